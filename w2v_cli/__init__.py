@@ -1,0 +1,20 @@
+"""Fast word2vec training. See `train` and `load`."""
+
+from typing import TYPE_CHECKING, Any
+
+from w2v_cli.errors import UnknownWord, W2VError
+
+if TYPE_CHECKING:
+    from w2v_cli.api import Embeddings, load, train
+
+__version__ = "0.1.0"
+__all__ = ["Embeddings", "UnknownWord", "W2VError", "load", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    # Deferred, so that `w2v --help` does not wait for NumPy.
+    if name in __all__:
+        from w2v_cli import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""From text to counts and a spool of ids."""

@@ -1,0 +1,166 @@
+"""The one pass over a corpus's text: tokenise, count, and spool ids."""
+
+import functools
+import itertools
+import logging
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from w2v_cli.corpus.inputs import BLOCK, Corpus
+from w2v_cli.corpus.spool import Spool
+from w2v_cli.corpus.tally import Strings, Tally
+from w2v_cli.errors import W2VError
+from w2v_cli.kernels.scan import BEGINS, ENDS, find_tokens
+from w2v_cli.kernels.table import PADDING
+from w2v_cli.machine import usable_cpus
+from w2v_cli.progress import Progress, Watcher
+from w2v_cli.settings import Settings, quantity
+from w2v_cli.tokens import LETTER, MARK, MAX_TOKEN_BYTES, NEWLINE, SEPARATOR, SOLO, Tokenizer, character_classes
+from w2v_cli.vocabulary import PackedWords
+
+log = logging.getLogger(__name__)
+NEWLINE_ID = 0  # the end of a line is counted as a token, the tally's first
+SEGMENTING = "pass --tokenize chars, or pipe the text through a word segmenter"
+
+
+@dataclass
+class Census:
+    """What reading a corpus found."""
+
+    name: str
+    tally: Tally
+    folded: np.ndarray | None = None  # with --lowercase: the tally's id for each id in the spool
+    tokens: int = 0
+    skipped: int = 0  # for their length
+    fingerprint: str = ""
+    exact: bool = True  # false once the tally has had to forget tokens
+
+    def renumber(self, spool: Spool, mapping: np.ndarray) -> None:
+        """Give the spool the ids that `mapping` has for the tally's."""
+        spool.renumber(mapping if self.folded is None else mapping[self.folded])
+
+
+def count_corpus(corpus: Corpus, settings: Settings, spool: Spool | None, watch: Watcher) -> Census:
+    census, lost, sample = Census(corpus.name, _new_tally()), 0, list[str]()
+    tally, budget = census.tally, quantity("size", settings.count_memory)
+    budget /= 1 + settings.lowercase  # folding builds a second tally
+    threads = min(settings.threads or usable_cpus(), 32)
+    scan = functools.partial(_scan, tally, character_classes(settings.tokenize))
+    scan(bytearray(b"\n"))  # any compiling happens here, where Ctrl-C need not wait for it
+    blocks = _encoded(corpus.blocks(Tokenizer(settings.tokenize)), census)
+    with ThreadPoolExecutor(threads) as pool:
+        # Threads look up one round of blocks while the next is read. New tokens are then added in corpus
+        # order, so ids, and with them the order of tied words, do not depend on the threads.
+        texts = list(itertools.islice(blocks, 2 * threads))
+        while texts:
+            scans = pool.map(scan, texts)
+            texts = list(itertools.islice(blocks, 2 * threads))
+            stale = False
+            for tokens in list(scans):
+                sample = (sample if len(sample) < 4096 else sample[::2]) + _sample(tokens)
+                ids = tally.add(tally.look_up(tokens, MAX_TOKEN_BYTES) if stale else tokens)
+                census.skipped += len(tokens.ids) - len(ids)
+                census.tokens += int(np.count_nonzero(ids))
+                if spool is not None:
+                    spool.append(ids)
+                while tally.memory > budget and tally.size > 1:
+                    survives, highest = tally.forget_rarest()
+                    lost, stale, census.exact = lost + highest, True, False
+                    if spool is not None:
+                        spool.note_eviction(survives)
+            watch(Progress("reading", corpus.position / corpus.size if corpus.size else None, census.tokens))
+    watch(Progress("reading", 1.0, census.tokens, finished=True))
+    _warn(census, settings, lost, sample)
+    if census.tokens == 0:
+        fix = SEGMENTING if census.skipped else "give text with words separated by spaces"
+        raise W2VError(f"{corpus.name} is empty: it holds no tokens; {fix}")
+    if settings.lowercase:
+        census.tally, census.folded = _lowercased(tally)
+    return census
+
+
+def _new_tally() -> Tally:
+    tally = Tally()
+    tally.add_counts(PackedWords.of("\n"), np.zeros(1, np.int64))
+    return tally
+
+
+def _encoded(blocks: Iterable[str], census: Census) -> Iterator[bytearray]:
+    """UTF-8 blocks of a useful size, even from many small files. Sets the census's fingerprint at the end."""
+    checksum, total, waiting = 0, 0, bytearray()
+    for block in blocks:
+        data = block.encode(errors="replace")
+        checksum, total = zlib.crc32(data, checksum), total + len(data)
+        waiting += data
+        if len(waiting) >= BLOCK // 2:
+            yield waiting
+            waiting = bytearray()
+    if waiting:
+        yield waiting
+    census.fingerprint = f"{total}:{checksum:08x}"
+
+
+def _moves() -> np.ndarray:
+    """The scanner's state machine. Its state is the class of the open token, or SEPARATOR between tokens."""
+    moves = np.zeros(NEWLINE + 1, np.uint64)
+    for kind, state in itertools.product(range(NEWLINE + 1), (SEPARATOR, LETTER, SOLO, NEWLINE)):
+        if (kind == MARK and state in (LETTER, SOLO)) or kind == state == LETTER:
+            move = state
+        else:
+            move = (SEPARATOR if kind in (SEPARATOR, MARK) else kind | BEGINS) | ENDS * (state != SEPARATOR)
+        moves[kind] |= np.uint64(move << 8 * state)
+    return moves
+
+
+_MOVES = _moves()
+
+
+def _scan(tally: Tally, classes: np.ndarray, text: bytearray) -> Strings:
+    text += bytes(PADDING)
+    data, starts, ends = np.frombuffer(text, np.uint8), np.empty(len(text), np.uint32), np.empty(len(text), np.uint32)
+    count = find_tokens(data[:-PADDING], classes, _MOVES, starts, ends)
+    return tally.look_up(Strings.at(data, starts[:count].copy(), ends[:count].copy()), MAX_TOKEN_BYTES)
+
+
+def _lowercased(tally: Tally) -> tuple[Tally, np.ndarray]:
+    """Fold case once for each distinct token: returns the folded tally, and its id for each of `tally`."""
+    folded, mapping = _new_tally(), np.zeros(tally.size, np.int32)
+    for ids in tally.parts():
+        text = tally.join(ids, np.full(len(ids), ord(" "), np.uint8)).tobytes().decode()
+        data = np.frombuffer(text.lower().encode(), np.uint8)
+        spaces = data == ord(" ")
+        offsets = np.concatenate([[0], np.flatnonzero(spaces) - np.arange(len(ids))])
+        mapping[ids] = folded.add_counts(PackedWords(data[~spaces], offsets), tally.counts[ids])
+    return folded, mapping
+
+
+def _sample(tokens: Strings) -> list[str]:
+    step = len(tokens.ids) // 64 + 1
+    spans = zip(tokens.starts[::step].tolist(), tokens.ends[::step].tolist(), strict=True)
+    return [tokens.data[start : min(end, start + 300)].tobytes().decode(errors="ignore") for start, end in spans]
+
+
+def _looks_unsegmented(sample: list[str]) -> bool:
+    """Whether much of the text is in a script written without spaces, in tokens too long to be its words."""
+    for script, longest_mean in (("[\u3041-\u30ff\u3400-\u9fff]", 4), ("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]", 12)):
+        lengths = [length for token in sample if (length := len(re.findall(script, token)))]
+        if sum(lengths) > max(longest_mean * len(lengths), 0.2 * sum(map(len, sample))):
+            return True
+    return False
+
+
+def _warn(census: Census, settings: Settings, lost: int, sample: list[str]) -> None:
+    if _looks_unsegmented(sample):
+        log.warning(f"{census.name} looks unsegmented, so whole clauses are counted as words; {SEGMENTING}")
+    if census.skipped:
+        log.warning(f"skipped {census.skipped:,} token{'s' * (census.skipped > 1)} longer than {MAX_TOKEN_BYTES:,} bytes")
+    if not census.exact:
+        log.warning(
+            f"counting outgrew --count-memory {settings.count_memory}, so the rarest tokens were forgotten along "
+            f"the way and a count may be up to {lost:,} too low; raise --count-memory for exact counts"
+        )

@@ -1,0 +1,69 @@
+"""Joining collocations: count adjacent pairs in the spool, then write the corpus with the best ones joined."""
+
+import logging
+from collections.abc import Iterator
+
+import numpy as np
+
+from w2v_cli.corpus.counting import NEWLINE_ID, Census
+from w2v_cli.corpus.spool import Spool
+from w2v_cli.corpus.tally import Strings, Tally
+from w2v_cli.errors import W2VError
+from w2v_cli.settings import Settings, quantity
+
+log = logging.getLogger(__name__)
+DEFAULT_THRESHOLDS = {"mikolov": 100.0, "npmi": 0.5}
+
+
+def _pairs(ids: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, Strings]:
+    """The positions where two usable words meet, and each such pair of ids as a string of 8 bytes."""
+    flags = usable[ids]
+    at = np.flatnonzero(flags[:-1] & flags[1:]).astype(np.uint32)
+    return at, Strings.at(ids.view(np.uint8), 4 * at, 4 * at + 8)
+
+
+def find_phrases(census: Census, spool: Spool, settings: Settings, scoring: str, threshold: float) -> Tally:
+    """The pairs of ids that occur --min-count times and score above `threshold`."""
+    if not census.exact:
+        raise W2VError(f"phrases must keep every token of {census.name} to write it out; raise --count-memory")
+    if census.folded is not None:
+        spool.renumber(census.folded)
+    counts, pairs, lost = census.tally.counts, Tally(), 0
+    usable = counts >= settings.min_count
+    usable[NEWLINE_ID] = False
+    for ids in spool.blocks(overlap=1):
+        pairs.add(pairs.look_up(_pairs(ids, usable)[1]))
+        while pairs.memory > quantity("size", settings.count_memory) and pairs.size > 1:
+            lost += pairs.forget_rarest()[1]
+    if lost:
+        log.warning(f"pairs outgrew --count-memory {settings.count_memory}, so a pair's count may be up to {lost:,} too low")
+
+    common = np.flatnonzero(pairs.counts >= settings.min_count)
+    together = pairs.counts[common].astype(np.float64)
+    first, second = counts[pairs.table.data[: 8 * pairs.size].view(np.int32).reshape(-1, 2)[common].T]
+    lift = census.tokens / first / second
+    if scoring == "mikolov":
+        scores = (together - settings.min_count) * lift
+    else:
+        scores = np.log(together * lift) / np.log(census.tokens / together)
+    chosen, phrases = pairs.vocabulary(common[scores > threshold]), Tally()
+    phrases.add_counts(chosen.packed, chosen.counts)
+    return phrases
+
+
+def joined_text(census: Census, spool: Spool, phrases: Tally) -> Iterator[np.ndarray]:
+    """The corpus as bytes, line for line. Joining goes from the left, and a word joins at most one phrase."""
+    usable = np.zeros(census.tally.size, bool)
+    usable[phrases.table.data[: 8 * phrases.size].view(np.int32)] = True
+    taken = False  # whether the block's first word ends a phrase
+    for ids in spool.blocks(overlap=1):
+        at, pairs = _pairs(ids, usable)
+        at = at[(phrases.look_up(pairs).ids >= 0) & (at >= taken)].astype(np.int64)
+        # In a run of overlapping pairs, every other one is joined.
+        run_starts = np.maximum.accumulate(np.where(np.diff(at, prepend=-2) > 1, at, 0))
+        at = at[(at - run_starts) % 2 == 0]
+        gaps = np.where((ids[:-1] == NEWLINE_ID) | (ids[1:] == NEWLINE_ID), np.uint8(0), np.uint8(ord(" ")))
+        gaps[at] = ord("_")
+        taken = bool(len(at) and at[-1] == len(gaps) - 1)
+        yield census.tally.join(ids[:-1], gaps)
+    yield np.frombuffer(b"\n", np.uint8)  # the spool's last id, which no block wrote

@@ -1,0 +1,59 @@
+"""Choosing the vocabulary from the counts."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from w2v_cli.corpus.counting import NEWLINE_ID, Census
+from w2v_cli.corpus.spool import DROPPED, LINE_END, Spool
+from w2v_cli.errors import W2VError
+from w2v_cli.settings import Settings
+from w2v_cli.vocabulary import PackedWords, Vocabulary
+
+log = logging.getLogger(__name__)
+MAX_RARE = 1_000_000  # counts below the cut-off that a model keeps for later updates
+
+
+def choose_words(
+    census: Census, settings: Settings, allowed: Sequence[str] | None = None, known: np.ndarray | None = None
+) -> np.ndarray:
+    """The tally's ids of the vocabulary, in its order. The ids in `known` stay, whatever the cut-offs."""
+    tally = census.tally
+    known = np.zeros(0, np.int32) if known is None else known
+    eligible = tally.counts >= settings.min_count
+    eligible[NEWLINE_ID] = False
+    if allowed is not None:
+        found, listed = tally.find(PackedWords.of(allowed)), np.zeros(tally.size, bool)
+        listed[found[found >= 0]] = True
+        if not listed.any():
+            raise W2VError(f"no word of {settings.vocab} occurs in {census.name}; list one word a line")
+        eligible &= listed
+        if eligible.any() and (left_out := len(set(allowed)) - eligible.sum()):
+            log.warning(f"{left_out:,} of the words in {settings.vocab} occur under --min-count {settings.min_count} times and are left out")
+    eligible[known] = False
+    room = None if settings.max_vocab is None else max(0, settings.max_vocab - len(known))
+    chosen = tally.commonest(np.flatnonzero(eligible), room)
+    if len(known):
+        return tally.commonest(np.sort(np.concatenate([known, chosen])))
+    if not len(chosen):
+        highest = (tally.counts[1:] if allowed is None else tally.counts[listed]).max(initial=0)
+        raise W2VError(
+            f"no word in {census.name} reaches --min-count {settings.min_count} (the highest count is {highest}); "
+            "lower --min-count or give more text"
+        )
+    return chosen
+
+
+def rare_words(census: Census, chosen: np.ndarray) -> Vocabulary:
+    left_out = np.ones(census.tally.size, bool)
+    left_out[NEWLINE_ID] = left_out[chosen] = False
+    return census.tally.vocabulary(census.tally.commonest(np.flatnonzero(left_out), MAX_RARE))
+
+
+def adopt_vocabulary(census: Census, spool: Spool, vocabulary: Vocabulary) -> None:
+    """Renumber the spool to the vocabulary's ids, dropping every other token."""
+    found, mapping = census.tally.find(vocabulary.packed), np.full(census.tally.size, DROPPED, np.int32)
+    mapping[found[found >= 0]] = np.flatnonzero(found >= 0)
+    mapping[NEWLINE_ID] = LINE_END
+    census.renumber(spool, mapping)

@@ -1,0 +1,101 @@
+"""The corpus as 32-bit ids in a nameless temporary file, which vanishes however the process ends."""
+
+import contextlib
+import mmap
+import tempfile
+from collections.abc import Iterator
+
+import numpy as np
+
+from w2v_cli.errors import W2VError
+from w2v_cli.kernels.table import translate
+
+LINE_END, DROPPED = -1, -2
+_BLOCK = 1 << 18  # ids
+_SLACK = 1 << 22  # bytes; the system maps in pages beyond those that were asked for
+
+
+class Spool:
+    """Ids are appended as the tally hands them out, then renumbered once, then mapped for training."""
+
+    def __init__(self, folder: str | None) -> None:
+        self.folder = folder
+        with self._reporting():
+            self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._start = self._end = 0
+        self._evictions: list[tuple[int, int, np.ndarray]] = []
+
+    def __len__(self) -> int:
+        return self._end - self._start
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):  # a failed write is still in the buffer, and has been reported
+            self._file.close()
+
+    def append(self, ids: np.ndarray) -> None:
+        self._write(self._end, ids)
+        self._end += len(ids)
+
+    def note_eviction(self, survives: np.ndarray) -> None:
+        """From here on, ids count only the survivors among the earlier ones."""
+        self._evictions.append((self._end, len(survives), np.packbits(survives)))
+
+    def blocks(self, overlap: int = 0) -> Iterator[np.ndarray]:
+        """All ids in order; each block also holds the first `overlap` ids of the next."""
+        for start in range(self._start, self._end, _BLOCK):
+            yield self._read(start, min(start + _BLOCK + overlap, self._end))
+
+    def renumber(self, mapping: np.ndarray) -> None:
+        """Replace each id by its entry in `mapping`, and remove those that map to DROPPED.
+
+        It works backwards, since each earlier numbering follows from the one after it.
+        """
+        end = written = self._end
+        for start, size, packed in reversed([(self._start, 0, np.zeros(0, np.uint8)), *self._evictions]):
+            for stop in range(end, start, -_BLOCK):
+                ids = self._read(max(start, stop - _BLOCK), stop)
+                kept = translate(ids, mapping, DROPPED)
+                written -= kept
+                self._write(written, ids[:kept])
+            survivors = np.flatnonzero(np.unpackbits(packed))
+            earlier = np.full(size, DROPPED, np.int32)
+            earlier[survivors] = mapping[: len(survivors)]
+            end, mapping = start, earlier
+        self._start, self._evictions = written, []
+
+    def has_pair(self) -> bool:
+        """Whether any line holds two words."""
+        return any(((ids[1:] >= 0) & (ids[:-1] >= 0)).any() for ids in self.blocks(overlap=1))
+
+    def mapped(self) -> np.ndarray:
+        self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        return np.frombuffer(self._map, np.int32)[self._start : self._end]
+
+    def release(self, start: int, stop: int) -> None:
+        """Let go of the mapped pages around ids[start:stop], so that memory does not follow the corpus."""
+        if hasattr(mmap, "MADV_DONTNEED"):
+            first = max(0, (self._start + start) * 4 // _SLACK - 1) * _SLACK
+            self._map.madvise(mmap.MADV_DONTNEED, first, (self._start + stop) * 4 + _SLACK - first)
+
+    def _read(self, start: int, stop: int) -> np.ndarray:
+        ids = np.empty(stop - start, np.int32)
+        with self._reporting():
+            self._file.seek(4 * start)
+            self._file.readinto(ids.data)
+        return ids
+
+    def _write(self, start: int, ids: np.ndarray) -> None:
+        with self._reporting():
+            self._file.seek(4 * start)
+            self._file.write(ids.data)
+            self._file.flush()
+
+    @contextlib.contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise W2VError(
+                f"cannot spool the corpus to {self.folder or tempfile.tempdir or 'a temporary folder'}: "
+                f"{error.strerror}; it takes 4 bytes a token, so make room or name another folder with --temp-dir"
+            ) from None

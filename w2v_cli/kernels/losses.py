@@ -1,0 +1,102 @@
+"""Turning a batch's scores into steps, in place. A lane is an example, so all of this is elementwise.
+
+A step is -rate * dLoss/dScore. The scores already include -log Q, which is folded into the bias column.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import uint64
+
+from w2v_cli.kernels.jit import chosen_by_plan, helper
+from w2v_cli.kernels.plan import Plan
+from w2v_cli.kernels.simd import Block, add_to_exponent, at_least, at_most, fma, load, replace_where_id, store, zeros
+from w2v_cli.kernels.state import Batch, Scratch
+
+MASKED = -1e30  # the score given to a hit: it takes no step and adds no loss
+ROUNDER = 1.5 * 2**23  # adding it rounds a float32 to an integer, which lands in the low bits
+LOG2_E = 1.4426950408889634
+# Beyond this a probability is under 1e-13; smaller ones would breed slow denormal numbers in the update.
+EXP_LIMIT = 30.0
+
+
+@helper
+def exp(x: Block) -> Block:
+    """e**x as 2**whole times a quartic in the remainder; the relative error is under 1e-5."""
+    power = at_most(at_least(x, -EXP_LIMIT), EXP_LIMIT) * LOG2_E
+    carrier = power + ROUNDER
+    rest = power - (carrier - ROUNDER)
+    series = fma(fma(fma(fma(rest, 0.00957007, 0.05591786), rest, 0.24024745), rest, 0.69312181), rest, 0.99999926)
+    return add_to_exponent(series, carrier)
+
+
+@helper
+def softplus(x: Block) -> Block:
+    """log(1 + e**x) = max(x, 0) + 2 artanh(s), where s = e / (2 + e) and e = exp(-|x|)."""
+    small = exp(at_most(x, 0.0 - x))
+    s = small / (small + 2.0)
+    square = s * s
+    return fma(s, fma(fma(fma(fma(square, 2 / 9, 2 / 7), square, 2 / 5), square, 2 / 3), square, 2.0), at_least(x, 0.0))
+
+
+@helper
+def column_score(plan: Plan, batch: Batch, scores: np.ndarray, column: int, row: int) -> Block:
+    score = load(plan, scores, (column + 1) * plan.batch_room + row)
+    if plan.mask_hits:
+        return replace_where_id(score, batch.targets, row, batch.columns[uint64(column)], MASKED)
+    return score
+
+
+def logistic_steps(plan: Plan, batch: Batch, scratch: Scratch, rate: float, measure: bool) -> float:
+    """With sign +1 for a positive, loss = softplus(-sign * score) and step = rate * sign * σ(-sign * score)."""
+    scores, total = scratch.scores, 0.0
+    for row in range(0, batch.size, plan.lanes):
+        loss = zeros(plan, 1, 1)
+        if plan.own_target:
+            score = load(plan, scores, row)
+            store(scores, row, rate / (exp(score) + 1.0))
+            if measure:
+                loss = softplus(0.0 - score)
+        for column in range(batch.column_count):
+            sign = np.float32(-1) if plan.own_target else scratch.signs[uint64(column)]
+            margin = column_score(plan, batch, scores, column, row) * sign
+            store(scores, (column + 1) * plan.batch_room + row, (rate * sign) / (exp(margin) + 1.0))
+            if measure:
+                loss = loss + softplus(0.0 - margin)
+        if measure:
+            store(scratch.losses, 0, loss)
+            for lane in range(min(plan.lanes, batch.size - row)):
+                total += scratch.losses[uint64(lane)]
+    return total
+
+
+def softmax_steps(plan: Plan, batch: Batch, scratch: Scratch, rate: float, measure: bool) -> float:
+    """loss = log Σ e**score - the target's score, and step = rate * (label - softmax)."""
+    scores, total = scratch.scores, 0.0
+    for row in range(0, batch.size, plan.lanes):
+        top = target = load(plan, scores, row)
+        for column in range(batch.column_count):
+            top = at_least(column_score(plan, batch, scores, column, row), top)
+        others = zeros(plan, 1, 1)
+        for column in range(batch.column_count):
+            weight = exp(column_score(plan, batch, scores, column, row) - top)
+            store(scores, (column + 1) * plan.batch_room + row, weight)
+            others = others + weight
+        whole = others + exp(target - top)
+        scale = (0.0 - rate) / whole
+        store(scores, row, 0.0 - others * scale)
+        for at in range(plan.batch_room + row, (batch.column_count + 1) * plan.batch_room, plan.batch_room):
+            store(scores, at, load(plan, scores, at) * scale)
+        if measure:
+            store(scratch.losses, 0, whole)
+            store(scratch.losses, plan.lanes, top - target)
+            for lane in range(min(plan.lanes, batch.size - row)):
+                total += np.log(scratch.losses[uint64(lane)]) + scratch.losses[uint64(plan.lanes + lane)]
+    return total
+
+
+@chosen_by_plan
+def scores_to_steps(plan: Plan) -> Callable[..., Any]:
+    """Returns the batch's summed loss when asked to measure it."""
+    return softmax_steps if plan.softmax else logistic_steps

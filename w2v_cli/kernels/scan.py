@@ -1,0 +1,34 @@
+"""Finding the tokens in UTF-8 text."""
+
+import numpy as np
+from numba import int64, uint64
+
+from w2v_cli.kernels.jit import kernel
+
+BEGINS, ENDS = 8, 16  # flags in a move, above the three bits that hold the next state
+
+
+@kernel
+def find_tokens(text: np.ndarray, classes: np.ndarray, moves: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> int:
+    """Run a state machine over valid UTF-8 whose tokens all end: returns how many spans it wrote.
+
+    `moves[class]` packs one byte for each state. Spans are written always and kept only when a flag says so,
+    since a branch at every boundary would be mispredicted.
+    """
+    at, begun, ended, state = uint64(0), uint64(0), uint64(0), uint64(0)
+    while at < uint64(len(text)):
+        starts[begun] = ends[ended] = at
+        code = int64(text[at])
+        at += uint64(1)
+        if code >= 0x80:
+            more = 1 + (code >= 0xE0) + (code >= 0xF0)
+            code &= 0x3F >> more
+            for _ in range(more):
+                code = code << 6 | (text[at] & 0x3F)
+                at += uint64(1)
+        move = moves[classes[uint64(code)]] >> (state << uint64(3))
+        state = move & uint64(7)
+        begun += (move & uint64(BEGINS)) != 0
+        ended += (move & uint64(ENDS)) != 0
+    ends[ended] = at
+    return int64(begun)

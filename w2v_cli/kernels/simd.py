@@ -1,0 +1,377 @@
+"""Explicit vectors for kernels. All LLVM code lives here, and it names no instruction set.
+
+A Block is a small matrix whose entries are vectors of `plan.lanes` floats, held in registers. Arithmetic
+works lane by lane, so `add_product` on blocks is many independent small matrix products at once. Matrices
+are flat arrays of rows `plan.stride` apart. Nothing here checks bounds.
+"""
+
+import operator
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+Block: TypeAlias = Any
+Type: TypeAlias = Any  # a Numba type
+Value: TypeAlias = Any  # an LLVM value
+Typed: TypeAlias = tuple[Any, Callable[..., Value]]
+
+F32, I8, I32, I64 = ir.FloatType(), ir.IntType(8), ir.IntType(32), ir.IntType(64)
+operation = intrinsic(prefer_literal=True)
+
+
+class BlockType(types.Type):
+    def __init__(self, rows: int, columns: int, lanes: int) -> None:
+        self.rows, self.columns, self.lanes = rows, columns, lanes
+        super().__init__(f"Block({rows}x{columns}x{lanes})")
+
+
+@register_model(BlockType)
+class BlockModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, block: BlockType) -> None:
+        vector = ir.VectorType(F32, block.lanes)
+        super().__init__(manager, block, ir.ArrayType(vector, block.rows * block.columns))
+
+
+class Emitter:
+    """The IR builder of one call, with its arguments decoded: arrays to pointers, blocks to lists."""
+
+    def __init__(self, context: Any, builder: Any) -> None:
+        self.context, self.ir = context, builder
+
+    def decode(self, kind: Type, value: Value) -> Any:
+        if isinstance(kind, BlockType):
+            return [self.ir.extract_value(value, i) for i in range(kind.rows * kind.columns)]
+        if isinstance(kind, types.Array):
+            return self.context.make_array(kind)(self.context, self.ir, value).data
+        if isinstance(kind, types.Integer):
+            return self.context.cast(self.ir, value, kind, types.int64)
+        if isinstance(kind, types.Float):
+            return self.context.cast(self.ir, value, kind, types.float32)
+        return value
+
+    def pointer(self, base: Value, offset: int, kind: Any) -> Value:
+        return self.ir.bitcast(self.ir.gep(base, [I64(offset)]), kind.as_pointer())
+
+    def row(self, plan: Type, matrix: Value, ids: Value, at: Value, i: int, column: Value) -> Value:
+        """The address of matrix[ids[at + i], column]."""
+        row = self.ir.zext(self.ir.load(self.ir.gep(self.ir.gep(ids, [at]), [I64(i)])), I64)
+        return self.ir.gep(self.ir.gep(matrix, [self.ir.mul(row, I64(plan.constants.stride))]), [column])
+
+    def load(self, base: Value, index: int, lanes: int, element: Any = F32) -> Value:
+        return self.ir.load(self.pointer(base, index * lanes, ir.VectorType(element, lanes)), align=4)
+
+    def store(self, base: Value, index: int, vector: Value) -> None:
+        self.ir.store(vector, self.pointer(base, index * vector.type.count, vector.type), align=4)
+
+    def shuffle(self, left: Value, right: Value, picks: Sequence[int]) -> Value:
+        return self.ir.shuffle_vector(left, right, ir.Constant(ir.VectorType(I32, len(picks)), list(picks)))
+
+    def splat(self, scalar: Value, lanes: int) -> Value:
+        blank = ir.Constant(ir.VectorType(scalar.type, lanes), None)
+        return self.shuffle(self.ir.insert_element(blank, scalar, I32(0)), blank, [0] * lanes)
+
+    def fma(self, a: Value, b: Value, c: Value) -> Value:
+        name, kind = f"llvm.fmuladd.v{a.type.count}f32", ir.FunctionType(a.type, [a.type] * 3)
+        return self.ir.call(cgutils.get_or_insert_function(self.ir.module, kind, name), [a, b, c])
+
+
+def _lowering(body: Callable[..., Any]) -> Callable[..., Value]:
+    def lower(context: Any, builder: Any, signature: Any, values: Sequence[Value]) -> Value:
+        emit = Emitter(context, builder)
+        result = body(emit, *map(emit.decode, signature.args, values))
+        if isinstance(signature.return_type, BlockType):
+            return cgutils.pack_array(builder, result)
+        return context.get_dummy_value() if signature.return_type == types.void else result
+
+    return lower
+
+
+def _typed(result: Type, arguments: Sequence[Type], body: Callable[..., Any]) -> Typed:
+    return result(*arguments), _lowering(body)
+
+
+def _block(plan: Type, rows: Type, columns: Type) -> BlockType:
+    return BlockType(rows.literal_value, columns.literal_value, plan.constants.lanes)
+
+
+# --- Moving blocks ---
+
+
+@operation
+def zeros(_: Any, plan: Type, rows: Type, columns: Type) -> Typed:
+    block = _block(plan, rows, columns)
+    zero = ir.Constant(ir.VectorType(F32, block.lanes), None)
+    return _typed(block, (plan, rows, columns), lambda *_: [zero] * (block.rows * block.columns))
+
+
+@operation
+def load(_: Any, plan: Type, array: Type, at: Type) -> Typed:
+    """The vector at array[at]."""
+    lanes = plan.constants.lanes
+
+    def body(emit: Emitter, _: Value, array: Value, at: Value) -> list[Value]:
+        return [emit.load(emit.ir.gep(array, [at]), 0, lanes)]
+
+    return _typed(BlockType(1, 1, lanes), (plan, array, at), body)
+
+
+@operation
+def store(_: Any, array: Type, at: Type, vector: Type) -> Typed:
+    def body(emit: Emitter, array: Value, at: Value, vector: list[Value]) -> None:
+        emit.store(emit.ir.gep(array, [at]), 0, vector[0])
+
+    return _typed(types.void, (array, at, vector), body)
+
+
+@operation
+def load_rows(_: Any, plan: Type, matrix: Type, ids: Type, at: Type, rows: Type, d: Type, width: Type) -> Typed:
+    """`width` vectors, from column d on, of the rows ids[at : at + rows]."""
+    block = _block(plan, rows, width)
+
+    def body(emit: Emitter, _: Value, matrix: Value, ids: Value, at: Value, __: Value, d: Value, *___: Value) -> Any:
+        starts = [emit.row(plan, matrix, ids, at, i, d) for i in range(block.rows)]
+        return [emit.load(start, j, block.lanes) for start in starts for j in range(block.columns)]
+
+    return _typed(block, (plan, matrix, ids, at, rows, d, width), body)
+
+
+@operation
+def store_row(_: Any, plan: Type, matrix: Type, word: Type, d: Type, block: Type) -> Typed:
+    def body(emit: Emitter, _: Value, matrix: Value, word: Value, d: Value, vectors: list[Value]) -> None:
+        start = emit.ir.gep(emit.ir.gep(matrix, [emit.ir.mul(word, I64(plan.constants.stride))]), [d])
+        for j, vector in enumerate(vectors):
+            emit.store(start, j, vector)
+
+    return _typed(types.void, (plan, matrix, word, d, block), body)
+
+
+@operation
+def add_to_rows(_: Any, plan: Type, matrix: Type, ids: Type, at: Type, d: Type, block: Type) -> Typed:
+    """Add the block to the rows from ids[at] on, one after another, so a repeated row gets both shares."""
+
+    def body(emit: Emitter, _: Value, matrix: Value, ids: Value, at: Value, d: Value, deltas: list[Value]) -> None:
+        for i in range(block.rows):
+            start = emit.row(plan, matrix, ids, at, i, d)
+            for j in range(block.columns):
+                emit.store(start, j, emit.ir.fadd(emit.load(start, j, block.lanes), deltas[i * block.columns + j]))
+
+    return _typed(types.void, (plan, matrix, ids, at, d, block), body)
+
+
+@operation
+def broadcast(_: Any, plan: Type, array: Type, at: Type, gap: Type, rows: Type) -> Typed:
+    """A column of vectors, the i-th filled with array[at + i * gap]."""
+    block = _block(plan, rows, types.literal(1))
+
+    def body(emit: Emitter, _: Value, array: Value, at: Value, *__: Value) -> list[Value]:
+        start = emit.ir.gep(array, [at])
+        places = (emit.pointer(start, i * gap.literal_value, F32) for i in range(block.rows))
+        return [emit.splat(emit.ir.load(place), block.lanes) for place in places]
+
+    return _typed(block, (plan, array, at, gap, rows), body)
+
+
+@operation
+def store_sums(_: Any, array: Type, at: Type, gap: Type, block: Type) -> Typed:
+    """array[at + j * gap + i] = the sum of the lanes of block[i, j]."""
+    lanes = block.lanes
+
+    def fold(emit: Emitter, vectors: list[Value], distance: int, group: int) -> list[Value]:
+        """Add lanes `distance` apart, packing two vectors into one within each `group` of lanes."""
+        picks = [
+            side + start + lane
+            for start in range(0, lanes, group)
+            for side in (0, lanes)
+            for lane in range(group)
+            if not lane & distance
+        ]
+        partners = [pick + distance for pick in picks]
+        pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
+        return [emit.ir.fadd(emit.shuffle(a, b, picks), emit.shuffle(a, b, partners)) for a, b in pairs]
+
+    def body(emit: Emitter, array: Value, at: Value, _: Value, entries: list[Value]) -> None:
+        vectors = [entries[i * block.columns + j] for j in range(block.columns) for i in range(block.rows)]
+        # Folding inside groups of four first uses the cheap shuffles while the vectors are many.
+        vectors = fold(emit, fold(emit, vectors, 1, 4), 1, 4)
+        for _ in range(lanes.bit_length() - 3):
+            vectors = fold(emit, vectors, 4, lanes)
+        for j in range(block.columns):
+            vector, lane = divmod(j * block.rows, lanes)
+            sums = emit.shuffle(vectors[vector], vectors[vector], range(lane, lane + block.rows))
+            emit.store(emit.ir.gep(emit.ir.gep(array, [at]), [I64(j * gap.literal_value)]), 0, sums)
+
+    return _typed(types.void, (array, at, gap, block), body)
+
+
+@operation
+def transpose(_: Any, block: Type) -> Typed:
+    order = [i * block.columns + j for j in range(block.columns) for i in range(block.rows)]
+    result = BlockType(block.columns, block.rows, block.lanes)
+    return _typed(result, (block,), lambda _, entries: [entries[i] for i in order])
+
+
+@operation
+def beside(_: Any, column: Type, block: Type) -> Typed:
+    """The block with one more column on its left."""
+
+    def body(_: Emitter, first: list[Value], rest: list[Value]) -> list[Value]:
+        width = block.columns
+        return [entry for i in range(block.rows) for entry in (first[i], *rest[i * width : (i + 1) * width])]
+
+    return _typed(BlockType(block.rows, block.columns + 1, block.lanes), (column, block), body)
+
+
+@operation
+def clear_float(_: Any, block: Type, position: Type) -> Typed:
+    """Zero one float of every row of the block; a negative position changes nothing."""
+    column, lane = divmod(position.literal_value, block.lanes)
+    picks = [i + block.lanes * (i == lane) for i in range(block.lanes)]
+
+    def body(emit: Emitter, entries: list[Value], _: Value) -> list[Value]:
+        zero = ir.Constant(entries[0].type, None)
+        return [emit.shuffle(v, zero, picks) if i % block.columns == column else v for i, v in enumerate(entries)]
+
+    return _typed(block, (block, position), body)
+
+
+# --- Arithmetic ---
+
+
+@operation
+def add_product(_: Any, total: Type, left: Type, right: Type) -> Typed:
+    """total + left @ right."""
+
+    def body(emit: Emitter, sums: list[Value], a: list[Value], b: list[Value]) -> list[Value]:
+        for k in range(left.columns):
+            for j in range(total.columns):
+                for i in range(total.rows):
+                    at = i * total.columns + j
+                    sums[at] = emit.fma(a[i * left.columns + k], b[k * right.columns + j], sums[at])
+        return sums
+
+    return _typed(total, (total, left, right), body)
+
+
+def _entrywise(compute: Callable[..., Value]) -> Callable[..., list[Value]]:
+    """Lift a function of vectors to blocks of one shape, with scalars standing for filled blocks."""
+
+    def body(emit: Emitter, *arguments: Any) -> list[Value]:
+        shape = next(argument for argument in arguments if isinstance(argument, list))
+        lanes = shape[0].type.count
+        blocks = [a if isinstance(a, list) else [emit.splat(a, lanes)] * len(shape) for a in arguments]
+        return [compute(emit, *vectors) for vectors in zip(*blocks, strict=True)]
+
+    return body
+
+
+def _shape_of(*arguments: Type) -> BlockType | None:
+    return next((argument for argument in arguments if isinstance(argument, BlockType)), None)
+
+
+def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+    type_callable(symbol)(lambda _: lambda left, right: _shape_of(left, right))
+    lower = _lowering(_entrywise(lambda emit, a, b: getattr(emit.ir, instruction)(a, b)))
+    for pair in ((BlockType, BlockType), (BlockType, types.Float), (types.Float, BlockType)):
+        lower_builtin(symbol, *pair)(lower)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+@operation
+def fma(_: Any, a: Type, b: Type, c: Type) -> Typed:
+    """a * b + c, entry by entry."""
+    return _typed(_shape_of(a, b, c), (a, b, c), _entrywise(Emitter.fma))
+
+
+@operation
+def at_least(_: Any, block: Type, floor: Type) -> Typed:
+    """The larger of the two; NaN in the block stays NaN."""
+    body = _entrywise(lambda emit, a, b: emit.ir.select(emit.ir.fcmp_ordered("<", a, b), b, a))
+    return _typed(block, (block, floor), body)
+
+
+@operation
+def at_most(_: Any, block: Type, ceiling: Type) -> Typed:
+    """The smaller of the two; NaN in the block stays NaN."""
+    body = _entrywise(lambda emit, a, b: emit.ir.select(emit.ir.fcmp_ordered(">", a, b), b, a))
+    return _typed(block, (block, ceiling), body)
+
+
+@operation
+def add_to_exponent(_: Any, block: Type, carrier: Type) -> Typed:
+    """block * 2**n, where n is the integer in the low bits of `carrier`."""
+
+    def compute(emit: Emitter, value: Value, carrier: Value) -> Value:
+        integers = ir.VectorType(I32, block.lanes)
+        shift = emit.ir.shl(emit.ir.bitcast(carrier, integers), emit.splat(I32(23), block.lanes))
+        return emit.ir.bitcast(emit.ir.add(emit.ir.bitcast(value, integers), shift), value.type)
+
+    return _typed(block, (block, carrier), _entrywise(compute))
+
+
+@operation
+def replace_where_id(_: Any, vector: Type, ids: Type, at: Type, word: Type, value: Type) -> Typed:
+    """The vector with `value` in each lane i where ids[at + i] is `word`."""
+    lanes = vector.lanes
+
+    def body(emit: Emitter, vector: list[Value], ids: Value, at: Value, word: Value, value: Value) -> Any:
+        present = emit.load(emit.ir.gep(ids, [at]), 0, lanes, I32)
+        equal = emit.ir.icmp_signed("==", present, emit.splat(emit.ir.trunc(word, I32), lanes))
+        return [emit.ir.select(equal, emit.splat(value, lanes), vector[0])]
+
+    return _typed(vector, (vector, ids, at, word, value), body)
+
+
+# --- Integers and memory ---
+
+ID_RUN = 8  # ids that copy_ids and fill_ids write at once
+
+
+@operation
+def copy_ids(_: Any, target: Type, to: Type, source: Type, at: Type, plus: Type) -> Typed:
+    def body(emit: Emitter, target: Value, to: Value, source: Value, at: Value, plus: Value) -> None:
+        ids = emit.load(emit.ir.gep(source, [at]), 0, ID_RUN, I32)
+        emit.store(emit.ir.gep(target, [to]), 0, emit.ir.add(ids, emit.splat(emit.ir.trunc(plus, I32), ID_RUN)))
+
+    return _typed(types.void, (target, to, source, at, plus), body)
+
+
+@operation
+def fill_ids(_: Any, target: Type, to: Type, word: Type) -> Typed:
+    def body(emit: Emitter, target: Value, to: Value, word: Value) -> None:
+        emit.store(emit.ir.gep(target, [to]), 0, emit.splat(emit.ir.trunc(word, I32), ID_RUN))
+
+    return _typed(types.void, (target, to, word), body)
+
+
+@operation
+def eight_bytes(_: Any, data: Type, at: Type) -> Typed:
+    """data[at : at + 8] as one integer, the first byte lowest."""
+
+    def body(emit: Emitter, data: Value, at: Value) -> Value:
+        value = emit.ir.load(emit.pointer(emit.ir.gep(data, [at]), 0, I64), align=1)
+        return value if sys.byteorder == "little" else emit.ir.bswap(value)
+
+    return _typed(types.uint64, (data, at), body)
+
+
+@operation
+def prefetch(_: Any, array: Type, at: Type) -> Typed:
+    """Start bringing array[at] into the cache, to be written."""
+
+    def body(emit: Emitter, array: Value, at: Value) -> None:
+        address = emit.pointer(emit.ir.gep(array, [at]), 0, I8)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
+        function = cgutils.get_or_insert_function(emit.ir.module, kind, "llvm.prefetch.p0")
+        emit.ir.call(function, [address, I32(1), I32(3), I32(1)])
+
+    return _typed(types.void, (array, at), body)

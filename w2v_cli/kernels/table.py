@@ -1,0 +1,142 @@
+"""An open-addressing table from byte strings to ids, which it hands out in order of first appearance.
+
+Every buffer of strings must have 8 readable bytes after its last string.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64, uint64
+
+from w2v_cli.kernels.jit import helper, kernel
+from w2v_cli.kernels.simd import eight_bytes
+
+MISSING, TOO_LONG = -1, -2
+PADDING = 8
+
+
+class Table(NamedTuple):
+    # Two numbers a slot: a string's first 8 bytes; then 16 bits of its hash, its length, and its id + 1.
+    # Most words fit in the first, so most lookups touch nothing else.
+    slots: np.ndarray
+    data: np.ndarray  # the strings, end to end
+    offsets: np.ndarray
+    counts: np.ndarray
+
+
+@helper
+def piece(data: np.ndarray, start: int, end: int) -> int:
+    """The first 8 bytes of data[start:end], which is not empty, padded with zeros."""
+    return eight_bytes(data, start) & (~uint64(0) >> uint64(64 - 8 * min(end - start, 8)))
+
+
+@helper
+def mix(value: int) -> int:
+    value = (value ^ (value >> uint64(32))) * uint64(0x9E3779B97F4A7C15)
+    return (value ^ (value >> uint64(29))) * uint64(0xBF58476D1CE4E5B9)
+
+
+@helper
+def probe(table: Table, data: np.ndarray, start: int, end: int) -> tuple[int, int, int]:
+    """Returns the string's id or MISSING, the slot where it is or belongs, and that slot's upper tag."""
+    first = piece(data, start, end)
+    hashed = mix(first)
+    for at in range(start + 8, end, 8):
+        hashed = mix(hashed ^ piece(data, at, end))
+    tag = (hashed >> uint64(16) & uint64(0xFFFF)) << uint64(16) | uint64(end - start)
+    mask = uint64(len(table.slots) - 2)
+    slot = (hashed >> uint64(31)) & mask
+    while table.slots[slot + uint64(1)]:
+        entry = table.slots[slot + uint64(1)]
+        if table.slots[slot] == first and entry >> uint64(32) == tag:
+            word, same = int64(entry & uint64(0xFFFFFFFF)) - 1, True
+            for at in range(8, end - start, 8):
+                stored = table.offsets[word]
+                same &= piece(data, start + at, end) == piece(table.data, stored + at, stored + end - start)
+            if same:
+                return word, slot, tag
+        slot = (slot + uint64(2)) & mask
+    return MISSING, slot, tag
+
+
+@helper
+def occupy(table: Table, slot: int, tag: int, word: int) -> None:
+    table.slots[slot] = piece(table.data, table.offsets[word], table.offsets[word + 1])
+    table.slots[slot + uint64(1)] = tag << uint64(32) | uint64(word + 1)
+
+
+@kernel
+def look_up(table: Table, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, limit: int, ids: np.ndarray) -> tuple[int, int]:
+    """Fill `ids` without changing the table, so threads may share it. Returns the misses and their bytes."""
+    misses = size = 0
+    for i in range(len(ids)):
+        start, end = int64(starts[uint64(i)]), int64(ends[uint64(i)])
+        word = probe(table, data, start, end)[0] if end - start <= limit else TOO_LONG
+        ids[uint64(i)] = word
+        misses += word == MISSING
+        size += (word == MISSING) * (end - start)
+    return misses, size
+
+
+@kernel
+def absorb(table: Table, size: int, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, ids: np.ndarray, step: int) -> tuple[int, int]:
+    """Insert what `look_up` missed, add `step` to each string's count, and squeeze TOO_LONG out of `ids`.
+
+    Returns the table's new size and the number of ids left.
+    """
+    kept = 0
+    for i in range(len(ids)):
+        word = int64(ids[uint64(i)])
+        if word == TOO_LONG:
+            continue
+        if word == MISSING:
+            start, end = int64(starts[i]), int64(ends[i])
+            word, slot, tag = probe(table, data, start, end)
+            if word == MISSING:
+                word, size = size, size + 1
+                to = table.offsets[word]
+                for at in range(end - start):
+                    table.data[uint64(to + at)] = data[uint64(start + at)]
+                table.offsets[size] = to + end - start
+                occupy(table, slot, tag, word)
+        table.counts[uint64(word)] += step
+        ids[uint64(kept)] = word
+        kept += 1
+    return size, kept
+
+
+@kernel
+def reindex(table: Table, size: int) -> None:
+    """Enter the first `size` strings in empty slots."""
+    for word in range(size):
+        _, slot, tag = probe(table, table.data, table.offsets[word], table.offsets[word + 1])
+        occupy(table, slot, tag, word)
+
+
+@kernel
+def gather(data: np.ndarray, offsets: np.ndarray, ids: np.ndarray, gaps: np.ndarray, out: np.ndarray) -> int:
+    """Write the strings `ids` to `out`, each followed by its byte of `gaps` unless that is 0.
+
+    Returns the number of bytes written.
+    """
+    to = 0
+    for i in range(len(ids)):
+        word = uint64(ids[uint64(i)])
+        for at in range(offsets[word], offsets[word + uint64(1)]):
+            out[uint64(to)] = data[uint64(at)]
+            to += 1
+        out[uint64(to)] = gaps[uint64(i)]
+        to += gaps[uint64(i)] != 0
+    return to
+
+
+@kernel
+def translate(ids: np.ndarray, mapping: np.ndarray, dropped: int) -> int:
+    """Replace each id by its entry in `mapping`, squeezing out `dropped`: returns how many are left."""
+    kept = 0
+    for i in range(len(ids)):
+        ids[uint64(i)] = mapping[uint64(ids[uint64(i)])]
+    for i in range(len(ids)):
+        word = ids[uint64(kept)] = ids[uint64(i)]
+        kept += word != dropped
+    return kept

@@ -1,0 +1,180 @@
+"""The one update that every architecture and objective shares.
+
+A batch's hidden rows meet the shared columns as a small matrix product, and each meets its own target:
+
+    scores = hidden · outputs;   steps = loss(scores);   hidden += steps · outputs;   outputs += stepsᵀ · hidden
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import uint64
+
+from w2v_cli.kernels.jit import chosen_by_plan, helper
+from w2v_cli.kernels.losses import scores_to_steps
+from w2v_cli.kernels.plan import Plan, Span
+from w2v_cli.kernels.simd import (
+    add_product,
+    add_to_rows,
+    beside,
+    broadcast,
+    clear_float,
+    fma,
+    load,
+    load_rows,
+    prefetch,
+    store,
+    store_row,
+    store_sums,
+    transpose,
+    zeros,
+)
+from w2v_cli.kernels.state import Batch, Examples, Network, Scratch
+
+
+@helper
+def score_tile(
+    plan: Plan, hidden: np.ndarray, network: Network, batch: Batch, scores: np.ndarray, column: int, targets: bool
+) -> None:
+    """Score every row against one tile of columns and, if asked, against its target."""
+    for row in range(0, batch.size, plan.row_tile):
+        own, shared = zeros(plan, plan.row_tile, 1), zeros(plan, plan.row_tile, plan.column_tile)
+        for d in range(0, plan.stride, plan.lanes):
+            x = load_rows(plan, hidden, batch.rows, row, plan.row_tile, d, 1)
+            if targets:
+                own = fma(x, load_rows(plan, network.outputs, batch.targets, row, plan.row_tile, d, 1), own)
+            y = load_rows(plan, network.outputs, batch.columns, column, plan.column_tile, d, 1)
+            shared = add_product(shared, x, transpose(y))
+        if targets:
+            store_sums(scores, row, plan.batch_room, beside(own, shared))
+        else:
+            store_sums(scores, (column + 1) * plan.batch_room + row, plan.batch_room, shared)
+
+
+@helper
+def step_span(
+    plan: Plan,
+    span: Span,
+    hidden: np.ndarray,
+    gradient: np.ndarray,
+    network: Network,
+    batch: Batch,
+    steps: np.ndarray,
+    column: int,
+    targets: bool,
+    d: int,
+) -> None:
+    """Move both sides along one span of their rows, with a tile of columns and its change in registers."""
+    # The bias column of the input rows is a constant, so it is left out of their gradient.
+    y = clear_float(load_rows(plan, network.outputs, batch.columns, column, plan.column_tile, d, span.width), span.bias_at)
+    change = zeros(plan, plan.column_tile, span.width)
+    for row in range(batch.size):
+        word, target = batch.rows[uint64(row)], batch.targets[uint64(row)]
+        x = load_rows(plan, hidden, batch.rows, row, 1, d, span.width)
+        moved = load_rows(plan, gradient, batch.rows, row, 1, d, span.width)
+        if targets:
+            for i in range(plan.prefetches):
+                for line in range(0, span.width * plan.lanes, 16):
+                    prefetch(network.weights, batch.soon[uint64(plan.prefetches * row + i)] * plan.stride + d + line)
+            own = load_rows(plan, network.outputs, batch.targets, row, 1, d, span.width)
+            own_step = broadcast(plan, steps, row, plan.batch_room, 1)
+            moved = add_product(moved, own_step, clear_float(own, span.bias_at))
+            store_row(plan, network.outputs, target, d, add_product(own, own_step, x))
+        step = broadcast(plan, steps, (column + 1) * plan.batch_room + row, plan.batch_room, plan.column_tile)
+        store_row(plan, gradient, word, d, add_product(moved, transpose(step), y))
+        change = add_product(change, step, x)
+    add_to_rows(plan, network.outputs, batch.columns, column, d, change)
+
+
+@helper
+def step_tile(
+    plan: Plan,
+    hidden: np.ndarray,
+    gradient: np.ndarray,
+    network: Network,
+    batch: Batch,
+    steps: np.ndarray,
+    column: int,
+    targets: bool,
+) -> None:
+    for d in range(0, plan.tail_start, plan.body.width * plan.lanes):
+        step_span(plan, plan.body, hidden, gradient, network, batch, steps, column, targets, d)
+    step_span(plan, plan.tail, hidden, gradient, network, batch, steps, column, targets, plan.tail_start)
+
+
+@helper
+def update(
+    plan: Plan,
+    hidden: np.ndarray,
+    gradient: np.ndarray,
+    network: Network,
+    batch: Batch,
+    scratch: Scratch,
+    rate: float,
+    measure: bool,
+) -> float:
+    """One SGD step. The hidden rows' share is added to `gradient`, which may be `hidden` itself."""
+    scores = scratch.scores
+    # An unstaged plan has one tile; saying so lets the compiler drop the loops over further ones.
+    last = batch.column_count if plan.staged else 0
+    score_tile(plan, hidden, network, batch, scores, 0, plan.own_target)
+    for column in range(plan.column_tile, last, plan.column_tile):
+        score_tile(plan, hidden, network, batch, scores, column, False)
+    loss = scores_to_steps(plan, batch, scratch, rate, measure)
+    padding = -batch.column_count % plan.column_tile
+    for at in range(0, padding * plan.batch_room, plan.lanes):
+        store(scores, (batch.column_count + 1) * plan.batch_room + at, zeros(plan, 1, 1))
+    step_tile(plan, hidden, gradient, network, batch, scores, 0, plan.own_target)
+    for column in range(plan.column_tile, last, plan.column_tile):
+        step_tile(plan, hidden, gradient, network, batch, scores, column, False)
+    return loss
+
+
+def update_in_place(
+    plan: Plan, network: Network, examples: Examples, batch: Batch, scratch: Scratch, rate: float, measure: bool
+) -> float:
+    """Skip-gram with one tile of columns: the input rows are the hidden rows."""
+    return update(plan, network.weights, network.weights, network, batch, scratch, rate, measure)
+
+
+@helper
+def members(plan: Plan, examples: Examples, batch: Batch, row: int) -> tuple[np.ndarray, int, int]:
+    """The words whose mean is a hidden row, as an array and a range in it."""
+    if plan.cbow:
+        example = uint64(batch.rows[uint64(row)])
+        return examples.contexts, examples.starts[example], examples.starts[example + uint64(1)]
+    return batch.rows, row, row + 1
+
+
+def update_staged(
+    plan: Plan, network: Network, examples: Examples, batch: Batch, scratch: Scratch, rate: float, measure: bool
+) -> float:
+    """Each hidden row is the mean of its members. As in word2vec.c, each member takes the whole gradient."""
+    inputs, hidden, gradient = network.weights, scratch.hidden, scratch.gradient
+    for row in range(batch.size):
+        words, start, stop = members(plan, examples, batch, row)
+        share, to, at = np.float32(1) / np.float32(stop - start), row * plan.stride, words[uint64(start)] * plan.stride
+        for d in range(0, plan.stride, plan.lanes):
+            store(hidden, to + d, load(plan, inputs, at + d) * share)
+            store(gradient, to + d, zeros(plan, 1, 1))
+        for member in range(start + 1, stop):
+            at = words[uint64(member)] * plan.stride
+            for d in range(0, plan.stride, plan.lanes):
+                store(hidden, to + d, fma(load(plan, inputs, at + d), share, load(plan, hidden, to + d)))
+    staged = Batch(scratch.counting, *batch[1:])
+    loss = update(plan, hidden, gradient, network, staged, scratch, rate, measure)
+    for row in range(batch.size):
+        words, start, stop = members(plan, examples, batch, row)
+        for member in range(start, stop):
+            word = words[uint64(member)]
+            if not network.frozen[uint64(word)]:
+                for d in range(0, plan.stride, plan.lanes):
+                    at = word * plan.stride + d
+                    store(inputs, at, load(plan, inputs, at) + load(plan, gradient, row * plan.stride + d))
+    return loss
+
+
+@chosen_by_plan
+def train_batch(plan: Plan) -> Callable[..., Any]:
+    return update_staged if plan.staged else update_in_place

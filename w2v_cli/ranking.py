@@ -1,0 +1,34 @@
+"""The best few of many scores, for many queries at once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+_GROUP = 64
+_SCORES_AT_ONCE = 1 << 24
+
+
+def query_slices(queries: int, candidates: int, scores_at_once: int = _SCORES_AT_ONCE) -> Iterator[slice]:
+    """Runs of queries whose scores take a bounded amount of memory."""
+    step = max(1, scores_at_once // candidates)
+    return (slice(start, start + step) for start in range(0, queries, step))
+
+
+def top(scores: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """From scores (candidate, query): the ids and the scores of each query's best n, as (query, rank)."""
+    size, queries = scores.shape
+    groups = size // _GROUP
+    if groups > 4 * n:
+        # The best n lie in the n groups with the highest maxima, and maxima cost far less than selection.
+        maxima = scores[: groups * _GROUP].reshape(groups, _GROUP, queries).max(axis=1)
+        chosen = np.sort(np.argpartition(np.ascontiguousarray(maxima.T), -n, axis=1)[:, -n:], axis=1)
+        grouped = (chosen[:, :, None] * _GROUP + np.arange(_GROUP)).reshape(queries, -1)
+        ids = np.hstack([grouped, np.tile(np.arange(groups * _GROUP, size), (queries, 1))])
+    else:
+        ids = np.tile(np.arange(size), (queries, 1))
+    values = scores[ids, np.arange(queries)[:, None]]
+    if n < values.shape[1]:
+        best = np.sort(np.argpartition(values, -n, axis=1)[:, -n:], axis=1)
+        ids, values = np.take_along_axis(ids, best, 1), np.take_along_axis(values, best, 1)
+    order = np.argsort(-values, axis=1, kind="stable")
+    return np.take_along_axis(ids, order, 1), np.take_along_axis(values, order, 1)

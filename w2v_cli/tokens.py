@@ -1,0 +1,94 @@
+"""What a token is. The compiled scanner and `Tokenizer.split` both follow one table of character classes."""
+
+import functools
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+# A token is a LETTER and any LETTERs and MARKs after it, or a SOLO and any MARKs after it.
+SEPARATOR, LETTER, MARK, SOLO, NEWLINE = range(5)
+MAX_TOKEN_BYTES = 1000
+_HAN_AND_KANA = (
+    (0x3005, 0x3007), (0x3021, 0x3029), (0x3038, 0x303C), (0x3041, 0x30FF), (0x31F0, 0x31FF), (0x3400, 0x9FFF),
+    (0xF900, 0xFAFF), (0xFF66, 0xFF9D), (0x1AFF0, 0x1B16F), (0x20000, 0x323AF),
+)  # fmt: skip
+
+
+@functools.cache
+def character_classes(mode: str) -> np.ndarray:
+    """The class of every code point."""
+    if mode == "whitespace":
+        classes = np.full(sys.maxunicode + 1, LETTER, np.uint8)
+        classes[[code for code in range(0x3001) if chr(code).isspace()]] = SEPARATOR
+    else:
+        classes = np.full(sys.maxunicode + 1, SEPARATOR, np.uint8)
+        initials = "".join(map(unicodedata.category, map(chr, range(0x20000))))[::2]
+        assigned = np.frombuffer(initials.encode(), np.uint8)
+        classes[:0x20000][np.isin(assigned, list(b"LN"))] = LETTER
+        classes[:0x20000][assigned == ord("M")] = MARK
+        classes[0x20000:0x323B0] = classes[ord("_")] = LETTER
+        # Joiners, the halfwidth voicing marks and variation selectors belong to the character before them.
+        classes[[0x200C, 0x200D, 0xFF9E, 0xFF9F]] = classes[0xE0100:0xE01F0] = MARK
+        if mode == "chars":
+            for first, last in _HAN_AND_KANA:
+                span = classes[first : last + 1]
+                span[span == LETTER] = SOLO
+    classes[0xFEFF] = SEPARATOR  # a byte order mark, also in the middle of concatenated files
+    classes[ord("\n")] = NEWLINE
+    return classes
+
+
+@functools.cache
+def _token_pattern(mode: str) -> re.Pattern[str]:
+    def ranges(*kinds: int) -> str:
+        edges = np.flatnonzero(np.diff(np.isin(character_classes(mode), kinds), prepend=False, append=False))
+        return "".join(f"\\U{first:08x}-\\U{end - 1:08x}" for first, end in edges.reshape(-1, 2))
+
+    solo = f"|[{ranges(SOLO)}][{ranges(MARK)}]*" if mode == "chars" else ""
+    return re.compile(f"[{ranges(LETTER)}][{ranges(LETTER, MARK)}]*{solo}")
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    mode: str = "whitespace"
+    lowercase: bool = False
+
+    def fold(self, word: str) -> str:
+        return word.lower() if self.lowercase else word
+
+    def split(self, text: str) -> list[str]:
+        tokens = _token_pattern(self.mode).findall(text)
+        return list(map(str.lower, tokens)) if self.lowercase else tokens
+
+    def whole_tokens(self, blocks: Iterable[str]) -> Iterator[str]:
+        """The same text, cut only between tokens and ending in a newline.
+
+        Of a token that runs across blocks, only enough is kept for it to be over the length limit.
+        """
+        carried, last = "", "\n"
+        for block in blocks:
+            text, last = carried + block, block[-1]
+            cut = self._open_token_start(text)
+            carried = text[cut : cut + MAX_TOKEN_BYTES + 1]
+            if cut:
+                yield text[:cut]
+        if last != "\n":
+            yield carried + "\n"
+
+    def _open_token_start(self, text: str) -> int:
+        """Where the token that reaches the end of `text` starts, or the end if none does."""
+        for offset in (max(0, len(text) - 256), 0):
+            codes = np.frombuffer(text[offset:].encode("utf-32-le", "surrogatepass"), "<u4")
+            kinds = character_classes(self.mode)[codes]
+            breaks = np.flatnonzero((kinds != LETTER) & (kinds != MARK))
+            if len(breaks):
+                break
+        after = breaks[-1] + 1 if len(breaks) else 0
+        letters = kinds[after:] == LETTER
+        if letters.any():
+            return int(offset + after + letters.argmax())
+        return int(offset + after - 1) if after and kinds[after - 1] == SOLO else len(text)

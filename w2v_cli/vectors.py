@@ -1,0 +1,133 @@
+"""Words with one vector each, and the questions that cosines answer."""
+
+import difflib
+import functools
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from w2v_cli.errors import UnknownWord, W2VError
+from w2v_cli.ranking import query_slices, top
+from w2v_cli.tokens import Tokenizer
+
+Ranked = list[tuple[str, float]]
+
+
+def unit_rows(matrix: np.ndarray) -> np.ndarray:
+    """Rows scaled to length 1; a row of zeros stays so."""
+    norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
+    return matrix / np.where(norms == 0, 1, norms)
+
+
+def centred(matrix: np.ndarray) -> np.ndarray:
+    return matrix - matrix.mean(axis=0, dtype=np.float64).astype(np.float32)
+
+
+class Vectors:
+    """`matrix[i]` is the float32 vector of `words[i]`."""
+
+    def __init__(self, words: list[str], matrix: np.ndarray, tokenizer: Tokenizer | None = None) -> None:
+        self.words, self.matrix, self.tokenizer = words, matrix, tokenizer or Tokenizer()
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        return self.tokenizer.fold(word) in self.index
+
+    def __getitem__(self, word: str) -> np.ndarray:
+        return self.matrix[self.id_of(word)]
+
+    @property
+    def dim(self) -> int:
+        return self.matrix.shape[1]
+
+    @functools.cached_property
+    def index(self) -> dict[str, int]:
+        return dict(zip(self.words, itertools.count()))
+
+    @functools.cached_property
+    def unit(self) -> np.ndarray:
+        return unit_rows(self.matrix)
+
+    def id_of(self, word: str) -> int:
+        if word not in self:
+            raise UnknownWord(word, self.close_spellings(word))
+        return self.index[self.tokenizer.fold(word)]
+
+    def close_spellings(self, word: str) -> list[str]:
+        """Up to three known words, sought among those that share the most pairs of letters with `word`."""
+        letters, starts = self._spellings
+        lowered = f"\n{word.lower()[:40]}\n"
+        hits = np.zeros(len(letters) - 1, bool)
+        codes = [ord(character) % 251 for character in lowered]
+        for first, second in set(itertools.pairwise(codes)):
+            hits |= (letters[:-1] == first) & (letters[1:] == second)
+        shared = np.bincount(starts.searchsorted(np.flatnonzero(hits), "right") - 1, minlength=len(starts) - 1)
+        likely, _ = top((shared / (np.diff(starts) + len(lowered)))[:, None], 100)
+        spellings = {self.words[i].lower(): self.words[i] for i in np.sort(likely[0])[::-1]}
+        return [spellings[match] for match in difflib.get_close_matches(lowered[1:-1], spellings, cutoff=0.7)]
+
+    @functools.cached_property
+    def _spellings(self) -> tuple[np.ndarray, np.ndarray]:
+        """The commonest words' letters hashed to bytes, and the position of the newline before each word."""
+        text = "\n".join(["", *self.words[:200_000], ""]).lower()
+        codes = np.frombuffer(text.encode("utf-32-le"), "<u4")
+        return (codes % 251).astype(np.uint8), np.flatnonzero(codes == ord("\n"))
+
+    def similarity(self, one: str, other: str) -> float:
+        """The cosine of two words."""
+        first, second = unit_rows(self.matrix[[self.id_of(one), self.id_of(other)]])
+        return float(first @ second)
+
+    def similar(self, word: str, n: int = 10) -> Ranked:
+        """The n nearest words, with their cosines."""
+        return self.named(*self.nearest(np.array([[self.id_of(word)]]), n))[0]
+
+    def analogy(self, a: str, b: str, c: str, n: int = 10, method: str = "add") -> Ranked:
+        """a is to b as c is to what? `method` is add (3CosAdd) or mul (3CosMul)."""
+        return self.named(*self.nearest(np.array([[self.id_of(a), self.id_of(b), self.id_of(c)]]), n, method))[0]
+
+    def nearest(self, queries: np.ndarray, n: int, method: str = "add") -> tuple[np.ndarray, np.ndarray]:
+        """The best n ids and scores for each row of ids: one word, or the a, b and c of an analogy.
+
+        A query's own words score -inf.
+        """
+        if n < 1 or method not in ("add", "mul"):
+            raise W2VError(f"n must be at least 1 and method add or mul, not {n!r} and {method!r}")
+        found, room = [], None
+        for part in query_slices(len(queries), len(self)):
+            ids = queries[part]
+            if room is None or room.shape[1] != len(ids):
+                room = np.empty((len(self), len(ids)), np.float32)
+            scores = self._scores(ids, method, room)
+            scores[ids, np.arange(len(ids))[:, None]] = -np.inf
+            found.append(top(scores, n))
+        return np.vstack([ids for ids, _ in found]), np.vstack([values for _, values in found])
+
+    def _scores(self, ids: np.ndarray, method: str, room: np.ndarray) -> np.ndarray:
+        if ids.shape[1] == 1:
+            return np.matmul(self.unit, self.unit[ids[:, 0]].T, out=room)
+        a, b, c = self.unit[ids.T]
+        if method == "add":
+            return np.matmul(self.unit, unit_rows(b - a + c).T, out=room)
+        # With each cosine shifted to [0, 1]: cos(b) * cos(c) / (cos(a) + 1e-6).
+        np.add(self.unit @ (b.T / 2), 0.5, out=room)
+        room *= self.unit @ (c.T / 2) + 0.5
+        room /= self.unit @ (a.T / 2) + (0.5 + 1e-6)
+        return room
+
+    def named(self, ids: np.ndarray, scores: np.ndarray) -> list[Ranked]:
+        """Rankings with words in place of ids, less the excluded entries."""
+        return [
+            [(self.words[i], score) for i, score in zip(row, values, strict=True) if score > -np.inf]
+            for row, values in zip(ids.tolist(), scores.tolist(), strict=True)
+        ]
+
+    def known_ids(self, text: str) -> list[int]:
+        """The ids of the known words of `text`, tokenised as the corpus was."""
+        return [i for i in map(self.index.get, self.tokenizer.split(text)) if i is not None]

@@ -1,0 +1,56 @@
+"""Words with their counts, and what follows from the counts alone."""
+
+import functools
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class PackedWords:
+    """Words as UTF-8 end to end: word i is data[offsets[i] : offsets[i + 1]]."""
+
+    data: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def of(cls, words: Iterable[str]) -> "PackedWords":
+        encoded = [word.encode() for word in words]
+        offsets = np.fromiter(itertools.accumulate(map(len, encoded), initial=0), np.int64)
+        return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def decode(self) -> list[str]:
+        data = self.data.tobytes()
+        return [data[start:end].decode() for start, end in itertools.pairwise(self.offsets.tolist())]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Words in falling order of count; ties keep the order in which the words first appeared."""
+
+    packed: PackedWords
+    counts: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @functools.cached_property
+    def words(self) -> list[str]:
+        return self.packed.decode()
+
+    def keep_probabilities(self, sample: float) -> np.ndarray:
+        """The chance that a token of each word survives subsampling."""
+        if sample == 0:
+            return np.ones(len(self))
+        rarity = sample * self.counts.sum(dtype=np.float64) / self.counts
+        return np.minimum(np.sqrt(rarity) + rarity, 1)
+
+    def stream_frequencies(self, sample: float) -> np.ndarray:
+        """Each word's share of the subsampled stream."""
+        kept = self.counts * self.keep_probabilities(sample)
+        return kept / kept.sum()
