@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from w2v_cli.settings import Settings
+from w2v_cli.errors import W2VError
+from w2v_cli.settings import HIERARCHICAL, Settings
 from w2v_cli.tokens import Tokenizer
 from w2v_cli.vectors import Vectors, centred
 from w2v_cli.vocabulary import Vocabulary
@@ -50,6 +51,8 @@ class Model:
 
     def vectors(self, which: str = "input") -> Vectors:
         """The word vectors: input, output, or their sum."""
+        if which != "input" and self.settings.objective == HIERARCHICAL:
+            raise W2VError(f"the output vectors of {HIERARCHICAL} belong to tree nodes, not words; use --vectors input")
         matrix = self.inputs if which == "input" else self.outputs if which == "output" else self.inputs + self.outputs
-        tokenizer = Tokenizer(self.settings.tokenize, self.settings.lowercase)
+        tokenizer = Tokenizer.of(self.settings)
         return Vectors(self.vocabulary.words, centred(matrix) if self.settings.center else matrix, tokenizer)

@@ -16,6 +16,8 @@ FULL_OBJECTIVES = ("full-logistic", "full-softmax")
 HIERARCHICAL = "hierarchical-softmax"
 FORMATS = ("model", "text", "binary", "glove", "projector")
 DEFAULT_MODEL = "model.npz"
+DEFAULT_RESTRICT = 300_000  # words that an evaluation looks at
+LINE_REACH, LINE_CONTEXTS = 1000, 64  # bounds on the cost of a long line in --window-mode line
 DEFAULT_RATES = {"skipgram": 0.05, "cbow": 0.05}
 
 _UNITS = {
@@ -33,7 +35,13 @@ class Option:
     choices: tuple[str, ...] = ()
     shapes_model: bool = True  # if so, it is stored in the model and must not change on --resume
 
-    def check(self, value: Any) -> Any:
+    def checked(self, name: str, value: Any) -> Any:
+        try:
+            return self._plain(value)
+        except ValueError as error:
+            raise W2VError(f"{name} must be {error}, not {value!r:.60}") from None
+
+    def _plain(self, value: Any) -> Any:
         """The value in its plain form, or a ValueError that completes "must be ..."."""
         if self.kind in ("int", "float"):
             return self._number(value)
@@ -158,6 +166,17 @@ class Settings:
         return DEFAULT_RATES[self.architecture] if self.lr is None else self.lr
 
     @property
+    def reach(self) -> int:
+        """The furthest that a context can be from its word."""
+        return LINE_REACH if self.window_mode == "line" else self.window
+
+    @property
+    def most_contexts(self) -> int:
+        if self.window_mode == "line":
+            return LINE_CONTEXTS
+        return self.window * (1 if self.context == "forward" else 2)
+
+    @property
     def has_bias(self) -> bool:
         return self.objective not in ("neg", HIERARCHICAL)
 
@@ -167,7 +186,9 @@ class Settings:
 
     def stored(self) -> dict[str, Any]:
         """The settings that a model keeps."""
-        return {name: getattr(self, name) for name, option in OPTIONS.items() if option.shapes_model} | {"lr": self.rate}
+        return {name: getattr(self, name) for name, option in OPTIONS.items() if option.shapes_model} | {
+            "lr": self.rate
+        }
 
 
 OPTIONS: dict[str, Option] = {field.name: field.metadata["option"] for field in dataclasses.fields(Settings)}
@@ -185,8 +206,5 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
         if name not in OPTIONS:
             raise W2VError(f"unknown option {name!r}; the options are {', '.join(OPTIONS)}")
         if value is not None:
-            try:
-                result[name] = OPTIONS[name].check(value)
-            except ValueError as error:
-                raise W2VError(f"{flag(name)} must be {error}, not {value!r:.60}") from None
+            result[name] = OPTIONS[name].checked(flag(name), value)
     return result

@@ -3,9 +3,9 @@
 import codecs
 import contextlib
 import io
+import itertools
 import os
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO, cast
 
@@ -13,10 +13,16 @@ from xopen import xopen
 
 from w2v_cli.errors import W2VError
 
+STDIN = "standard input"
 HEAD = 1 << 16
 MAX_LINE = 1 << 22  # characters, in files that are read line by line; corpora have no such limit
 ZIP_MAGIC = b"PK\x03\x04"
-_BINARY_KINDS = {ZIP_MAGIC: "a zip archive (or a model)", b"%PDF-": "a PDF", b"\x89PNG": "an image", b"\xff\xd8\xff": "an image"}
+_BINARY_KINDS = {
+    ZIP_MAGIC: "a zip archive (or a model)",
+    b"%PDF-": "a PDF",
+    b"\x89PNG": "an image",
+    b"\xff\xd8\xff": "an image",
+}
 
 # Undecodable bytes become this lone surrogate, which no valid text holds, so that we can tell their line.
 UNDECODED = "\udcff"
@@ -38,7 +44,9 @@ class _Reader(io.RawIOBase):
         except Exception as error:  # each decompressor has exceptions of its own
             if isinstance(error, OSError) and error.errno:
                 raise W2VError(f"cannot read {self.name}: {error.strerror}") from None
-            raise W2VError(f"{self.name} is a cut-off or damaged archive ({error}); fetch or compress it again") from None
+            raise W2VError(
+                f"{self.name} is a cut-off or damaged archive ({error}); fetch or compress it again"
+            ) from None
 
 
 @dataclass
@@ -50,61 +58,98 @@ class Source:
 
     def text(self, encoding: str = "utf-8", errors: str = "strict") -> io.TextIOWrapper:
         """Decoded, with any line ending as LF. Strict decoding leaves UNDECODED for the caller to report."""
-        return io.TextIOWrapper(self.stream, encoding, "w2v-mark" if errors == "strict" else errors)
+        return io.TextIOWrapper(self.stream, encoding, _handler(errors))
 
-    def blocks(self, encoding: str, errors: str, size: int = 1 << 20) -> Iterator[str]:
-        """The text, `size` characters at a time."""
+    def blocks(self, encoding: str | None, errors: str = "strict", size: int = 1 << 20) -> Iterator[str]:
+        """The text, `size` characters at a time. No encoding means UTF-8, with no flag to change that."""
         for magic, kind in _BINARY_KINDS.items():
             if self.head.startswith(magic):
                 raise W2VError(f"{self.name} is {kind}, not text; extract the text from it first")
-        text, line = self.text(encoding, errors), 1
-        try:
-            while block := text.read(size):
-                if "\0" in block or UNDECODED in block:
-                    raise self._not_text(block, line, encoding)
-                line += block.count("\n")
-                yield block
-        except UnicodeError as error:  # UTF-16 and UTF-32 insist on a byte order mark
-            raise W2VError(f"{self.name} is not {encoding} ({error}); try another --encoding, such as utf-16-le") from None
+        text = self.text(encoding or "utf-8", errors)
+        return _checked(self.name, iter(lambda: text.read(size), ""), encoding)
 
-    def _not_text(self, block: str, line: int, encoding: str) -> W2VError:
-        at = block.index("\0" if "\0" in block else UNDECODED)
-        place = f"{self.name}, line {line + block.count(chr(10), 0, at)}"
-        if "\0" in block and not self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return W2VError(
-                f"{place}: a NUL byte, so this is a binary file or UTF-16 text; "
-                "extract the text from it, or name its encoding with --encoding"
-            )
-        return W2VError(
-            f"{place}: bytes that are not valid {encoding}; name the real encoding with --encoding "
-            "(such as gb18030, big5, utf-16 or cp1252), or pass --encoding-errors replace"
-        )
-
-    def lines(self, encoding: str = "utf-8", errors: str = "strict") -> Iterator[tuple[int, str]]:
+    def lines(self, encoding: str | None = None, errors: str = "strict") -> Iterator[tuple[int, str]]:
         """Each line that is not blank, stripped, with its number."""
-        number, rest = 0, ""
-        for block in self.blocks(encoding, errors):
-            *whole, rest = (rest + block.replace("\ufeff", "")).split("\n")
-            yield from ((number + i, line.strip()) for i, line in enumerate(whole, 1) if line.strip())
-            number += len(whole)
-            if len(rest) > MAX_LINE:
-                raise W2VError(f"{self.name}, line {number + 1}: over {MAX_LINE:,} characters; is this the right file?")
-        if rest.strip():
-            yield number + 1, rest.strip()
+        lines = itertools.chain.from_iterable(line_batches(self.name, self.blocks(encoding, errors)))
+        return ((number, line.strip()) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def _checked(name: str, blocks: Iterable[str], encoding: str | None) -> Iterator[str]:
+    line = 1
+    try:
+        for block in blocks:
+            if "\0" in block or UNDECODED in block:
+                raise _not_text(name, block, line, encoding)
+            line += block.count("\n")
+            yield block
+    except UnicodeError as error:  # UTF-16 and UTF-32 insist on a byte order mark
+        raise W2VError(f"{name} is not {encoding} ({error}); try another --encoding, such as utf-16-le") from None
+
+
+def _not_text(name: str, block: str, line: int, encoding: str | None) -> W2VError:
+    nul = "\0" in block
+    line += block.count("\n", 0, block.index("\0" if nul else UNDECODED))
+    cause = (
+        "a NUL byte, so this is a binary file or UTF-16 text"
+        if nul
+        else f"bytes that are not valid {encoding or 'UTF-8'}"
+    )
+    if encoding is None:
+        fix = "save it as UTF-8 text"
+    elif nul and not block.startswith(UNDECODED):
+        fix = "extract the text from it, or name its encoding with --encoding"
+    else:
+        fix = "name the real encoding with --encoding (such as gb18030, big5, utf-16 or cp1252), or pass --encoding-errors replace"
+    return W2VError(f"{name}, line {line}: {cause}; {fix}")
+
+
+def line_batches(name: str, blocks: Iterable[str]) -> Iterator[list[str]]:
+    """The lines that each block completes, without their endings or any byte order mark."""
+    number, rest = 1, ""
+    for block in blocks:
+        *whole, rest = (rest + block.replace("\ufeff", "")).split("\n")
+        number += len(whole)
+        if whole:
+            yield whole
+        if len(rest) > MAX_LINE:
+            raise W2VError(f"{name}, line {number}: over {MAX_LINE:,} characters; is this the right file?")
+    if rest:
+        yield [rest]
+
+
+def typed_lines(encoding: str, errors: str) -> Iterator[list[str]]:
+    """Standard input in batches of whatever has arrived: many lines from a file, each line from a typist."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(_handler(errors)), translate=True)
+
+    def blocks() -> Iterator[str]:
+        while data := os.read(0, HEAD):
+            yield decoder.decode(data)
+        yield decoder.decode(b"", final=True)
+
+    return line_batches(STDIN, _checked(STDIN, blocks(), encoding))
+
+
+def _handler(errors: str) -> str:
+    return "w2v-mark" if errors == "strict" else errors
+
+
+def one_stdin(*paths: str | None) -> None:
+    if paths.count("-") > 1:
+        raise W2VError("standard input can supply only one of the inputs; give the others as files or arguments")
 
 
 @contextlib.contextmanager
 def open_source(path: str) -> Iterator[Source]:
     """Open `path`, or standard input for `-`. Compression is recognised by content."""
-    name = "standard input" if path == "-" else path
+    name = STDIN if path == "-" else path
     with contextlib.ExitStack() as stack:
         try:
             # By descriptor, so that the extension has no say.
-            descriptor = os.dup(sys.stdin.fileno()) if path == "-" else os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+            descriptor = os.dup(0) if path == "-" else os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
             raw = stack.enter_context(open(descriptor, "rb"))
+            reader = _Reader(name, stack.enter_context(xopen(raw, "rb", threads=0)))
         except OSError as error:
             raise W2VError(f"cannot read {name}: {error.strerror}; check the path") from None
-        reader = _Reader(name, stack.enter_context(xopen(raw, "rb", threads=0)))
         head = reader.read(HEAD)
         reader.head = io.BytesIO(head)
         yield Source(name, head, io.BufferedReader(reader, HEAD), raw)

@@ -60,7 +60,9 @@ def check_targets(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
             partial.touch()
             partial.unlink()
         except OSError as error:
-            raise W2VError(f"cannot write {path}: {error.strerror}; name a file in a folder that exists and is writable") from None
+            raise W2VError(
+                f"cannot write {path}: {error.strerror}; name a file in a folder that exists and is writable"
+            ) from None
 
 
 def check_room(path: str, size: int) -> None:

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from w2v_cli.settings import Settings
+
 # A token is a LETTER and any LETTERs and MARKs after it, or a SOLO and any MARKs after it.
 SEPARATOR, LETTER, MARK, SOLO, NEWLINE = range(5)
 MAX_TOKEN_BYTES = 1000
@@ -56,6 +58,10 @@ def _token_pattern(mode: str) -> re.Pattern[str]:
 class Tokenizer:
     mode: str = "whitespace"
     lowercase: bool = False
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Tokenizer":
+        return cls(settings.tokenize, settings.lowercase)
 
     def fold(self, word: str) -> str:
         return word.lower() if self.lowercase else word

@@ -3,9 +3,10 @@
 import difflib
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from w2v_cli.errors import UnknownWord, W2VError
 from w2v_cli.ranking import query_slices, top
@@ -18,6 +19,11 @@ def unit_rows(matrix: np.ndarray) -> np.ndarray:
     """Rows scaled to length 1; a row of zeros stays so."""
     norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
     return matrix / np.where(norms == 0, 1, norms)
+
+
+def all_finite(array: np.ndarray) -> bool:
+    """Needs no array of flags: NaN and infinity both show in the extremes."""
+    return bool(np.isfinite([array.min(initial=0), array.max(initial=0)]).all())
 
 
 def centred(matrix: np.ndarray) -> np.ndarray:
@@ -37,7 +43,7 @@ class Vectors:
         return iter(self.words)
 
     def __contains__(self, word: str) -> bool:
-        return self.tokenizer.fold(word) in self.index
+        return self.find(word) is not None
 
     def __getitem__(self, word: str) -> np.ndarray:
         return self.matrix[self.id_of(word)]
@@ -51,13 +57,29 @@ class Vectors:
         return dict(zip(self.words, itertools.count()))
 
     @functools.cached_property
+    def caseless_index(self) -> dict[str, int]:
+        """From a word in upper case to its most frequent variant."""
+        return dict(zip(map(str.upper, reversed(self.words)), range(len(self) - 1, -1, -1), strict=True))
+
+    def first(self, limit: int | None) -> "Vectors":
+        if limit is None or limit >= len(self):
+            return self
+        return Vectors(self.words[:limit], self.matrix[:limit], self.tokenizer)
+
+    @functools.cached_property
     def unit(self) -> np.ndarray:
         return unit_rows(self.matrix)
 
+    def find(self, word: str) -> int | None:
+        """The id of the word, as it stands or else as the corpus's tokeniser would have stored it."""
+        if word not in self.index and len(tokens := self.tokenizer.split(word)) == 1:
+            word = tokens[0]
+        return self.index.get(word)
+
     def id_of(self, word: str) -> int:
-        if word not in self:
+        if (found := self.find(word)) is None:
             raise UnknownWord(word, self.close_spellings(word))
-        return self.index[self.tokenizer.fold(word)]
+        return found
 
     def close_spellings(self, word: str) -> list[str]:
         """Up to three known words, sought among those that share the most pairs of letters with `word`."""
@@ -81,8 +103,12 @@ class Vectors:
 
     def similarity(self, one: str, other: str) -> float:
         """The cosine of two words."""
-        first, second = unit_rows(self.matrix[[self.id_of(one), self.id_of(other)]])
-        return float(first @ second)
+        return float(self.cosines([[self.id_of(one), self.id_of(other)]])[0])
+
+    def cosines(self, pairs: ArrayLike) -> np.ndarray:
+        """For each pair of ids."""
+        first, second = (unit_rows(self.matrix[ids]) for ids in np.asarray(pairs, int).reshape(-1, 2).T)
+        return np.einsum("ij,ij->i", first, second)
 
     def similar(self, word: str, n: int = 10) -> Ranked:
         """The n nearest words, with their cosines."""
@@ -127,6 +153,14 @@ class Vectors:
             [(self.words[i], score) for i, score in zip(row, values, strict=True) if score > -np.inf]
             for row, values in zip(ids.tolist(), scores.tolist(), strict=True)
         ]
+
+    def embed(self, lines: Sequence[str]) -> tuple[np.ndarray, list[int]]:
+        """The mean vector of each line's known words, or zeros; and how many each line has."""
+        means, known = np.zeros((len(lines), self.dim), np.float32), list(map(self.known_ids, lines))
+        for mean, ids in zip(means, known, strict=True):
+            parts = (self.matrix[ids[part]].sum(axis=0, dtype=np.float64) for part in query_slices(len(ids), self.dim))
+            mean[:] = sum(parts) / max(1, len(ids))
+        return means, list(map(len, known))
 
     def known_ids(self, text: str) -> list[int]:
         """The ids of the known words of `text`, tokenised as the corpus was."""

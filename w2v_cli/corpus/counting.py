@@ -4,6 +4,7 @@ import functools
 import itertools
 import logging
 import re
+import time
 import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -52,7 +53,7 @@ def count_corpus(corpus: Corpus, settings: Settings, spool: Spool | None, watch:
     threads = min(settings.threads or usable_cpus(), 32)
     scan = functools.partial(_scan, tally, character_classes(settings.tokenize))
     scan(bytearray(b"\n"))  # any compiling happens here, where Ctrl-C need not wait for it
-    blocks = _encoded(corpus.blocks(Tokenizer(settings.tokenize)), census)
+    blocks, started = _encoded(corpus.blocks(Tokenizer(settings.tokenize)), census), time.monotonic()
     with ThreadPoolExecutor(threads) as pool:
         # Threads look up one round of blocks while the next is read. New tokens are then added in corpus
         # order, so ids, and with them the order of tied words, do not depend on the threads.
@@ -73,8 +74,9 @@ def count_corpus(corpus: Corpus, settings: Settings, spool: Spool | None, watch:
                     lost, stale, census.exact = lost + highest, True, False
                     if spool is not None:
                         spool.note_eviction(survives)
-            watch(Progress("reading", corpus.position / corpus.size if corpus.size else None, census.tokens))
-    watch(Progress("reading", 1.0, census.tokens, finished=True))
+            fraction = corpus.position / corpus.size if corpus.size else None
+            watch(Progress("reading", fraction, census.tokens, time.monotonic() - started))
+    watch(Progress("reading", 1.0, census.tokens, time.monotonic() - started, finished=True))
     _warn(census, settings, lost, sample)
     if census.tokens == 0:
         fix = SEGMENTING if census.skipped else "give text with words separated by spaces"
@@ -122,7 +124,7 @@ _MOVES = _moves()
 
 def _scan(tally: Tally, classes: np.ndarray, text: bytearray) -> Strings:
     text += bytes(PADDING)
-    data, starts, ends = np.frombuffer(text, np.uint8), np.empty(len(text), np.uint32), np.empty(len(text), np.uint32)
+    data, starts, ends = (np.frombuffer(text, np.uint8), np.empty(len(text), np.uint32), np.empty(len(text), np.uint32))
     count = find_tokens(data[:-PADDING], classes, _MOVES, starts, ends)
     return tally.look_up(Strings.at(data, starts[:count].copy(), ends[:count].copy()), MAX_TOKEN_BYTES)
 
@@ -147,7 +149,10 @@ def _sample(tokens: Strings) -> list[str]:
 
 def _looks_unsegmented(sample: list[str]) -> bool:
     """Whether much of the text is in a script written without spaces, in tokens too long to be its words."""
-    for script, longest_mean in (("[\u3041-\u30ff\u3400-\u9fff]", 4), ("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]", 12)):
+    for script, longest_mean in (
+        ("[\u3041-\u30ff\u3400-\u9fff]", 4),
+        ("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]", 12),
+    ):
         lengths = [length for token in sample if (length := len(re.findall(script, token)))]
         if sum(lengths) > max(longest_mean * len(lengths), 0.2 * sum(map(len, sample))):
             return True
@@ -158,7 +163,9 @@ def _warn(census: Census, settings: Settings, lost: int, sample: list[str]) -> N
     if _looks_unsegmented(sample):
         log.warning(f"{census.name} looks unsegmented, so whole clauses are counted as words; {SEGMENTING}")
     if census.skipped:
-        log.warning(f"skipped {census.skipped:,} token{'s' * (census.skipped > 1)} longer than {MAX_TOKEN_BYTES:,} bytes")
+        log.warning(
+            f"skipped {census.skipped:,} token{'s' * (census.skipped > 1)} longer than {MAX_TOKEN_BYTES:,} bytes"
+        )
     if not census.exact:
         log.warning(
             f"counting outgrew --count-memory {settings.count_memory}, so the rarest tokens were forgotten along "

@@ -1,10 +1,13 @@
 """The text of a corpus, from paths or from token lists, in blocks that end between tokens."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.sources import open_source
+from w2v_cli.settings import Settings
+from w2v_cli.sources import STDIN, open_source
 from w2v_cli.tokens import Tokenizer
 
 BLOCK = 1 << 20  # characters
@@ -36,7 +39,8 @@ def expand(paths: Iterable[str], _parents: tuple[str, ...] = ()) -> list[str]:
 class FileCorpus:
     def __init__(self, paths: Sequence[str], encoding: str, errors: str) -> None:
         self.paths, self.encoding, self.errors = expand(paths), encoding, errors
-        self.name = ", ".join("standard input" if path == "-" else path for path in paths[:3]) + ", …" * (len(paths) > 3)
+        self.name = ", ".join(STDIN if path == "-" else path for path in paths[:3]) + ", …" * (len(paths) > 3)
+        self.folders = list(filter(os.path.isdir, paths))
         sized = all(path != "-" and os.path.isfile(path) for path in self.paths)
         self.size = sum(map(os.path.getsize, self.paths)) if sized else 0
         self.position = 0  # bytes on disk that have been read, if `size` is known
@@ -58,7 +62,7 @@ class ListCorpus:
     size = position = 0
 
     def __init__(self, lines: Iterable[Iterable[object]]) -> None:
-        self.lines, self.paths = lines, list[str]()
+        self.lines, self.paths, self.folders = lines, list[str](), list[str]()
 
     def blocks(self, tokenizer: Tokenizer) -> Iterator[str]:
         return tokenizer.whole_tokens(self._joined())
@@ -85,3 +89,12 @@ class ListCorpus:
 
 
 Corpus = FileCorpus | ListCorpus
+
+
+def open_corpus(source: Iterable[Any], settings: Settings) -> Corpus:
+    """Paths or token lists, as the first item shows."""
+    items = iter(source)
+    first = list(itertools.islice(items, 1))
+    if not first or not isinstance(first[0], str | os.PathLike):
+        return ListCorpus(itertools.chain(first, items))
+    return FileCorpus([os.fspath(path) for path in (*first, *items)], settings.encoding, settings.encoding_errors)

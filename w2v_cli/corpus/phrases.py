@@ -12,7 +12,6 @@ from w2v_cli.errors import W2VError
 from w2v_cli.settings import Settings, quantity
 
 log = logging.getLogger(__name__)
-DEFAULT_THRESHOLDS = {"mikolov": 100.0, "npmi": 0.5}
 
 
 def _pairs(ids: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, Strings]:
@@ -36,7 +35,9 @@ def find_phrases(census: Census, spool: Spool, settings: Settings, scoring: str,
         while pairs.memory > quantity("size", settings.count_memory) and pairs.size > 1:
             lost += pairs.forget_rarest()[1]
     if lost:
-        log.warning(f"pairs outgrew --count-memory {settings.count_memory}, so a pair's count may be up to {lost:,} too low")
+        log.warning(
+            f"pairs outgrew --count-memory {settings.count_memory}, so a pair's count may be up to {lost:,} too low"
+        )
 
     common = np.flatnonzero(pairs.counts >= settings.min_count)
     together = pairs.counts[common].astype(np.float64)

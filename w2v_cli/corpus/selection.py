@@ -7,6 +7,7 @@ import numpy as np
 
 from w2v_cli.corpus.counting import NEWLINE_ID, Census
 from w2v_cli.corpus.spool import DROPPED, LINE_END, Spool
+from w2v_cli.corpus.tally import Tally
 from w2v_cli.errors import W2VError
 from w2v_cli.settings import Settings
 from w2v_cli.vocabulary import PackedWords, Vocabulary
@@ -30,7 +31,9 @@ def choose_words(
             raise W2VError(f"no word of {settings.vocab} occurs in {census.name}; list one word a line")
         eligible &= listed
         if eligible.any() and (left_out := len(set(allowed)) - eligible.sum()):
-            log.warning(f"{left_out:,} of the words in {settings.vocab} occur under --min-count {settings.min_count} times and are left out")
+            log.warning(
+                f"{left_out:,} of the words in {settings.vocab} occur under --min-count {settings.min_count} times and are left out"
+            )
     eligible[known] = False
     room = None if settings.max_vocab is None else max(0, settings.max_vocab - len(known))
     chosen = tally.commonest(np.flatnonzero(eligible), room)
@@ -52,8 +55,9 @@ def rare_words(census: Census, chosen: np.ndarray) -> Vocabulary:
 
 
 def adopt_vocabulary(census: Census, spool: Spool, vocabulary: Vocabulary) -> None:
-    """Renumber the spool to the vocabulary's ids, dropping every other token."""
+    """Renumber the spool to the vocabulary's ids, dropping every other token. This uses up the tally."""
     found, mapping = census.tally.find(vocabulary.packed), np.full(census.tally.size, DROPPED, np.int32)
     mapping[found[found >= 0]] = np.flatnonzero(found >= 0)
     mapping[NEWLINE_ID] = LINE_END
+    census.tally = Tally()
     census.renumber(spool, mapping)

@@ -23,6 +23,7 @@ class Spool:
         with self._reporting():
             self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._start = self._end = 0
+        self.lines = 0  # known after renumbering
         self._evictions: list[tuple[int, int, np.ndarray]] = []
 
     def __len__(self) -> int:
@@ -56,6 +57,7 @@ class Spool:
                 ids = self._read(max(start, stop - _BLOCK), stop)
                 kept = translate(ids, mapping, DROPPED)
                 written -= kept
+                self.lines += int(np.count_nonzero(ids[:kept] == LINE_END))
                 self._write(written, ids[:kept])
             survivors = np.flatnonzero(np.unpackbits(packed))
             earlier = np.full(size, DROPPED, np.int32)

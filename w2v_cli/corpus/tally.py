@@ -38,7 +38,9 @@ class Strings:
 class Tally:
     def __init__(self) -> None:
         self.size = 0
-        self.table = Table(np.zeros(2048, np.uint64), np.zeros(PADDING, np.uint8), np.zeros(1, np.int64), np.zeros(0, np.int64))
+        self.table = Table(
+            np.zeros(2048, np.uint64), np.zeros(PADDING, np.uint8), np.zeros(1, np.int64), np.zeros(0, np.int64)
+        )
 
     @property
     def counts(self) -> np.ndarray:
@@ -58,7 +60,9 @@ class Tally:
     def add(self, strings: Strings, step: int = 1) -> np.ndarray:
         """Count strings that have been looked up, and return the ids of those within the length limit."""
         self._reserve(self.size + strings.misses, self.table.offsets[self.size] + strings.missed_bytes + PADDING)
-        self.size, kept = kernels.absorb(self.table, self.size, strings.data, strings.starts, strings.ends, strings.ids, step)
+        self.size, kept = kernels.absorb(
+            self.table, self.size, strings.data, strings.starts, strings.ends, strings.ids, step
+        )
         return strings.ids[:kept]
 
     def add_counts(self, words: PackedWords, counts: np.ndarray) -> np.ndarray:
@@ -104,7 +108,7 @@ class Tally:
         lost = int(self.counts[~survives].max(initial=0))
         self.table = self.table._replace(slots=np.zeros(0, np.uint64))
         kept = self.vocabulary(np.flatnonzero(survives))
-        self.size, self.table = len(kept), Table(self.table.slots, kept.packed.data, kept.packed.offsets, kept.counts)
+        self.size, self.table = (len(kept), Table(self.table.slots, kept.packed.data, kept.packed.offsets, kept.counts))
         self._reserve(self.size, len(kept.packed.data) + PADDING)
         return survives, lost
 

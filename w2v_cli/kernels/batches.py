@@ -91,7 +91,16 @@ def prefetch_row(plan: Plan, matrix: np.ndarray, word: int) -> None:
 
 
 @helper
-def list_upcoming(plan: Plan, network: Network, examples: Examples, soon: np.ndarray, number: int, batches: int, reach: int, listed: int) -> None:
+def list_upcoming(
+    plan: Plan,
+    network: Network,
+    examples: Examples,
+    soon: np.ndarray,
+    number: int,
+    batches: int,
+    reach: int,
+    listed: int,
+) -> None:
     """Add to soon[:listed] the rows that batch `number` brings in: new centres, and their windows' front edges.
 
     The update prefetches the list a cache line or two at a time, since a burst would stall the core.

@@ -28,7 +28,7 @@ def find_tokens(text: np.ndarray, classes: np.ndarray, moves: np.ndarray, starts
                 at += uint64(1)
         move = moves[classes[uint64(code)]] >> (state << uint64(3))
         state = move & uint64(7)
-        begun += (move & uint64(BEGINS)) != 0
-        ended += (move & uint64(ENDS)) != 0
+        begun += uint64((move & uint64(BEGINS)) != 0)
+        ended += uint64((move & uint64(ENDS)) != 0)
     ends[ended] = at
     return int64(begun)

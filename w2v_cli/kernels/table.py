@@ -66,7 +66,9 @@ def occupy(table: Table, slot: int, tag: int, word: int) -> None:
 
 
 @kernel
-def look_up(table: Table, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, limit: int, ids: np.ndarray) -> tuple[int, int]:
+def look_up(
+    table: Table, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, limit: int, ids: np.ndarray
+) -> tuple[int, int]:
     """Fill `ids` without changing the table, so threads may share it. Returns the misses and their bytes."""
     misses = size = 0
     for i in range(len(ids)):
@@ -79,7 +81,9 @@ def look_up(table: Table, data: np.ndarray, starts: np.ndarray, ends: np.ndarray
 
 
 @kernel
-def absorb(table: Table, size: int, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, ids: np.ndarray, step: int) -> tuple[int, int]:
+def absorb(
+    table: Table, size: int, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, ids: np.ndarray, step: int
+) -> tuple[int, int]:
     """Insert what `look_up` missed, add `step` to each string's count, and squeeze TOO_LONG out of `ids`.
 
     Returns the table's new size and the number of ids left.

@@ -24,13 +24,7 @@ class Job(NamedTuple):
 
 @kernel
 def train_job(
-    plan: Plan,
-    network: Network,
-    windows: Windows,
-    ids: np.ndarray,
-    job: Job,
-    examples: Examples,
-    scratch: Scratch,
+    plan: Plan, network: Network, windows: Windows, ids: np.ndarray, job: Job, examples: Examples, scratch: Scratch
 ) -> tuple[int, int, float]:
     """Train on the centres in ids[job.start : job.stop], and mark the input words that took part.
 

@@ -67,7 +67,9 @@ def step_span(
 ) -> None:
     """Move both sides along one span of their rows, with a tile of columns and its change in registers."""
     # The bias column of the input rows is a constant, so it is left out of their gradient.
-    y = clear_float(load_rows(plan, network.outputs, batch.columns, column, plan.column_tile, d, span.width), span.bias_at)
+    y = clear_float(
+        load_rows(plan, network.outputs, batch.columns, column, plan.column_tile, d, span.width), span.bias_at
+    )
     change = zeros(plan, plan.column_tile, span.width)
     for row in range(batch.size):
         word, target = batch.rows[uint64(row)], batch.targets[uint64(row)]
@@ -154,7 +156,11 @@ def update_staged(
     inputs, hidden, gradient = network.weights, scratch.hidden, scratch.gradient
     for row in range(batch.size):
         words, start, stop = members(plan, examples, batch, row)
-        share, to, at = np.float32(1) / np.float32(stop - start), row * plan.stride, words[uint64(start)] * plan.stride
+        share, to, at = (
+            np.float32(1) / np.float32(stop - start),
+            row * plan.stride,
+            words[uint64(start)] * plan.stride,
+        )
         for d in range(0, plan.stride, plan.lanes):
             store(hidden, to + d, load(plan, inputs, at + d) * share)
             store(gradient, to + d, zeros(plan, 1, 1))

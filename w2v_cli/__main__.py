@@ -1,0 +1,3 @@
+from w2v_cli.cli.main import main
+
+main()

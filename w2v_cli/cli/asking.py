@@ -1,0 +1,93 @@
+"""What the query commands share: where queries come from, how unknown words are told, and how rows are printed."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from w2v_cli.cli import console
+from w2v_cli.errors import UnknownWord, W2VError, excerpt
+
+if TYPE_CHECKING:
+    from w2v_cli.vectors import Vectors
+
+Batch = list[Sequence[str]]
+NOT_FOUND = 1
+_ANSWERS_AT_ONCE = 1 << 17
+_SUGGESTED = 20  # unknown words that get close spellings; seeking them is slow, and no one reads thousands
+
+
+def check_queries(model: str, words: Sequence[str], width: int = 1) -> None:
+    """Refuse queries that cannot work, before the model is loaded."""
+    if not words and model == "-":
+        raise W2VError("the model is on standard input, so the words cannot be; give them as arguments")
+    if width > 1 and len(words) not in (0, width):
+        raise click.UsageError(f"give {width} words, or none to read them from standard input; got {len(words)}")
+
+
+class Asker:
+    def __init__(self, vectors: "Vectors", columns: Sequence[str], as_json: bool) -> None:
+        self.vectors, self.columns, self.as_json, self.unknown = vectors, columns, as_json, set[str]()
+
+    def batches(self, words: Sequence[str], width: int, encoding: str, errors: str, n: int = 1) -> Iterator[Batch]:
+        """Queries of `width` words: the arguments, or else standard input as it arrives. Each has n answers."""
+        step = max(1, _ANSWERS_AT_ONCE // n)
+        for batch in self._arrivals(words, width, encoding, errors):
+            yield from (batch[start : start + step] for start in range(0, len(batch), step))
+
+    def _arrivals(self, words: Sequence[str], width: int, encoding: str, errors: str) -> Iterator[Batch]:
+        from w2v_cli.sources import STDIN, typed_lines
+
+        if words:
+            yield [words[start : start + width] for start in range(0, len(words), width)]
+            return
+        number = 0
+        for lines in typed_lines(encoding, errors):
+            batch: Batch = []
+            for line in lines:
+                number, parts = number + 1, line.split()
+                if width == 1:
+                    whole = line.strip(" \t")  # some vector files have words with spaces in them
+                    batch += [[whole]] if whole in self.vectors.index else [[word] for word in parts]
+                elif len(parts) == width or (parts and len(parts := line.strip().split("\t")) == width):
+                    batch.append(parts)
+                elif parts:
+                    yield batch
+                    raise W2VError(
+                        f"{STDIN}, line {number}: {excerpt(line)} is not {width} words; give one query a line"
+                    )
+            yield batch
+
+    def ids(self, query: Sequence[str]) -> list[int] | None:
+        """None if a word is unknown, which is reported once."""
+        found = list(map(self.vectors.find, query))
+        for word, known in zip(query, found, strict=True):
+            if known is None and word not in self.unknown:
+                self.unknown.add(word)
+                close = (
+                    self.vectors.close_spellings(word) if len(self.unknown) <= _SUGGESTED or sys.stdin.isatty() else []
+                )
+                console.say(str(UnknownWord(word, close)))
+        return None if None in found else [known for known in found if known is not None]
+
+    def known(self, batch: Iterable[Sequence[str]]) -> tuple[list[Sequence[str]], list[list[int]]]:
+        """The queries that can be answered, and their ids."""
+        found = [(query, ids) for query in batch if (ids := self.ids(query))]
+        return [query for query, _ in found], [ids for _, ids in found]
+
+    def print(self, rows: Iterable[Sequence[Any]], digits: str = ".6f") -> None:
+        """Rows of words that end in a number, or in None for no answer."""
+        for *words, value in rows:
+            number = "nan" if value is None else format(value, digits)
+            if self.as_json:
+                fields = zip(self.columns, [*words, None if value is None else float(number)], strict=True)
+                sys.stdout.write(json.dumps(dict(fields), ensure_ascii=False) + "\n")
+            else:
+                sys.stdout.write("\t".join([*words, number]) + "\n")
+        sys.stdout.flush()
+
+    def finish(self) -> None:
+        if self.unknown:
+            raise click.exceptions.Exit(NOT_FOUND)

@@ -1,0 +1,49 @@
+"""`w2v convert`."""
+
+import click
+
+from w2v_cli.cli import options
+from w2v_cli.errors import W2VError
+
+
+@click.command()
+@options.model_argument
+@click.argument("output", type=options.FILE)
+@options.setting_flags("format")
+@click.option(
+    "--vectors", "which", type=click.Choice(["input", "output", "sum"]), default="input", show_default=True,
+    help="Which of a native model's matrices to write.",
+)  # fmt: skip
+@click.option("--center", is_flag=True, help="Subtract the mean vector.")
+@click.option("--normalize", is_flag=True, help="Scale each vector to length 1, after any centring.")
+@options.model_reading
+def convert(
+    model: str, output: str, format: str | None, which: str, center: bool, normalize: bool, limit: int | None,
+    model_encoding: str,
+) -> None:  # fmt: skip
+    """Write a model's vectors in another format.
+
+    The extension of OUTPUT picks the format, as in `w2v train`; add .gz, .bz2, .xz or .zst to compress. The
+    projector format is two files: OUTPUT, and the words in NAME.metadata.tsv.
+
+    \b
+    Example:
+      w2v convert model.npz vectors.txt.gz --center
+      w2v convert glove.txt vectors.tsv --format projector --limit 10000
+    """
+    from w2v_cli.formats.loading import load, vectors_of
+    from w2v_cli.formats.saving import Output
+    from w2v_cli.model import Model
+    from w2v_cli.targets import check_targets
+    from w2v_cli.vectors import Vectors, centred, unit_rows
+
+    target = Output.named(output, format)
+    check_targets(target.paths, [model])
+    content = load(model, limit, model_encoding)
+    if which != "input" and not isinstance(content, Model):
+        raise W2VError(f"{model} is a vector file, which has no output vectors; --vectors {which} needs a native model")
+    if which != "input" or center or normalize or limit:
+        vectors = vectors_of(content, limit, which)
+        matrix = centred(vectors.matrix) if center else vectors.matrix
+        content = Vectors(vectors.words, unit_rows(matrix) if normalize else matrix, vectors.tokenizer)
+    target.write(content)

@@ -1,0 +1,212 @@
+"""`w2v eval`: analogies, similarity and likelihood."""
+
+import json
+import logging
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from w2v_cli.cli import options
+from w2v_cli.errors import W2VError
+from w2v_cli.settings import DEFAULT_MODEL, flag
+
+if TYPE_CHECKING:
+    from w2v_cli.evaluation.analogies import Sections
+    from w2v_cli.vectors import Vectors
+
+log = logging.getLogger(__name__)
+
+
+@click.group("eval")
+def evaluate() -> None:
+    """Score a model on analogies, word pairs or held-out text.
+
+    \b
+    Example:
+      w2v eval analogies model.npz questions-words.txt
+    """
+
+
+@evaluate.command()
+@click.argument("model", type=options.FILE, required=False)
+@click.argument("questions", type=options.FILE, required=False)
+@options.restrict
+@options.method
+@options.as_json
+@options.model_reading
+@options.text_encoding
+def analogies(restrict: int, method: str, as_json: bool, **inputs: Any) -> None:
+    """Accuracy on analogy questions, counted as gensim does.
+
+    MODEL defaults to model.npz. QUESTIONS has `a b c d` lines under `: section` lines, and defaults to a small
+    model-labelled English set whose score is not comparable with published ones. A lone argument that opens with
+    a section line is QUESTIONS.
+
+    \b
+    Example:
+      w2v eval analogies
+      w2v eval analogies vectors.bin questions-words.txt --restrict 30000
+    """
+    from w2v_cli.evaluation.analogies import score_analogies
+    from w2v_cli.evaluation.builtin import NOTICE, builtin_sections
+
+    vectors, sections = _analogy_inputs(**inputs)
+    result = score_analogies(vectors, sections or builtin_sections(), restrict, method)
+    if not result["answered"]:
+        log.warning("no question has all four of its words in the model; check the language, or raise --restrict")
+    if as_json:
+        _print_json(result | ({} if sections else {"note": NOTICE}))
+        return
+    rows = [
+        (
+            row["name"],
+            f"{row['accuracy']:.2%}" if row["answered"] else "-",
+            row["correct"],
+            row["answered"],
+            row["total"],
+        )
+        for row in [*result["sections"], result | {"name": "total"}]
+    ]
+    _print_table([("section", "accuracy", "correct", "answered", "total"), *rows])
+    cut = f"the {restrict:,} most frequent words" if restrict else "none"
+    print(
+        f"\nCut-off: {cut} ({result['words']:,} used). Coverage: {result['answered'] / result['total']:.1%} of the questions."
+    )
+    if not sections:
+        print(NOTICE)
+
+
+def _analogy_inputs(
+    model: str | None,
+    questions: str | None,
+    limit: int | None,
+    model_encoding: str,
+    encoding: str,
+    encoding_errors: str,
+) -> tuple["Vectors", "Sections | None"]:
+    from w2v_cli.evaluation.analogies import opens_with_section, parse_questions
+    from w2v_cli.formats.loading import read, vectors_of
+    from w2v_cli.sources import one_stdin, open_source
+
+    one_stdin(model, questions)
+    sections = None
+    if path := questions or model:
+        with open_source(path) as source:
+            if not questions and not opens_with_section(source.head.decode(encoding, "replace")):
+                return vectors_of(read(source, limit, model_encoding), limit), None
+            sections = parse_questions(source.name, source.lines(encoding, encoding_errors))
+    if not (model and questions):
+        model = DEFAULT_MODEL
+        if not os.path.exists(model):
+            raise W2VError(f"there is no {model} here; run `w2v train CORPUS` first, or name a model")
+    return options.load_vectors(model, limit, model_encoding), sections
+
+
+@evaluate.command()
+@options.model_argument
+@click.argument("pairs", nargs=-1, required=True, type=options.FILE)
+@options.restrict
+@options.as_json
+@options.model_reading
+@options.text_encoding
+def similarity(
+    model: str, pairs: Sequence[str], restrict: int, as_json: bool, encoding: str, encoding_errors: str, **reading: Any
+) -> None:
+    """Correlation with rated word pairs, counted as gensim does.
+
+    Each file has `word word score` lines, separated by tabs, commas, semicolons or spaces, with or without a
+    header row. Pairs with an unknown word are skipped.
+
+    \b
+    Example:
+      w2v eval similarity model.npz wordsim353.tsv simlex999.txt
+    """
+    from w2v_cli.evaluation.pairs import parse_pairs, score_pairs
+    from w2v_cli.sources import one_stdin, open_source
+
+    one_stdin(model, *pairs)
+    tables = []
+    for path in pairs:
+        with open_source(path) as source:
+            tables.append(parse_pairs(source.name, source.lines(encoding, encoding_errors)))
+    vectors = options.load_vectors(model, **reading)
+    rows: list[Sequence[Any]] = [("file", "spearman", "pearson", "coverage", "answered", "total")]
+    for path, table in zip(pairs, tables, strict=True):
+        result = {"file": path} | score_pairs(vectors, table, restrict)
+        if result["spearman"] is None:
+            log.warning(
+                f"{path} has no correlation: the model knows {result['answered']} of its pairs, and needs two that differ"
+            )
+        if as_json:
+            _print_json(result)
+        correlations = ("-" if result[name] is None else f"{result[name]:.4f}" for name in ("spearman", "pearson"))
+        rows.append((path, *correlations, f"{result['coverage']:.1%}", result["answered"], result["total"]))
+    if not as_json:
+        _print_table(rows)
+
+
+@evaluate.command()
+@options.model_argument
+@click.argument("text", nargs=-1, required=True, type=options.FILE)
+@click.option(
+    "--positions", type=options.COUNT, metavar="N", default=10_000, show_default=True,
+    help="Score the windows of at most this many randomly chosen tokens.",
+)  # fmt: skip
+@options.as_json
+@options.text_encoding
+def likelihood(
+    model: str, text: Sequence[str], positions: int, as_json: bool, encoding: str, encoding_errors: str
+) -> None:
+    """Cross-entropy and perplexity of held-out text.
+
+    TEXT is tokenised, subsampled and windowed as the corpus was, from a fixed seed, so models that share a
+    vocabulary and those settings are scored on the same pairs. Probabilities are normalised over the whole
+    vocabulary; log Z is what that took off, and is near 0 for a self-normalised model. MODEL must be a native model.
+
+    \b
+    Example:
+      w2v eval likelihood model.npz held-out.txt
+    """
+    from w2v_cli.corpus.inputs import FileCorpus
+    from w2v_cli.evaluation.likelihood import score_likelihood
+    from w2v_cli.formats.loading import load_model
+    from w2v_cli.sources import one_stdin
+
+    one_stdin(model, *text)
+    corpus = FileCorpus(text, encoding, encoding_errors)
+    result = score_likelihood(load_model(model, "eval likelihood"), corpus, positions)
+    if as_json:
+        _print_json(result)
+        return
+    rows = [
+        (name, f"{result[prefix + 'cross_entropy']:.4f}", f"{result[prefix + 'perplexity']:,.1f}")
+        for name, prefix in ((result["objective"], ""), ("unigram baseline", "unigram_"))
+    ]
+    _print_table([("model", "cross-entropy (nats)", "perplexity"), *rows])
+    shared = " ".join(
+        f"{flag(name)} {result[name]}" for name in ("architecture", "window", "window_mode", "context", "sample")
+    )
+    print(f"\nlog Z: mean {result['log_z_mean']:.3f}, standard deviation {result['log_z_std']:.3f}")
+    print(
+        f"{result['pairs']:,} pairs at {result['positions']:,} positions, seed {result['seed']}, {result['vocabulary']:,} words"
+    )
+    print(shared)
+
+
+def _print_json(result: dict[str, Any]) -> None:
+    print(json.dumps(result, ensure_ascii=False))
+
+
+def _print_table(rows: Sequence[Sequence[Any]]) -> None:
+    """The first column to the left, the rest to the right."""
+    from unicodedata import east_asian_width
+
+    def width(cell: str) -> int:
+        return sum(1 + (east_asian_width(character) in "WF") for character in cell)
+
+    cells = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows]
+    first, *widths = (max(map(width, column)) for column in zip(*cells, strict=True))
+    for name, *rest in cells:
+        print(name + " " * (first - width(name)), *map(str.rjust, rest, widths), sep="  ")

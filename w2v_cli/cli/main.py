@@ -1,0 +1,96 @@
+"""The `w2v` command: its subcommands, and how errors and signals become messages and exit statuses."""
+
+import contextlib
+import io
+import os
+import signal
+import sys
+import traceback
+from typing import Any, NoReturn
+
+import click
+
+from w2v_cli import __version__
+from w2v_cli.cli import console, convert, embed, evaluate, info, phrases, plot, predict, queries, train, vocab
+from w2v_cli.errors import W2VError
+
+FAILED = 2
+_BROKEN_PIPE = 141  # as a shell reports a program that SIGPIPE ended
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which is handled as Ctrl-C is."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except KeyboardInterrupt as interrupt:
+            ctx.exit(128 + (signal.SIGTERM if isinstance(interrupt, _Terminated) else signal.SIGINT))
+        except BrokenPipeError:
+            ctx.exit(_BROKEN_PIPE)
+        except W2VError as error:
+            console.say(f"error: {error}")
+        except MemoryError:
+            console.say("error: out of memory; use fewer words or dimensions, or raise the memory limit")
+        except OSError as error:
+            console.say(f"error: cannot use {error.filename or 'standard input or output'}: {error.strerror or error}")
+        except Exception:  # a fault of ours, which must not exit with the 1 of an unknown word
+            console.say(traceback.format_exc())
+        raise click.exceptions.Exit(FAILED)
+
+
+@click.group("w2v", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, message="w2v %(version)s")
+def cli() -> None:
+    """Train word2vec embeddings fast, and put them to use.
+
+    \b
+    Example:
+      w2v train corpus.txt
+      w2v eval analogies
+      w2v similar model.npz king
+
+    A file named - is standard input or output. The exit status is 1 if a word was not found, and 2 for any
+    other failure.
+    """
+    console.show_messages()
+
+
+for _command in (
+    train.train, queries.similar, queries.analogy, queries.similarity, predict.predict, embed.embed,
+    evaluate.evaluate, info.info, convert.convert, plot.plot, vocab.vocab, phrases.phrases,
+):  # fmt: skip
+    cli.add_command(_command)
+
+
+def _terminate(*_: object) -> NoReturn:
+    # A scheduler may send SIGTERM more than once; only Ctrl-C abandons the save.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise _Terminated
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # shells start background jobs with it ignored
+    signal.signal(signal.SIGTERM, _terminate)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    status: Any = 0
+    try:
+        cli(prog_name="w2v")
+    except SystemExit as stop:
+        status = stop.code
+    with contextlib.suppress(OSError):
+        sys.stderr.flush()
+        sys.stdout.flush()
+    # Everything is closed by now, and a normal exit would wait for a compiler or a reader that Ctrl-C left running.
+    os._exit(status or 0)

@@ -1,0 +1,87 @@
+"""Flags that several commands share. Those of training derive from `settings`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from w2v_cli.settings import DEFAULT_RESTRICT, DEFAULTS, OPTIONS, flag
+
+if TYPE_CHECKING:
+    from w2v_cli.vectors import Vectors
+
+Decorator = Callable[[Any], Any]
+FILE = click.Path(allow_dash=True, readable=False)  # for shell completion; the readers do the checking
+COUNT = click.IntRange(1, 2**31 - 1)
+READING = ("tokenize", "lowercase", "encoding", "encoding_errors", "count_memory", "threads", "quiet")
+_TYPES = {"int": int, "float": float, "path": FILE, "paths": FILE}
+_METAVARS = {
+    "int": "N",
+    "float": "X",
+    "path": "FILE",
+    "paths": "FILE",
+    "codec": "NAME",
+    "duration": "TIME",
+    "size": "SIZE",
+}
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def setting_flags(*names: str, defaults: bool = False) -> Decorator:
+    """Unless `defaults` is set, a flag that is not given arrives as None, so that a config file can fill it."""
+    return together(*(_setting_flag(name, defaults) for name in names))
+
+
+def _setting_flag(name: str, defaults: bool) -> Decorator:
+    option, default = OPTIONS[name], getattr(DEFAULTS, name)
+    spellings = ["-o", flag(name)] if name == "output" else [flag(name)]
+    shown = f"  [default: {'on' if default is True else default}]" if default else ""
+    details: dict[str, Any] = {"help": option.help + shown, "default": default if defaults else None}
+    if option.kind == "bool":
+        spellings = [f"{flag(name)}/{flag('no_' + name)}"]
+    else:
+        kind = click.Choice(option.choices) if option.choices else _TYPES.get(option.kind, str)
+        details |= {"type": kind, "metavar": _METAVARS.get(option.kind), "multiple": option.kind == "paths"}
+    return click.option(*spellings, callback=_checker(name, flag(name)), **details)
+
+
+def _checker(name: str, spelling: str) -> Callable[..., Any]:
+    return lambda _, __, value: None if value in (None, ()) else OPTIONS[name].checked(spelling, value)
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+how_many = click.option("-n", type=COUNT, metavar="N", default=10, show_default=True, help="Answers for each query.")
+method = click.option(
+    "--method", type=click.Choice(["add", "mul"]), default="add", show_default=True, help="3CosAdd or 3CosMul."
+)
+restrict = click.option(
+    "--restrict", type=click.IntRange(0), metavar="N", default=DEFAULT_RESTRICT, show_default=True,
+    help="Use only the most frequent words; 0 means all.",
+)  # fmt: skip
+text_encoding = setting_flags("encoding", "encoding_errors", defaults=True)
+model_reading = together(
+    click.option("--limit", type=COUNT, metavar="N", help="Read only the model's first N words."),
+    click.option(
+        "--model-encoding", metavar="NAME", default="utf-8", callback=_checker("encoding", "--model-encoding"),
+        help="Encoding of a vector file's words.  [default: utf-8]",
+    ),
+)  # fmt: skip
+model_argument = click.argument("model", type=FILE)
+corpus_argument = click.argument("corpus", nargs=-1, required=True, type=FILE)
+text_output = click.option(
+    "-o", "--output", type=FILE, metavar="FILE", default="-", help="Write here, not to standard output."
+)
+
+
+def load_vectors(model: str, limit: int | None, model_encoding: str) -> "Vectors":
+    from w2v_cli.formats.loading import load, vectors_of
+
+    return vectors_of(load(model, limit, model_encoding), limit)

@@ -1,0 +1,90 @@
+"""`w2v similar`, `analogy` and `similarity`: the questions that cosines answer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from w2v_cli.cli import options
+from w2v_cli.cli.asking import Asker, check_queries
+
+_shared = options.together(options.as_json, options.model_reading, options.text_encoding)
+
+
+@click.command()
+@options.model_argument
+@click.argument("words", nargs=-1, metavar="[WORD]...")
+@options.how_many
+@_shared
+def similar(**arguments: Any) -> None:
+    """List the nearest words to each WORD.
+
+    Prints query, word and cosine, separated by tabs. With no WORD, reads words from standard input.
+
+    \b
+    Example:
+      w2v similar model.npz king paris -n 5
+    """
+    _rank(("query", "word", "cosine"), "add", **arguments)
+
+
+@click.command()
+@options.model_argument
+@click.argument("words", nargs=-1, metavar="[A B C]")
+@options.how_many
+@options.method
+@_shared
+def analogy(**arguments: Any) -> None:
+    """A is to B as C is to what?
+
+    Prints A, B, C, an answer and its score, separated by tabs, best first. With no words, reads three on each
+    line of standard input.
+
+    \b
+    Example:
+      w2v analogy model.npz man king woman -n 1
+    """
+    _rank(("a", "b", "c", "word", "score"), **arguments)
+
+
+def _rank(
+    columns: Sequence[str], method: str, model: str, words: Sequence[str], n: int, as_json: bool, encoding: str,
+    encoding_errors: str, **reading: Any,
+) -> None:  # fmt: skip
+    import numpy as np
+
+    width = len(columns) - 2
+    check_queries(model, words, width)
+    vectors = options.load_vectors(model, **reading)
+    asker = Asker(vectors, columns, as_json)
+    for queries, ids in map(asker.known, asker.batches(words, width, encoding, encoding_errors, n)):
+        if queries:
+            rankings = vectors.named(*vectors.nearest(np.array(ids), n, method))
+            asker.print((*query, *answer) for query, ranked in zip(queries, rankings, strict=True) for answer in ranked)
+    asker.finish()
+
+
+@click.command()
+@options.model_argument
+@click.argument("words", nargs=-1, metavar="[A B]")
+@_shared
+def similarity(
+    model: str, words: Sequence[str], as_json: bool, encoding: str, encoding_errors: str, **reading: Any
+) -> None:
+    """Give the cosine of two words.
+
+    Prints A, B and the cosine, separated by tabs; nan if a word is unknown. With no words, reads a pair on each
+    line of standard input.
+
+    \b
+    Example:
+      w2v similarity model.npz cat dog
+    """
+    check_queries(model, words, 2)
+    vectors = options.load_vectors(model, **reading)
+    asker = Asker(vectors, ("a", "b", "cosine"), as_json)
+    for batch in asker.batches(words, 2, encoding, encoding_errors):
+        found = list(map(asker.ids, batch))
+        cosines = iter(vectors.cosines([ids for ids in found if ids]).tolist())
+        asker.print((*pair, next(cosines) if ids else None) for pair, ids in zip(batch, found, strict=True))
+    asker.finish()

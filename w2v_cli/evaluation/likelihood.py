@@ -1,0 +1,89 @@
+"""Held-out cross-entropy under the exact softmax, on pairs formed as training forms them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from w2v_cli.corpus.inputs import Corpus
+from w2v_cli.errors import W2VError
+from w2v_cli.evaluation.probabilities import Predictor
+from w2v_cli.model import Model
+from w2v_cli.ranking import query_slices
+from w2v_cli.settings import Settings
+
+SEED = 0
+
+
+def score_likelihood(model: Model, text: Corpus, most_positions: int) -> dict[str, Any]:
+    settings, predictor = model.settings, Predictor(model)
+    random = np.random.RandomState(SEED)  # its stream is the same in every NumPy version
+    ids = _subsampled(model, text, random)
+    windows = list(_windows(ids, settings, most_positions, random))
+    if not windows:
+        raise W2VError(f"{text.name} gives no pair of known words on one line after subsampling; give more text")
+    anchors, neighbours = np.array([anchor for anchor, _ in windows]), [others for _, others in windows]
+    if settings.architecture == "cbow":
+        hidden = np.array([model.inputs[others].mean(axis=0) for others in neighbours])
+        rows, targets = np.arange(len(windows)), anchors
+    else:
+        words, row_of = np.unique(anchors, return_inverse=True)
+        hidden, rows, targets = (
+            model.inputs[words],
+            np.repeat(row_of, list(map(len, neighbours))),
+            np.concatenate(neighbours),
+        )
+
+    logs, log_z = np.empty(len(targets)), np.empty(len(hidden))
+    for part in query_slices(len(hidden), len(model.vocabulary), 1 << 22):
+        table, log_z[part] = predictor.log_probabilities(hidden[part])
+        here = np.flatnonzero((rows >= part.start) & (rows < part.stop))
+        logs[here] = table[targets[here], rows[here] - part.start]
+    entropy = -logs.mean()
+    unigram = -np.log(model.vocabulary.stream_frequencies(settings.sample)[targets]).mean()
+    figures = {
+        "cross_entropy": entropy,
+        "perplexity": np.exp(min(entropy, 700)),
+        "unigram_cross_entropy": unigram,
+        "unigram_perplexity": np.exp(unigram),
+        "log_z_mean": log_z[rows].mean(),
+        "log_z_std": log_z[rows].std(),
+    }
+    shared = ("objective", "architecture", "window", "window_mode", "context", "sample")
+    return (
+        {name: float(value) for name, value in figures.items()}
+        | {"pairs": len(targets), "positions": len(windows), "vocabulary": len(model.vocabulary), "seed": SEED}
+        | {name: getattr(settings, name) for name in shared}
+    )
+
+
+def _subsampled(model: Model, text: Corpus, random: np.random.RandomState) -> np.ndarray:
+    """The ids of the known words that survive subsampling, with -1 before and after each line."""
+    vectors, parts = model.vectors(), [np.array([-1], np.int32)]
+    keep = model.vocabulary.keep_probabilities(model.settings.sample)
+    for block in text.blocks(vectors.tokenizer):
+        ids = np.array([i for line in block.split("\n") for i in (*vectors.known_ids(line), -1)][:-1], np.int32)
+        words = np.flatnonzero(ids >= 0)
+        parts.append(np.delete(ids, words[random.random_sample(len(words)) >= keep[ids[words]]]))
+    return np.concatenate(parts)
+
+
+def _windows(
+    ids: np.ndarray, settings: Settings, most_positions: int, random: np.random.RandomState
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Sampled words, each with its neighbours: a skip-gram predicts them from it, and CBOW it from them."""
+    breaks, words = np.flatnonzero(ids < 0), np.flatnonzero(ids >= 0)
+    chosen = words if len(words) <= most_positions else np.sort(random.choice(words, most_positions, replace=False))
+    for at, line in zip(chosen.tolist(), breaks.searchsorted(chosen).tolist(), strict=True):
+        reach = random.randint(1, settings.reach + 1) if settings.window_mode == "dynamic" else settings.reach
+        before, after = (
+            ids[max(breaks[line - 1] + 1, at - reach) : at],
+            ids[at + 1 : min(breaks[line], at + reach + 1)],
+        )
+        if settings.context == "forward":
+            others = before if settings.architecture == "cbow" else after
+        else:
+            others = np.concatenate([before, after])
+        if len(others):
+            most = settings.most_contexts
+            yield ids[at], others if len(others) <= most else random.choice(others, most)

@@ -1,0 +1,43 @@
+"""Agreement between cosines and people's ratings of word pairs, counted as gensim counts it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from w2v_cli.formats.tables import scored_rows, without_comments
+from w2v_cli.vectors import Vectors
+
+Pairs = list[tuple[str, str, float]]
+
+
+def parse_pairs(name: str, lines: Iterable[tuple[int, str]]) -> Pairs:
+    rows = scored_rows(name, without_comments(lines), 2, "word word score")
+    return [(one, other, score) for _, (one, other), score in rows]
+
+
+def score_pairs(vectors: Vectors, pairs: Pairs, restrict: int) -> dict[str, Any]:
+    """Pairs with a word outside the first `restrict` (0 for all) are skipped. Case is folded."""
+    index = vectors.first(restrict or None).caseless_index
+    ids = np.array([[index.get(one.upper(), -1), index.get(other.upper(), -1)] for one, other, _ in pairs])
+    known = (ids >= 0).all(axis=1)
+    cosines, ratings = vectors.cosines(ids[known]), np.array([score for *_, score in pairs])[known]
+    return {
+        "spearman": _correlation(_ranks(cosines), _ranks(ratings)),
+        "pearson": _correlation(cosines, ratings),
+        "coverage": float(known.mean()),
+        "answered": int(known.sum()),
+        "total": len(pairs),
+    }
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Ties get their mean rank."""
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(sizes) - (sizes - 1) / 2)[group]
+
+
+def _correlation(one: np.ndarray, other: np.ndarray) -> float | None:
+    if len(one) < 2 or np.ptp(one) == 0 or np.ptp(other) == 0:
+        return None
+    return float(np.corrcoef(one, other / np.abs(other).max())[0, 1])

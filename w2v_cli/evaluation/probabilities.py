@@ -1,0 +1,47 @@
+"""P(context | word), recovered from the scores F in the way that each objective's optimum dictates."""
+
+import numpy as np
+
+from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.huffman import huffman_tree, leaf_log_probabilities
+from w2v_cli.model import Model
+from w2v_cli.ranking import query_slices, top
+from w2v_cli.settings import HIERARCHICAL
+
+
+class Predictor:
+    def __init__(self, model: Model) -> None:
+        self.model, self.objective = model, model.settings.objective
+        self.offsets = model.biases
+        if self.objective == HIERARCHICAL:
+            self.tree = huffman_tree(model.vocabulary.counts)
+        elif self.objective == "neg":
+            self.offsets = (model.log_noise + np.log(model.settings.negative)).astype(np.float32)
+            if np.isinf(self.offsets).any():
+                word = model.vocabulary.words[int(self.offsets.argmin())]
+                raise W2VError(
+                    f"neg's probabilities need log Q, and this model's noise gave {excerpt(word)} no weight; "
+                    "train it with a --noise-file that covers every word"
+                )
+
+    def log_probabilities(self, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For rows of input vectors: log P as (word, row), and the log Z that normalising took off each row."""
+        scores = self.model.outputs @ hidden.T
+        if self.objective == HIERARCHICAL:
+            scores = leaf_log_probabilities(self.tree, scores[:-1])
+        else:
+            scores += self.offsets[:, None]
+        if self.objective in ("neg", "sampled-logistic", "full-logistic"):
+            # These are log odds, so log P = log σ(score).
+            scores = np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
+        highest = scores.max(axis=0)
+        scores -= highest
+        log_sum = np.log(np.exp(scores).sum(axis=0, dtype=np.float64))
+        scores -= log_sum.astype(np.float32)
+        return scores, highest + log_sum
+
+    def likeliest(self, ids: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each word, the ids and probabilities of its n likeliest contexts."""
+        parts = query_slices(len(ids), len(self.model.vocabulary))
+        found = [top(self.log_probabilities(self.model.inputs[ids[part]])[0], n) for part in parts]
+        return np.vstack([best for best, _ in found]), np.exp(np.vstack([logs for _, logs in found]), dtype=np.float64)

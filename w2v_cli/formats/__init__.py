@@ -1,0 +1,1 @@
+"""Reading and writing models, vectors and the small files that configure a run."""

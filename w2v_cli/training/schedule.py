@@ -1,0 +1,65 @@
+"""Cutting a run into jobs. A job's place, randomness and rate follow from its number, whatever the threads."""
+
+import hashlib
+import math
+
+import numpy as np
+
+from w2v_cli.kernels.state import DYNAMIC, FIXED, LINE, Windows
+from w2v_cli.kernels.train import Job
+from w2v_cli.settings import FULL_OBJECTIVES, HIERARCHICAL, Settings
+from w2v_cli.vocabulary import Vocabulary
+
+FINAL_RATE = 1e-4  # as a share of the starting rate
+JOB_COST = 3e8  # multiply-adds in a job's scores: some tens of milliseconds, which bounds the wait for Ctrl-C
+CHUNK_PAIRS = 100_000  # room for a chunk's pairs, were every token kept and every window full
+MEASURED_PAIRS = 1_000_000  # the loss is sampled in an epoch that has more
+
+
+class Schedule:
+    def __init__(self, settings: Settings, vocabulary: Vocabulary, length: int, words: int, jobs: int = 0) -> None:
+        """The spool has `length` ids, of which `words` are not line ends. A resumed run passes its `jobs`."""
+        self.settings, self.length = settings, length
+        keep = vocabulary.keep_probabilities(settings.sample)
+        self.kept_share = float(np.average(keep, weights=vocabulary.counts))
+        most = settings.most_contexts
+        contexts = most / 2 + 1 if settings.window_mode == "dynamic" else most
+        pairs = self.kept_share * max(min(contexts, words / max(1, length - words)), contexts / 16)  # for each token
+
+        examples = self.kept_share * 2 if settings.architecture == "cbow" else pairs
+        columns = len(vocabulary) if settings.objective in FULL_OBJECTIVES else settings.negative
+        columns = 12 if settings.objective == HIERARCHICAL else columns
+        tokens = JOB_COST / (examples * (columns + 1) * (settings.dim + 16) + 50)
+        self.jobs = jobs or math.ceil(length / max(1, min(tokens, max(length / 64, 2000))))
+        self.measure_every = int(np.clip(length * examples / MEASURED_PAIRS, 1, 16))
+
+        thinned = int((keep < 1).sum())
+        self.windows = Windows(
+            keep=np.append(keep[:thinned] * (2**32 - 1), 2**32 - 1).astype(np.uint32),
+            mode={"dynamic": DYNAMIC, "fixed": FIXED, "line": LINE}[settings.window_mode],
+            reach=settings.reach,
+            most=most,
+            forward=settings.context == "forward",
+            chunk=max(CHUNK_PAIRS // most, 16),
+        )
+        self._epoch = -1
+
+    @property
+    def total(self) -> int:
+        return self.jobs * self.settings.epochs
+
+    def rate(self, number: int) -> float:
+        """The rate at the start of a job: it falls in a straight line over the run."""
+        return self.settings.rate * (1 - (1 - FINAL_RATE) * number / self.total)
+
+    def job(self, number: int) -> Job:
+        epoch, turn = divmod(number, self.jobs)
+        if epoch != self._epoch:
+            digest = hashlib.sha256(f"{self.settings.seed} {epoch}".encode()).digest()
+            self._epoch, self._key = epoch, int.from_bytes(digest[:7], "little")
+            # RandomState's stream is the same in every NumPy version, as resuming needs.
+            self._order = np.random.RandomState(self._key % 2**32).permutation(self.jobs)
+        place = int(self._order[turn]) if self.settings.shuffle else turn
+        start, stop = (self.length * edge // self.jobs for edge in (place, place + 1))
+        slope = (self.rate(number + 1) - self.rate(number)) / max(1, stop - start)
+        return Job(start, stop, self._key, self.rate(number), slope, self.measure_every)
