@@ -9,7 +9,7 @@ from numba import uint64
 from w2v_cli.kernels.jit import chosen_by_plan, helper
 from w2v_cli.kernels.plan import SAMPLED, TREE_PATH, Plan
 from w2v_cli.kernels.random import below, draw_alias, prefetch_alias, random_bits
-from w2v_cli.kernels.simd import ID_RUN, copy_ids, fill_ids, prefetch
+from w2v_cli.kernels.simd import ID_RUN, LINE_FLOATS, copy_ids, fill_ids, prefetch
 from w2v_cli.kernels.state import LEAD, Batch, Examples, Network, Scratch
 
 CROWDING_PROBES = 256
@@ -86,7 +86,7 @@ def draw_noise(plan: Plan, network: Network, count: int, key: int, columns: np.n
 
 @helper
 def prefetch_row(plan: Plan, matrix: np.ndarray, word: int) -> None:
-    for d in range(0, plan.stride, 16):
+    for d in range(0, plan.stride, LINE_FLOATS):
         prefetch(matrix, word * plan.stride + d)
 
 

@@ -11,7 +11,7 @@ from numba import uint64
 
 from w2v_cli.kernels.jit import chosen_by_plan, helper
 from w2v_cli.kernels.plan import Plan
-from w2v_cli.kernels.simd import Block, add_to_exponent, at_least, at_most, fma, load, replace_where_id, store, zeros
+from w2v_cli.kernels.simd import Block, add_to_exponent, at_least, at_most, fma, load_span, replace_where_id, store, zeros
 from w2v_cli.kernels.state import Batch, Scratch
 
 MASKED = -1e30  # the score given to a hit: it takes no step and adds no loss
@@ -42,7 +42,7 @@ def softplus(x: Block) -> Block:
 
 @helper
 def column_score(plan: Plan, batch: Batch, scores: np.ndarray, column: int, row: int) -> Block:
-    score = load(plan, scores, (column + 1) * plan.batch_room + row)
+    score = load_span(plan, scores, (column + 1) * plan.batch_room + row, plan.loss_width)
     if plan.mask_hits:
         return replace_where_id(score, batch.targets, row, batch.columns[uint64(column)], MASKED)
     return score
@@ -51,10 +51,10 @@ def column_score(plan: Plan, batch: Batch, scores: np.ndarray, column: int, row:
 def logistic_steps(plan: Plan, batch: Batch, scratch: Scratch, rate: float, measure: bool) -> float:
     """With sign +1 for a positive, loss = softplus(-sign * score) and step = rate * sign * σ(-sign * score)."""
     scores, total = scratch.scores, 0.0
-    for row in range(0, batch.size, plan.lanes):
-        loss = zeros(plan, 1, 1)
+    for row in range(0, batch.size, plan.loss_rows):
+        loss = zeros(plan, 1, plan.loss_width)
         if plan.own_target:
-            score = load(plan, scores, row)
+            score = load_span(plan, scores, row, plan.loss_width)
             store(scores, row, rate / (exp(score) + 1.0))
             if measure:
                 loss = softplus(0.0 - score)
@@ -66,7 +66,7 @@ def logistic_steps(plan: Plan, batch: Batch, scratch: Scratch, rate: float, meas
                 loss = loss + softplus(0.0 - margin)
         if measure:
             store(scratch.losses, 0, loss)
-            for lane in range(min(plan.lanes, batch.size - row)):
+            for lane in range(min(plan.loss_rows, batch.size - row)):
                 total += scratch.losses[uint64(lane)]
     return total
 
@@ -74,11 +74,11 @@ def logistic_steps(plan: Plan, batch: Batch, scratch: Scratch, rate: float, meas
 def softmax_steps(plan: Plan, batch: Batch, scratch: Scratch, rate: float, measure: bool) -> float:
     """loss = log Σ e**score - the target's score, and step = rate * (label - softmax)."""
     scores, total = scratch.scores, 0.0
-    for row in range(0, batch.size, plan.lanes):
-        top = target = load(plan, scores, row)
+    for row in range(0, batch.size, plan.loss_rows):
+        top = target = load_span(plan, scores, row, plan.loss_width)
         for column in range(batch.column_count):
             top = at_least(column_score(plan, batch, scores, column, row), top)
-        others = zeros(plan, 1, 1)
+        others = zeros(plan, 1, plan.loss_width)
         for column in range(batch.column_count):
             weight = exp(column_score(plan, batch, scores, column, row) - top)
             store(scores, (column + 1) * plan.batch_room + row, weight)
@@ -87,12 +87,12 @@ def softmax_steps(plan: Plan, batch: Batch, scratch: Scratch, rate: float, measu
         scale = (0.0 - rate) / whole
         store(scores, row, 0.0 - others * scale)
         for at in range(plan.batch_room + row, (batch.column_count + 1) * plan.batch_room, plan.batch_room):
-            store(scores, at, load(plan, scores, at) * scale)
+            store(scores, at, load_span(plan, scores, at, plan.loss_width) * scale)
         if measure:
             store(scratch.losses, 0, whole)
-            store(scratch.losses, plan.lanes, top - target)
-            for lane in range(min(plan.lanes, batch.size - row)):
-                total += np.log(scratch.losses[uint64(lane)]) + scratch.losses[uint64(plan.lanes + lane)]
+            store(scratch.losses, plan.loss_rows, top - target)
+            for lane in range(min(plan.loss_rows, batch.size - row)):
+                total += np.log(scratch.losses[uint64(lane)]) + scratch.losses[uint64(plan.loss_rows + lane)]
     return total
 
 

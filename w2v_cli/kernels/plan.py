@@ -1,5 +1,6 @@
 """The choices that are fixed when the training kernel is compiled."""
 
+import math
 from dataclasses import dataclass
 
 from w2v_cli.kernels.constants import Constants
@@ -43,6 +44,15 @@ class Plan(Constants):
     def batch_room(self) -> int:
         """The batch in whole vectors: the distance between columns of scores."""
         return -(-self.batch // self.lanes) * self.lanes
+
+    @property
+    def loss_width(self) -> int:
+        """Vectors of scores that the loss works on at once, so that their long chains of arithmetic overlap."""
+        return 1 if self.columns == TREE_PATH else math.gcd(self.batch_room // self.lanes, 2)
+
+    @property
+    def loss_rows(self) -> int:
+        return self.loss_width * self.lanes
 
     @property
     def own_target(self) -> bool:

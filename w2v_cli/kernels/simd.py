@@ -123,7 +123,8 @@ def load(_: Any, plan: Type, array: Type, at: Type) -> Typed:
 @operation
 def store(_: Any, array: Type, at: Type, vector: Type) -> Typed:
     def body(emit: Emitter, array: Value, at: Value, vector: list[Value]) -> None:
-        emit.store(emit.ir.gep(array, [at]), 0, vector[0])
+        for j, entry in enumerate(vector):
+            emit.store(emit.ir.gep(array, [at]), j, entry)
 
     return _typed(types.void, (array, at, vector), body)
 
@@ -141,13 +142,14 @@ def load_rows(_: Any, plan: Type, matrix: Type, ids: Type, at: Type, rows: Type,
 
 
 @operation
-def store_row(_: Any, plan: Type, matrix: Type, word: Type, d: Type, block: Type) -> Typed:
-    def body(emit: Emitter, _: Value, matrix: Value, word: Value, d: Value, vectors: list[Value]) -> None:
-        start = emit.ir.gep(emit.ir.gep(matrix, [emit.ir.mul(word, I64(plan.constants.stride))]), [d])
-        for j, vector in enumerate(vectors):
-            emit.store(start, j, vector)
+def load_span(_: Any, plan: Type, array: Type, at: Type, width: Type) -> Typed:
+    """A row of `width` vectors, from array[at] on."""
+    block = _block(plan, types.literal(1), width)
 
-    return _typed(types.void, (plan, matrix, word, d, block), body)
+    def body(emit: Emitter, _: Value, array: Value, at: Value, __: Value) -> list[Value]:
+        return [emit.load(emit.ir.gep(array, [at]), j, block.lanes) for j in range(block.columns)]
+
+    return _typed(block, (plan, array, at, width), body)
 
 
 @operation
@@ -181,25 +183,25 @@ def store_sums(_: Any, array: Type, at: Type, gap: Type, block: Type) -> Typed:
     """array[at + j * gap + i] = the sum of the lanes of block[i, j]."""
     lanes = block.lanes
 
-    def fold(emit: Emitter, vectors: list[Value], distance: int, group: int) -> list[Value]:
-        """Add lanes `distance` apart, packing two vectors into one within each `group` of lanes."""
+    def fold(emit: Emitter, vectors: list[Value], width: int, group: int) -> list[Value]:
+        """Halve the vectors: add the two halves of each `group` of lanes, interleaving runs of `width` sums."""
         picks = [
-            side + start + lane
+            side + start + run + lane
             for start in range(0, lanes, group)
+            for run in range(0, group // 2, width)
             for side in (0, lanes)
-            for lane in range(group)
-            if not lane & distance
+            for lane in range(width)
         ]
-        partners = [pick + distance for pick in picks]
+        partners = [pick + group // 2 for pick in picks]
         pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
         return [emit.ir.fadd(emit.shuffle(a, b, picks), emit.shuffle(a, b, partners)) for a, b in pairs]
 
     def body(emit: Emitter, array: Value, at: Value, _: Value, entries: list[Value]) -> None:
         vectors = [entries[i * block.columns + j] for j in range(block.columns) for i in range(block.rows)]
         # Folding inside groups of four first uses the cheap shuffles while the vectors are many.
-        vectors = fold(emit, fold(emit, vectors, 1, 4), 1, 4)
-        for _ in range(lanes.bit_length() - 3):
-            vectors = fold(emit, vectors, 4, lanes)
+        vectors = fold(emit, fold(emit, vectors, 1, 4), 2, 4)
+        for step in range(lanes.bit_length() - 3):
+            vectors = fold(emit, vectors, 4 << step, lanes)
         for j in range(block.columns):
             vector, lane = divmod(j * block.rows, lanes)
             sums = emit.shuffle(vectors[vector], vectors[vector], range(lane, lane + block.rows))
@@ -319,20 +321,22 @@ def add_to_exponent(_: Any, block: Type, carrier: Type) -> Typed:
 
 
 @operation
-def replace_where_id(_: Any, vector: Type, ids: Type, at: Type, word: Type, value: Type) -> Typed:
-    """The vector with `value` in each lane i where ids[at + i] is `word`."""
-    lanes = vector.lanes
+def replace_where_id(_: Any, block: Type, ids: Type, at: Type, word: Type, value: Type) -> Typed:
+    """A row of vectors, with `value` in each float i where ids[at + i] is `word`."""
+    lanes = block.lanes
 
-    def body(emit: Emitter, vector: list[Value], ids: Value, at: Value, word: Value, value: Value) -> Any:
-        present = emit.load(emit.ir.gep(ids, [at]), 0, lanes, I32)
-        equal = emit.ir.icmp_signed("==", present, emit.splat(emit.ir.trunc(word, I32), lanes))
-        return [emit.ir.select(equal, emit.splat(value, lanes), vector[0])]
+    def body(emit: Emitter, vectors: list[Value], ids: Value, at: Value, word: Value, value: Value) -> Any:
+        wanted, value = emit.splat(emit.ir.trunc(word, I32), lanes), emit.splat(value, lanes)
+        present = (emit.load(emit.ir.gep(ids, [at]), j, lanes, I32) for j in range(block.columns))
+        equal = (emit.ir.icmp_signed("==", some, wanted) for some in present)
+        return [emit.ir.select(hit, value, vector) for hit, vector in zip(equal, vectors, strict=True)]
 
-    return _typed(vector, (vector, ids, at, word, value), body)
+    return _typed(block, (block, ids, at, word, value), body)
 
 
 # --- Integers and memory ---
 
+LINE_FLOATS = 16  # in a cache line
 ID_RUN = 8  # ids that copy_ids and fill_ids write at once
 
 
@@ -362,6 +366,20 @@ def eight_bytes(_: Any, data: Type, at: Type) -> Typed:
         return value if sys.byteorder == "little" else emit.ir.bswap(value)
 
     return _typed(types.uint64, (data, at), body)
+
+
+@operation
+def opaque(_: Any, number: Type) -> Typed:
+    """The same number, passed through an empty instruction that the optimiser cannot see into.
+
+    A loop that holds one is not unrolled. Unrolling a loop that fills the registers would spill them.
+    """
+
+    def body(emit: Emitter, number: Value) -> Value:
+        nothing = ir.InlineAsm(ir.FunctionType(I64, [I64]), "", "=r,0")
+        return emit.ir.call(nothing, [number], attrs=("readnone", "nounwind"))
+
+    return _typed(types.int64, (number,), body)
 
 
 @operation

@@ -114,10 +114,10 @@ def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examp
         columns=columns,
         signs=aligned_zeros(MAX_TREE_DEPTH),
         scores=aligned_zeros((padded + 1) * plan.batch_room),
-        losses=aligned_zeros(2 * plan.lanes),
+        losses=aligned_zeros(2 * plan.loss_rows),
         soon=ids(2 * plan.streams * ID_RUN + plan.prefetches * plan.batch + padded),
         hidden=aligned_zeros(staged),
         gradient=aligned_zeros(staged),
-        counting=np.arange(plan.batch_room, dtype=np.int32),
+        counting=np.arange(plan.batch_room + 1, dtype=np.int32),
     )
     return examples, scratch

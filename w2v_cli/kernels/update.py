@@ -15,6 +15,7 @@ from w2v_cli.kernels.jit import chosen_by_plan, helper
 from w2v_cli.kernels.losses import scores_to_steps
 from w2v_cli.kernels.plan import Plan, Span
 from w2v_cli.kernels.simd import (
+    LINE_FLOATS,
     add_product,
     add_to_rows,
     beside,
@@ -23,9 +24,10 @@ from w2v_cli.kernels.simd import (
     fma,
     load,
     load_rows,
+    load_span,
+    opaque,
     prefetch,
     store,
-    store_row,
     store_sums,
     transpose,
     zeros,
@@ -40,12 +42,14 @@ def score_tile(
     """Score every row against one tile of columns and, if asked, against its target."""
     for row in range(0, batch.size, plan.row_tile):
         own, shared = zeros(plan, plan.row_tile, 1), zeros(plan, plan.row_tile, plan.column_tile)
-        for d in range(0, plan.stride, plan.lanes):
+        d = 0
+        while d < plan.stride:
             x = load_rows(plan, hidden, batch.rows, row, plan.row_tile, d, 1)
             if targets:
                 own = fma(x, load_rows(plan, network.outputs, batch.targets, row, plan.row_tile, d, 1), own)
             y = load_rows(plan, network.outputs, batch.columns, column, plan.column_tile, d, 1)
             shared = add_product(shared, x, transpose(y))
+            d = opaque(d + plan.lanes)
         if targets:
             store_sums(scores, row, plan.batch_room, beside(own, shared))
         else:
@@ -71,21 +75,25 @@ def step_span(
         load_rows(plan, network.outputs, batch.columns, column, plan.column_tile, d, span.width), span.bias_at
     )
     change = zeros(plan, plan.column_tile, span.width)
-    for row in range(batch.size):
-        word, target = batch.rows[uint64(row)], batch.targets[uint64(row)]
-        x = load_rows(plan, hidden, batch.rows, row, 1, d, span.width)
-        moved = load_rows(plan, gradient, batch.rows, row, 1, d, span.width)
-        if targets:
+    row, next_word, next_target = 0, batch.rows[0] * plan.stride, batch.targets[0] * plan.stride
+    while row < batch.size:
+        # Ids are fetched a turn early: some CPUs hold back every load until all earlier stores' addresses are known.
+        word, target = next_word + d, next_target + d
+        next_word, next_target = batch.rows[uint64(row + 1)] * plan.stride, batch.targets[uint64(row + 1)] * plan.stride
+        x, moved = load_span(plan, hidden, word, span.width), load_span(plan, gradient, word, span.width)
+        if targets and d % LINE_FLOATS == 0:
             for i in range(plan.prefetches):
-                for line in range(0, span.width * plan.lanes, 16):
+                for line in range(0, span.width * plan.lanes, LINE_FLOATS):
                     prefetch(network.weights, batch.soon[uint64(plan.prefetches * row + i)] * plan.stride + d + line)
-            own = load_rows(plan, network.outputs, batch.targets, row, 1, d, span.width)
+        if targets:
+            own = load_span(plan, network.outputs, target, span.width)
             own_step = broadcast(plan, steps, row, plan.batch_room, 1)
             moved = add_product(moved, own_step, clear_float(own, span.bias_at))
-            store_row(plan, network.outputs, target, d, add_product(own, own_step, x))
+            store(network.outputs, target, add_product(own, own_step, x))
         step = broadcast(plan, steps, (column + 1) * plan.batch_room + row, plan.batch_room, plan.column_tile)
-        store_row(plan, gradient, word, d, add_product(moved, transpose(step), y))
+        store(gradient, word, add_product(moved, transpose(step), y))
         change = add_product(change, step, x)
+        row = opaque(row + 1)
     add_to_rows(plan, network.outputs, batch.columns, column, d, change)
 
 

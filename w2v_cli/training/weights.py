@@ -12,7 +12,7 @@ from w2v_cli.machine import require_memory
 from w2v_cli.settings import FULL_OBJECTIVES, HIERARCHICAL, Settings
 from w2v_cli.vocabulary import Vocabulary
 
-MAX_HOT_ROWS = 2048
+MAX_HOT_ROWS = 1024
 # A word gets private rows only if it is trained this often, so that it settles although merging slows it.
 HOT_OCCURRENCES = 2500
 
