@@ -14,6 +14,7 @@ from w2v_cli.kernels.state import LEAD, Batch, Examples, Network, Scratch
 
 CROWDING_PROBES = 256
 SAFE_LOAD = 8.0
+CACHED_NODES = 512  # nodes this near the root are used too often to need prefetching
 
 
 @helper
@@ -148,7 +149,8 @@ def path_batch(
         node = link >> 1
         columns[depth] = node + (network.private if node < network.hot else 0)
         scratch.signs[depth] = 2 * (link & 1) - 1
-        prefetch_row(plan, network.outputs, columns[depth])
+        if node >= CACHED_NODES:
+            prefetch_row(plan, network.outputs, columns[depth])
         link, depth = network.tree[words + node], depth + 1
     for i in range(depth, padded(plan, depth)):
         columns[i] = columns[0]

@@ -27,7 +27,7 @@ class Plan(Constants):
     softmax: bool
     mask_hits: bool
     column_tile: int
-    staged: bool  # hidden rows are copied out before the update, and their gradient is added back after it
+    staged: bool  # the hidden rows' gradient is collected apart, and added to the input rows after the update
     streams: int  # far-apart places in a chunk that one batch draws from
     run: int  # consecutive examples taken from each
 

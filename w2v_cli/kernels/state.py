@@ -65,7 +65,7 @@ class Scratch(NamedTuple):
     soon: np.ndarray
     hidden: np.ndarray
     gradient: np.ndarray
-    counting: np.ndarray  # 0, 1, 2...: the row ids of `hidden` and `gradient`
+    counting: np.ndarray  # 0, 1, 2...: the row ids of `hidden`, which holds CBOW's means
 
 
 class Batch(NamedTuple):

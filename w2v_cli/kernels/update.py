@@ -80,7 +80,10 @@ def step_span(
         # Ids are fetched a turn early: some CPUs hold back every load until all earlier stores' addresses are known.
         word, target = next_word + d, next_target + d
         next_word, next_target = batch.rows[uint64(row + 1)] * plan.stride, batch.targets[uint64(row + 1)] * plan.stride
-        x, moved = load_span(plan, hidden, word, span.width), load_span(plan, gradient, word, span.width)
+        x = moved = load_span(plan, hidden, word, span.width)
+        if plan.staged:
+            word = row * plan.stride + d
+            moved = load_span(plan, gradient, word, span.width) if column else zeros(plan, 1, span.width)
         if targets and d % LINE_FLOATS == 0:
             for i in range(plan.prefetches):
                 for line in range(0, span.width * plan.lanes, LINE_FLOATS):
@@ -124,7 +127,7 @@ def update(
     rate: float,
     measure: bool,
 ) -> float:
-    """One SGD step. The hidden rows' share is added to `gradient`, which may be `hidden` itself."""
+    """One SGD step. A staged plan leaves the hidden rows' share in `gradient`; otherwise that is `hidden` itself."""
     scores = scratch.scores
     # An unstaged plan has one tile; saying so lets the compiler drop the loops over further ones.
     last = batch.column_count if plan.staged else 0
@@ -141,54 +144,49 @@ def update(
     return loss
 
 
-def update_in_place(
-    plan: Plan, network: Network, examples: Examples, batch: Batch, scratch: Scratch, rate: float, measure: bool
-) -> float:
-    """Skip-gram with one tile of columns: the input rows are the hidden rows."""
-    return update(plan, network.weights, network.weights, network, batch, scratch, rate, measure)
-
-
 @helper
-def members(plan: Plan, examples: Examples, batch: Batch, row: int) -> tuple[np.ndarray, int, int]:
-    """The words whose mean is a hidden row, as an array and a range in it."""
-    if plan.cbow:
-        example = uint64(batch.rows[uint64(row)])
-        return examples.contexts, examples.starts[example], examples.starts[example + uint64(1)]
-    return batch.rows, row, row + 1
+def add_gradient(plan: Plan, network: Network, word: int, gradient: np.ndarray, row: int) -> None:
+    if not network.frozen[uint64(word)]:
+        for d in range(0, plan.stride, plan.lanes):
+            at = word * plan.stride + d
+            store(network.weights, at, load(plan, network.weights, at) + load(plan, gradient, row * plan.stride + d))
 
 
-def update_staged(
+def update_skipgram(
     plan: Plan, network: Network, examples: Examples, batch: Batch, scratch: Scratch, rate: float, measure: bool
 ) -> float:
-    """Each hidden row is the mean of its members. As in word2vec.c, each member takes the whole gradient."""
-    inputs, hidden, gradient = network.weights, scratch.hidden, scratch.gradient
+    """The hidden rows are the input rows."""
+    gradient = scratch.gradient if plan.staged else network.weights
+    loss = update(plan, network.weights, gradient, network, batch, scratch, rate, measure)
+    for row in range(batch.size if plan.staged else 0):
+        add_gradient(plan, network, batch.rows[uint64(row)], gradient, row)
+    return loss
+
+
+def update_cbow(
+    plan: Plan, network: Network, examples: Examples, batch: Batch, scratch: Scratch, rate: float, measure: bool
+) -> float:
+    """A hidden row is the mean of a window's input rows. As in word2vec.c, each of them takes its whole gradient."""
+    words, starts = examples.contexts, examples.starts
     for row in range(batch.size):
-        words, start, stop = members(plan, examples, batch, row)
-        share, to, at = (
-            np.float32(1) / np.float32(stop - start),
-            row * plan.stride,
-            words[uint64(start)] * plan.stride,
-        )
+        start, stop = starts[uint64(batch.rows[uint64(row)])], starts[uint64(batch.rows[uint64(row)] + 1)]
+        share, to = np.float32(1) / np.float32(stop - start), row * plan.stride
         for d in range(0, plan.stride, plan.lanes):
-            store(hidden, to + d, load(plan, inputs, at + d) * share)
-            store(gradient, to + d, zeros(plan, 1, 1))
-        for member in range(start + 1, stop):
+            store(scratch.hidden, to + d, zeros(plan, 1, 1))
+        for member in range(start, stop):
             at = words[uint64(member)] * plan.stride
             for d in range(0, plan.stride, plan.lanes):
-                store(hidden, to + d, fma(load(plan, inputs, at + d), share, load(plan, hidden, to + d)))
-    staged = Batch(scratch.counting, *batch[1:])
-    loss = update(plan, hidden, gradient, network, staged, scratch, rate, measure)
+                mean = fma(load(plan, network.weights, at + d), share, load(plan, scratch.hidden, to + d))
+                store(scratch.hidden, to + d, mean)
+    means = Batch(scratch.counting, *batch[1:])
+    loss = update(plan, scratch.hidden, scratch.gradient, network, means, scratch, rate, measure)
     for row in range(batch.size):
-        words, start, stop = members(plan, examples, batch, row)
-        for member in range(start, stop):
-            word = words[uint64(member)]
-            if not network.frozen[uint64(word)]:
-                for d in range(0, plan.stride, plan.lanes):
-                    at = word * plan.stride + d
-                    store(inputs, at, load(plan, inputs, at) + load(plan, gradient, row * plan.stride + d))
+        example = batch.rows[uint64(row)]
+        for member in range(starts[uint64(example)], starts[uint64(example + 1)]):
+            add_gradient(plan, network, words[uint64(member)], scratch.gradient, row)
     return loss
 
 
 @chosen_by_plan
 def train_batch(plan: Plan) -> Callable[..., Any]:
-    return update_staged if plan.staged else update_in_place
+    return update_cbow if plan.cbow else update_skipgram

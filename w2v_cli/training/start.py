@@ -20,7 +20,7 @@ from w2v_cli.vectors import Vectors
 from w2v_cli.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
-INITIAL_SCALE = 1.0  # input vectors start uniform within this over the dimension
+INITIAL_SCALE = 4.0  # input vectors start uniform within this over the dimension
 
 
 @dataclass

@@ -26,7 +26,8 @@ def choose_plan(settings: Settings) -> Plan:
     else:
         tiles = -(-settings.negative // MAX_COLUMN_TILE)
         columns, tile = SAMPLED, -(-settings.negative // tiles)
-        streams, run = (16, 1) if cbow else (8, 4)
+        # A batch's rows must fit the first-level cache.
+        streams, run = (16, 1) if cbow else (4, 8) if settings.dim <= 160 else (4, 4)
     return Plan(
         lanes=vector_lanes(),
         dim=settings.dim,

@@ -1,0 +1,199 @@
+"""Time w2v against its peers on a corpus, in alternating runs, and score what each one learned.
+
+    python scripts/bench.py corpus.txt --peer pWord2Vec=/path/to/pWord2Vec --also 'nce=--objective nce'
+
+Needs the `bench` extra. fastText joins in if `fasttext` is on the PATH. The defaults are the reference workload.
+Round n uses seed n. This process imports nothing heavy, since a child's peak memory starts from its parent's.
+"""
+
+import argparse
+import importlib.util
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import mean, median
+from typing import Any
+
+W2V = [sys.executable, "-m", "w2v_cli"]
+WORKLOAD = {"dim": 100, "window": 5, "negative": 5, "sample": 1e-4, "min_count": 5, "epochs": 5, "lr": 0.025}
+GENSIM = """import json, sys, gensim.models
+gensim.models.Word2Vec(**json.loads(sys.argv[1])).wv.save_word2vec_format("vectors.bin", binary=True)"""
+Command = Callable[[int], list[Any]]  # from a seed; it writes vectors.bin or vectors.vec in the working folder
+Run = dict[str, float]
+
+
+def evaluation_file(name: str) -> Path:
+    """gensim's wheel carries the Google analogies, WordSim-353 and SimLex-999."""
+    spec = importlib.util.find_spec("gensim")
+    if not spec or not spec.origin:
+        sys.exit("this needs gensim; run pip install '.[bench]'")
+    return Path(spec.origin).parent / "test" / "test_data" / name
+
+
+def ask(*arguments: object) -> list[dict[str, Any]]:
+    output = subprocess.check_output([*W2V, *map(str, arguments), "--json"], stderr=subprocess.DEVNULL)
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def quality(vectors: Path) -> Run:
+    (analogies,) = ask("eval", "analogies", vectors, evaluation_file("questions-words.txt"), "--restrict", 30_000)
+    wordsim, simlex = ask("eval", "similarity", vectors, *map(evaluation_file, ("wordsim353.tsv", "simlex999.txt")))
+    return {"analogies": analogies["accuracy"], "wordsim": wordsim["spearman"] or 0, "simlex": simlex["spearman"] or 0}
+
+
+def flags(prefix: str, options: dict[str, Any]) -> list[Any]:
+    return [part for name, value in options.items() for part in (prefix + name.replace("_", "-"), value)]
+
+
+def contestants(args: argparse.Namespace) -> dict[str, Command]:
+    cbow, tree = args.architecture == "cbow", args.objective != "neg"
+    negative = 0 if tree else args.negative
+
+    def ours(*extra: Any) -> Command:
+        fixed = ["-o", "vectors.bin", "--report", "report.json", "--threads", args.threads]
+        return lambda seed: [*W2V, "train", args.corpus, *fixed, "--seed", seed, *extra]
+
+    def gensim(seed: int) -> list[Any]:
+        options = dict(
+            corpus_file=args.corpus, vector_size=args.dim, window=args.window, negative=negative, hs=int(tree),
+            sg=int(not cbow), sample=args.sample, min_count=args.min_count, epochs=args.epochs, alpha=args.lr,
+            min_alpha=args.lr * 1e-4, workers=args.threads, seed=seed,
+        )  # fmt: skip
+        return [sys.executable, "-c", GENSIM, json.dumps(options)]
+
+    def fasttext(seed: int) -> list[Any]:
+        options = dict(
+            input=args.corpus, output="vectors", dim=args.dim, ws=args.window, neg=args.negative, t=args.sample,
+            loss="hs" if tree else "ns", minCount=args.min_count, epoch=args.epochs, thread=args.threads, seed=seed,
+            minn=0, maxn=0,
+        )  # fmt: skip
+        return ["fasttext", args.architecture, *flags("-", options)]  # at its own rate, as it scales steps differently
+
+    def like_word2vec_c(path: str) -> Command:
+        options = dict(
+            train=args.corpus, output="vectors.bin", binary=1, size=args.dim, window=args.window, negative=negative,
+            hs=int(tree), cbow=int(cbow), sample=args.sample, min_count=args.min_count, iter=args.epochs,
+            alpha=args.lr, threads=args.threads,
+        )  # fmt: skip
+        return lambda _: [os.path.abspath(shutil.which(path) or path), *flags("-", options)]
+
+    workload = flags("--", {name: getattr(args, name) for name in (*WORKLOAD, "architecture", "objective")})
+    return (
+        {"w2v": ours(*workload), "gensim": gensim}
+        | {f"w2v {name}": ours(*workload, *shlex.split(extra)) for name, extra in args.also}
+        | {name: like_word2vec_c(path) for name, path in args.peer}
+        | {f"w2v {path.name}": ours("--config", path.resolve(), "--min-count", args.min_count) for path in args.preset}
+        | ({"fastText": fasttext} if shutil.which("fasttext") else {})
+    )
+
+
+def measure(command: list[Any]) -> Run:
+    with tempfile.TemporaryDirectory() as name, open(Path(name, "log"), "w+", errors="replace") as log:
+        folder, started = Path(name), time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        run = {
+            "seconds": time.perf_counter() - started,
+            "mib": usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
+        }
+        if status:
+            log.seek(0)
+            sys.exit(f"{shlex.join(map(str, command))} failed:\n{log.read()[-2000:]}")
+        if (folder / "report.json").exists():
+            report = json.loads((folder / "report.json").read_text())
+            settings = report["settings"]
+            run |= {"training_seconds": report["training_seconds"], "pairs": report["pairs"]}
+            if settings["architecture"] == "skipgram" and settings["objective"] != "hierarchical-softmax":
+                operations = 6 * settings["dim"] * (settings["negative"] + 1) * report["pairs"]
+                run["gflops"] = operations / report["training_seconds"] / 1e9
+        return run | quality(max(folder.glob("vectors.*")))
+
+
+def print_table(results: dict[str, list[Run]]) -> None:
+    ours = median(run["seconds"] for run in results["w2v"])
+    print("| Tool | Runs | Whole run | Range | Time ÷ w2v's | Peak memory | Analogies | WordSim-353 | SimLex-999 |")
+    print("|---" * 9 + "|")
+    for name, runs in results.items():
+        seconds, mib = [run["seconds"] for run in runs], median(run["mib"] for run in runs)
+        scores = (mean(run[field] for run in runs) for field in ("analogies", "wordsim", "simlex"))
+        times = f"{median(seconds):.1f} s | {min(seconds):.1f}–{max(seconds):.1f} | {median(seconds) / ours:.2f}"
+        print(f"| {name} | {len(runs)} | {times} | {mib:.0f} MiB |", "{:.1%} | {:.3f} | {:.3f} |".format(*scores))
+
+
+def print_phases(runs: list[Run], peak: float) -> None:
+    outside = median(run["seconds"] - run["training_seconds"] for run in runs)
+    print(
+        f"\nw2v trains for {median(run['training_seconds'] for run in runs):.2f} s and spends {outside:.2f} s on all else."
+    )
+    if "gflops" in runs[0]:
+        reached = median(run["gflops"] for run in runs)
+        print(f"Training reaches {reached:.0f} GFLOP/s, {reached / peak:.1%} of the multiply-add peak of {peak:.0f}.")
+
+
+def plot(results: dict[str, list[Run]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((7.5, 4.2), dpi=120, layout="constrained")
+    axes = figure.subplots()
+    for (name, runs), marker in zip(results.items(), "osD^vP*X" * len(results), strict=False):
+        scores = [100 * run["analogies"] for run in runs]
+        spread = [[max(0, mean(scores) - min(scores))], [max(0, max(scores) - mean(scores))]]
+        axes.errorbar(median(run["seconds"] for run in runs), mean(scores), spread, fmt=marker, capsize=3, label=name)
+    axes.set(xscale="log", xlabel="whole run (seconds)", ylabel="analogy accuracy (%), mean and range")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.grid(alpha=0.3, which="both")
+    figure.legend(loc="outside right upper")
+    figure.savefig(path)
+
+
+def named(text: str) -> tuple[str, str]:
+    name, value = text.split("=", 1)
+    return name, value
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpus", type=os.path.abspath)
+    for name, default in (WORKLOAD | {"threads": 2, "rounds": 3}).items():
+        parser.add_argument(
+            "--" + name.replace("_", "-"), type=type(default), default=default, help=f"default {default}"
+        )
+    parser.add_argument("--architecture", choices=["skipgram", "cbow"], default="skipgram")
+    parser.add_argument("--objective", choices=["neg", "hierarchical-softmax"], default="neg")
+    many: dict[str, Any] = {"action": "append", "default": []}
+    parser.add_argument("--peer", type=named, metavar="NAME=PATH", help="a program with word2vec.c's flags", **many)
+    parser.add_argument("--also", type=named, metavar="NAME=FLAGS", help="w2v with further flags", **many)
+    parser.add_argument("--preset", type=Path, metavar="FILE", help="w2v with this config instead", **many)
+    parser.add_argument("--runs", type=named, metavar="NAME=N", help="fewer runs of a slow tool; 0 skips it", **many)
+    parser.add_argument("--json", type=Path, help="write every run's figures here")
+    parser.add_argument("--plot", type=Path, help="draw quality against time here")
+    args = parser.parse_args()
+
+    tools, limits, results, peaks = contestants(args), dict(args.runs), dict[str, list[Run]](), []
+    for name in tools:
+        if name.startswith("w2v"):  # warm the compile cache
+            measure([*tools[name](1), "--epochs", 1, "--max-vocab", 2])
+    for seed in range(1, args.rounds + 1):
+        probe = [sys.executable, str(Path(__file__).with_name("peak.py")), str(args.threads)]
+        peaks.append(float(subprocess.check_output(probe)))
+        for name, command in tools.items():
+            if seed <= int(limits.get(name, args.rounds)):
+                results.setdefault(name, []).append(measure(command(seed)))
+                print(f"round {seed}: {name}: {results[name][-1]}", file=sys.stderr)
+    print_table(results)
+    print_phases(results["w2v"], median(peaks))
+    if args.json:
+        args.json.write_text(json.dumps({"runs": results, "peak_gflops": peaks}, indent=1))
+    if args.plot:
+        plot(results, args.plot)
+
+
+if __name__ == "__main__":
+    main()

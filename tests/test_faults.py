@@ -1,0 +1,146 @@
+"""Signals, kills, full disks and broken caches, through the real command."""
+
+import os
+import random
+import re
+import resource
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import ROOT, SMALL, group_precision, objects, refusal, start, w2v, write
+
+import w2v_cli
+
+LONG = [*SMALL, "--threads", 1, "--epochs", 600]
+OFTEN = ["--checkpoint", "c.npz", "--checkpoint-every", "0.001s", "--resume"]
+# Sends a signal from inside the n-th save, with its file half written.
+SIGNAL_IN_SAVE = """
+import itertools, os, time, numpy.lib.format as npy
+write, calls = npy.write_array, itertools.count(1)
+def write_array(file, array, *args, **options):
+    write(file, array, *args, **options)
+    if array.ndim == 2 and next(calls) in {calls}:
+        os.kill(os.getpid(), {signal})
+        time.sleep(60)
+npy.write_array = write_array
+"""
+
+
+def wait_for(condition, process):
+    while not condition():
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.005)
+
+
+def limited(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+def test_ctrl_c_exits_130_and_leaves_nothing(corpus):
+    with start("train", corpus, *SMALL, "--epochs", 10**6, "--temp-dir", ".") as process:
+        next(line for line in process.stderr if "vocabulary" in line)
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130 and "Traceback" not in process.stderr.read()
+    assert os.listdir() == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_a_piped_corpus_resumes_exactly(corpus, number):
+    with open(corpus) as text, start("train", "-", *LONG, "--checkpoint", "c.npz", stdin=text) as process:
+        next(line for line in process.stderr if line.startswith("epoch"))
+        process.send_signal(number)
+        assert process.wait() == 128 + number and "--resume" in process.stderr.read()
+    (facts,) = objects(w2v("info", "c.npz", "--json"))
+    assert facts["kind"] == "checkpoint" and 0 < facts["done"] < 1
+    w2v("predict", "c.npz", "g0w0")
+    w2v("train", "-", *LONG, "--checkpoint", "c.npz", "--resume", stdin=corpus.read_bytes())
+    w2v("train", corpus, *LONG, "-o", "whole.npz")
+    assert Path("model.npz").read_bytes() == Path("whole.npz").read_bytes()
+
+
+def test_a_second_ctrl_c_abandons_the_save(corpus):
+    w2v("train", corpus, *LONG, *OFTEN, prelude=SIGNAL_IN_SAVE.format(calls=(3, 4), signal=2), status=130)
+    assert os.listdir() == ["c.npz"] and w2v_cli.load("c.npz").model.checkpoint
+
+
+def test_kill_9_at_any_moment_loses_only_recent_work(corpus, model):
+    shutil.copy(model, "model.npz")
+    chance = random.Random(0)
+    for _ in range(3):
+        w2v("train", corpus, *LONG, *OFTEN, prelude=SIGNAL_IN_SAVE.format(calls=(5,), signal=9), status=-9)
+        assert len(list(Path().glob(".*.partial"))) == 1 and w2v_cli.load("c.npz").model.checkpoint
+        before = os.stat("c.npz").st_mtime_ns
+        with start("train", corpus, *LONG, *OFTEN) as process:
+            wait_for(lambda before=before: os.stat("c.npz").st_mtime_ns != before, process)
+            time.sleep(chance.uniform(0, 0.1))
+            process.kill()
+        assert w2v_cli.load("c.npz").model.checkpoint and Path("model.npz").read_bytes() == model.read_bytes()
+    w2v("train", corpus, *LONG, "--checkpoint", "c.npz", "--resume")
+    w2v("train", corpus, *LONG, "-o", "whole.npz")
+    assert np.array_equal(w2v_cli.load("model.npz").matrix, w2v_cli.load("whole.npz").matrix)
+    assert sorted(os.listdir()) == ["c.npz", "model.npz", "whole.npz"]
+
+
+def test_no_room_for_the_spool(corpus, model):
+    write("model.npz", "old")
+    assert re.search("cannot spool.*--temp-dir", refusal("train", corpus, *SMALL, preexec_fn=limited(20_000)))
+    assert Path("model.npz").read_text() == "old"
+
+
+def test_an_output_that_cannot_fit_is_refused_before_training(model):
+    write("c.txt", " ".join(map(str, range(1000))))
+    message = refusal("train", "c.txt", *SMALL, "--min-count", 1, preexec_fn=limited(20_000))
+    assert "file-size limit" in message and "epoch" not in message
+
+
+def test_failed_saves_keep_the_old_files_and_rescue_the_vectors(model):
+    write("c.txt", " ".join(map(str, range(1000))))
+    for name in ("model.npz", "c.npz"):
+        write(name, "old")
+    message = refusal("train", "c.txt", *SMALL, "--min-count", 1, "--checkpoint", "c.npz", preexec_fn=limited(90_000))
+    assert "checkpoint was not saved" in message and "cannot write model.npz: File too large" in message
+    assert len(w2v_cli.load(re.search(r"safe in (\S+);", message)[1])) == 1000
+    assert Path("model.npz").read_text() == Path("c.npz").read_text() == "old" and not list(Path().glob(".*"))
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_at_the_end_does_not_lose_the_model(corpus):
+    message = refusal("train", corpus, *SMALL, "-o", "/dev/full")
+    assert "No space left" in message and w2v_cli.load(re.search(r"safe in (\S+);", message)[1]).model
+
+
+def test_an_error_in_a_worker_ends_the_run(corpus):
+    fault = """
+import itertools
+from w2v_cli.corpus.spool import Spool
+calls = itertools.count()
+Spool.release = lambda *_: 1 / (next(calls) - 20)
+"""
+    assert "ZeroDivisionError" in refusal("train", corpus, *SMALL, "--threads", 3, "--epochs", 10**6, prelude=fault)
+    assert os.listdir() == []
+
+
+def test_first_runs_at_once_then_a_hit_then_a_damaged_cache(corpus, tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    runs = [start("train", corpus, *SMALL, "-o", f"{i}.npz", env=os.environ | cache) for i in range(3)]
+    messages = [process.communicate()[1] for process in runs]
+    assert [process.returncode for process in runs] == [0, 0, 0] and "compiling" in messages[0]
+    assert "compil" not in w2v("train", corpus, *SMALL, env=cache).stderr
+    for number, path in enumerate(sorted((tmp_path / "cache").rglob("*.nb[ic]"))):
+        path.write_bytes(path.read_bytes()[: 40 + number])
+    assert "damaged" in w2v("train", corpus, *SMALL, env=cache).stderr
+    assert "compil" not in w2v("train", corpus, *SMALL, env=cache).stderr
+    assert group_precision(w2v_cli.load("model.npz")) > 0.97
+
+
+def test_a_generic_cpu_with_nowhere_to_cache(corpus):
+    shutil.copytree(ROOT / "w2v_cli", "w2v_cli", ignore=shutil.ignore_patterns("__pycache__"))
+    write("w2v_cli/kernels/__pycache__", "a file, which stops even root from making this folder")
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.devnull + "/none")
+    done = w2v("train", corpus, *SMALL, "--objective", "nce", env=nowhere | {"NUMBA_CPU_NAME": "generic"})
+    assert done.stderr.count("cannot write the compile cache") == 1
+    assert group_precision(w2v_cli.load("model.npz")) > 0.97

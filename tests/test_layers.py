@@ -1,0 +1,42 @@
+"""Imports point down, and light commands stay light."""
+
+import ast
+
+import pytest
+from support import ROOT, w2v, write
+
+LAYERS = [{"__main__", "__init__"}, {"cli", "api"}, {"training"}, {"evaluation"}, {"formats", "corpus"}, {"kernels"}]
+OWNERS = {"numba": "kernels", "llvmlite": "kernels", "click": "cli", "tqdm": "cli", "matplotlib": "cli"}
+
+
+def depth(part):
+    return next((number for number, layer in enumerate(LAYERS) if part in layer), len(LAYERS))
+
+
+def test_imports_point_down():
+    for path in (ROOT / "w2v_cli").rglob("*.py"):
+        home = path.relative_to(ROOT / "w2v_cli").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for alias in node.names:
+                    package, *parts = f"{getattr(node, 'module', alias.name)}.{alias.name}".split(".")
+                    assert OWNERS.get(package, home) == home, path
+                    assert package != "w2v_cli" or depth(parts[0]) >= depth(home), path
+
+
+@pytest.mark.parametrize(
+    ("banned", "arguments"),
+    [
+        ("numpy", ["train", "--help"]),
+        ("numba", ["similar", "MODEL", "g0w0"]),
+        ("numba", ["predict", "MODEL", "g0w0"]),
+        ("numba", ["embed", "MODEL", "t.txt"]),
+        ("numba", ["convert", "MODEL", "-"]),
+        ("numba", ["eval", "analogies", "MODEL"]),
+        ("numba", ["eval", "likelihood", "MODEL", "t.txt"]),
+    ],
+)
+def test_heavy_imports_are_avoided(model, banned, arguments):
+    write("t.txt", "g0w0 g0w1\n")
+    arguments = [model if word == "MODEL" else word for word in arguments]
+    assert w2v(*arguments, prelude=f"import sys; sys.modules[{banned!r}] = None").stdout

@@ -1,0 +1,95 @@
+"""Through the real trainer, each objective converges to what the theory says."""
+
+import functools
+
+import numpy as np
+import pytest
+from support import DIM, OBJECTIVES, TREE, group_precision, grouped_lines
+
+import w2v_cli
+from w2v_cli.evaluation.probabilities import Predictor
+
+# A symmetric joint distribution makes a reversible chain, which looks the same in both directions.
+JOINT = np.array([[24, 9, 2, 3, 2], [9, 3, 6, 1, 2], [2, 6, 2, 4, 1], [3, 1, 4, 1, 2], [2, 2, 1, 2, 3]])
+CHAIN = JOINT / JOINT.sum(axis=1, keepdims=True)
+TOLERANCE = 0.08  # in log space; dropping log Q or its k is off by up to log 5 = 1.6
+
+
+@functools.cache
+def walk():
+    edges, states = CHAIN.cumsum(axis=1).tolist(), [0]
+    for draw in np.random.default_rng(0).random(400_000).tolist():
+        states.append(sum(draw > edge for edge in edges[states[-1]][:-1]))
+    return states
+
+
+def planted(window):
+    """A dynamic window reaches distance d in window - d + 1 of its draws."""
+    mixed = sum((window - d + 1) * np.linalg.matrix_power(CHAIN, d) for d in range(1, window + 1))
+    return mixed / mixed.sum(axis=1, keepdims=True)
+
+
+def fit(**options):
+    """F, Q and the predicted probabilities, with rows and columns in the chain's order."""
+    model = w2v_cli.train([walk()], dim=DIM, sample=0, epochs=4, lr=0.01, **{"threads": 1} | options).model
+    order = [model.vocabulary.words.index(str(state)) for state in range(len(CHAIN))]
+    scores = model.inputs[order] @ model.outputs[order].T + model.biases[order]
+    predicted = np.exp(Predictor(model).log_probabilities(model.inputs[order])[0][order].T)
+    return scores, model.settings.negative * np.exp(model.log_noise[order]), predicted
+
+
+@pytest.mark.parametrize("window", [1, 3])
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_scores_reach_their_optimum(objective, window):
+    scores, expected_counts, predicted = fit(objective=objective, window=window)
+    truth = planted(window)
+    odds = truth / (1 - truth)
+    optimum = np.log(
+        {"neg": odds / expected_counts, "sampled-logistic": odds, "full-logistic": odds}.get(objective, truth)
+    )
+    errors = scores - optimum
+    if objective.endswith("softmax"):
+        errors -= errors.mean(axis=1, keepdims=True)
+    assert np.abs(errors).max() < TOLERANCE
+    assert np.abs(np.log(predicted / truth)).max() < TOLERANCE
+
+
+@pytest.mark.parametrize("objective", [*OBJECTIVES, TREE])
+def test_cbow_with_one_context_learns_the_chain(objective):
+    predicted = fit(objective=objective, architecture="cbow", window=1, context="forward")[2]
+    assert np.abs(np.log(predicted / CHAIN)).max() < TOLERANCE
+
+
+@pytest.mark.parametrize("window", [1, 3])
+def test_hierarchical_softmax_learns_the_chain(window):
+    assert np.abs(np.log(fit(objective=TREE, window=window)[2] / planted(window))).max() < TOLERANCE
+
+
+@pytest.mark.parametrize("threads", [2, 8])
+def test_merging_private_rows_keeps_the_optimum(threads):
+    assert np.abs(fit(objective="nce", window=1, threads=threads)[0] - np.log(CHAIN)).max() < TOLERANCE
+
+
+@pytest.mark.parametrize("noise", [{"noise": "uniform"}, {"noise_power": -0.5}, {"noise": "log-uniform"}])
+def test_noise_moves_neg_and_leaves_nce(noise):
+    (usual, usual_q, _), (moved, moved_q, _) = fit(window=1, noise_power=2), fit(window=1, **noise)
+    shift = np.log(usual_q / moved_q)
+    assert np.abs(shift).max() > 5 * TOLERANCE
+    assert np.abs(moved - usual - shift).max() < 1.5 * TOLERANCE
+    assert np.abs(fit(objective="nce", window=1, **noise)[0] - np.log(CHAIN)).max() < TOLERANCE
+
+
+@pytest.mark.parametrize("window_mode", ["dynamic", "fixed", "line"])
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+@pytest.mark.parametrize("objective", ["neg", TREE])
+def test_planted_groups_become_neighbours(objective, architecture, window_mode):
+    lines = grouped_lines(np.random.default_rng(0), 4000)
+    options = {"objective": objective, "architecture": architecture, "window_mode": window_mode}
+    assert group_precision(w2v_cli.train(lines, dim=DIM, sample=0, **options)) > 0.97
+
+
+def test_forward_context_predicts_what_comes_next():
+    model = w2v_cli.train([list("abcd") * 5000], dim=DIM, sample=0, window=1, context="forward", objective="nce").model
+    best, chances = Predictor(model).likeliest(np.arange(4), 1)
+    assert [model.vocabulary.words[i] for i in best[:, 0]] == list("bcda")
+    assert chances.min() > 0.95
