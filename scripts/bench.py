@@ -129,9 +129,8 @@ def print_table(results: dict[str, list[Run]]) -> None:
 
 def print_phases(runs: list[Run], peak: float) -> None:
     outside = median(run["seconds"] - run["training_seconds"] for run in runs)
-    print(
-        f"\nw2v trains for {median(run['training_seconds'] for run in runs):.2f} s and spends {outside:.2f} s on all else."
-    )
+    training = median(run["training_seconds"] for run in runs)
+    print(f"\nw2v trains for {training:.2f} s and spends {outside:.2f} s on all else.")
     if "gflops" in runs[0]:
         reached = median(run["gflops"] for run in runs)
         print(f"Training reaches {reached:.0f} GFLOP/s, {reached / peak:.1%} of the multiply-add peak of {peak:.0f}.")

@@ -13,7 +13,7 @@ from w2v_cli.training.weights import Weights
 from w2v_cli.vocabulary import PackedWords, Vocabulary
 
 # So small that the steps of a call barely see each other, and their sum is the gradient at the start.
-RATE = 2e-4
+RATE = 3e-5
 GUARD = 64
 
 

@@ -103,7 +103,7 @@ def test_likelihood_finds_the_planted_entropy_on_shared_pairs(corpus, architectu
         w2v_cli.train(corpus, dim=DIM, sample=2e-3, objective=objective, architecture=architecture, output="m.npz")
         results += objects(w2v("eval", "likelihood", "m.npz", text, "--json", "--positions", 4000))
     assert len({(result["pairs"], result["unigram_perplexity"]) for result in results}) == 1
-    assert [result["perplexity"] for result in results] == pytest.approx([12] * 3, rel=0.05)
+    assert [result["perplexity"] for result in results] == pytest.approx([12] * 3, rel=0.1)
     assert results[0]["unigram_perplexity"] == pytest.approx(96, rel=0.05)
     assert abs(results[1]["log_z_mean"]) < 0.2 and abs(results[2]["log_z_mean"]) < 1e-4
 

@@ -170,7 +170,7 @@ def test_a_released_checkpoint_resumes():
         ("counts", lambda a: a[::-1], "falling order"),
         ("counts", lambda a: a.astype(object), "corrupt"),
         ("word_offsets", lambda a: a * 1000, "word_offsets do not fit"),
-        ("word_bytes", lambda a: a | 0x80, "UTF-8"),
+        ("word_bytes", lambda a: a | 0x80, "utf-8"),
         ("rare_offsets", lambda a: a - 1, "rare_offsets do not fit"),
         ("log_noise", lambda a: a * np.nan, "not a distribution"),
         ("settings", lambda _: '{"window": -1}', "--window must be"),

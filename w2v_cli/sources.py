@@ -99,7 +99,10 @@ def _not_text(name: str, block: str, line: int, encoding: str | None) -> W2VErro
     elif nul and not block.startswith(UNDECODED):
         fix = "extract the text from it, or name its encoding with --encoding"
     else:
-        fix = "name the real encoding with --encoding (such as gb18030, big5, utf-16 or cp1252), or pass --encoding-errors replace"
+        fix = (
+            "name the real encoding with --encoding (such as gb18030, big5, utf-16 or cp1252), "
+            "or pass --encoding-errors replace"
+        )
     return W2VError(f"{name}, line {line}: {cause}; {fix}")
 
 

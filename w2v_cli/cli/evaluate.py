@@ -71,9 +71,8 @@ def analogies(restrict: int, method: str, as_json: bool, **inputs: Any) -> None:
     ]
     _print_table([("section", "accuracy", "correct", "answered", "total"), *rows])
     cut = f"the {restrict:,} most frequent words" if restrict else "none"
-    print(
-        f"\nCut-off: {cut} ({result['words']:,} used). Coverage: {result['answered'] / result['total']:.1%} of the questions."
-    )
+    coverage = result["answered"] / result["total"]
+    print(f"\nCut-off: {cut} ({result['words']:,} used). Coverage: {coverage:.1%} of the questions.")
     if not sections:
         print(NOTICE)
 
@@ -136,9 +135,8 @@ def similarity(
     for path, table in zip(pairs, tables, strict=True):
         result = {"file": path} | score_pairs(vectors, table, restrict)
         if result["spearman"] is None:
-            log.warning(
-                f"{path} has no correlation: the model knows {result['answered']} of its pairs, and needs two that differ"
-            )
+            known = result["answered"]
+            log.warning(f"{path} has no correlation: that takes two pairs that differ, and the model knows {known}")
         if as_json:
             _print_json(result)
         correlations = ("-" if result[name] is None else f"{result[name]:.4f}" for name in ("spearman", "pearson"))
@@ -189,9 +187,7 @@ def likelihood(
         f"{flag(name)} {result[name]}" for name in ("architecture", "window", "window_mode", "context", "sample")
     )
     print(f"\nlog Z: mean {result['log_z_mean']:.3f}, standard deviation {result['log_z_std']:.3f}")
-    print(
-        f"{result['pairs']:,} pairs at {result['positions']:,} positions, seed {result['seed']}, {result['vocabulary']:,} words"
-    )
+    print("{pairs:,} pairs at {positions:,} positions, seed {seed}, {vocabulary:,} words".format(**result))
     print(shared)
 
 

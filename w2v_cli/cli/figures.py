@@ -67,7 +67,8 @@ def _map(axes: Axes, vectors: Vectors, groups: Sequence[Sequence[int]], headed: 
         labels.append(
             axes.annotate(
                 word if len(word) <= 30 else word[:29] + "…", (x, y), (5, 0), textcoords="offset points", color=colour,
-                va="center", fontsize=12 if i in heads else 9, fontweight="bold" if i in heads else "normal", in_layout=False,
+                va="center", fontsize=12 if i in heads else 9, fontweight="bold" if i in heads else "normal",
+                in_layout=False,
             )
         )  # fmt: skip
     axes.margins(0.15)
@@ -113,6 +114,7 @@ def _fonts_for(text: str) -> list[str]:
             names, missing = names + [font.name] * bool(covered), missing - covered
     if missing:
         log.warning(
-            f"no installed font has {excerpt(''.join(map(chr, sorted(missing))), 10)}; install one that does, such as Noto Sans CJK"
+            f"no installed font has {excerpt(''.join(map(chr, sorted(missing))), 10)}; "
+            "install one that does, such as Noto Sans CJK"
         )
     return names or ["DejaVu Sans"]

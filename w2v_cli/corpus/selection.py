@@ -32,7 +32,8 @@ def choose_words(
         eligible &= listed
         if eligible.any() and (left_out := len(set(allowed)) - eligible.sum()):
             log.warning(
-                f"{left_out:,} of the words in {settings.vocab} occur under --min-count {settings.min_count} times and are left out"
+                f"{left_out:,} of the words in {settings.vocab} occur under --min-count {settings.min_count} times "
+                "and are left out"
             )
     eligible[known] = False
     room = None if settings.max_vocab is None else max(0, settings.max_vocab - len(known))

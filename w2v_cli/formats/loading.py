@@ -97,7 +97,8 @@ def _vetted(name: str, words: list[str], matrix: np.ndarray, encoding: str) -> V
     if not all_finite(matrix):
         row = int(np.isfinite(matrix).all(axis=1).argmin())
         raise W2VError(
-            f"{name}, row {row + 1:,}: the vector of {excerpt(words[row])} holds NaN or infinity; train or export it again"
+            f"{name}, row {row + 1:,}: the vector of {excerpt(words[row])} holds NaN or infinity; "
+            "train or export it again"
         )
     if garbled := [word for word in words if "\ufffd" in word]:
         log.warning(
@@ -108,7 +109,7 @@ def _vetted(name: str, words: list[str], matrix: np.ndarray, encoding: str) -> V
         first: dict[str, int] = {}
         repeats = [word for row, word in enumerate(words) if first.setdefault(word, row) != row]
         log.warning(
-            f"{name}: ignoring {len(repeats):,} duplicate rows, such as {excerpt(repeats[0])}; the first of each is kept"
+            f"{name}: ignoring {len(repeats):,} duplicate rows, such as {excerpt(repeats[0])}; the first ones stand"
         )
         words, matrix = list(first), matrix[list(first.values())]
     return Vectors(words, matrix)

@@ -67,6 +67,7 @@ class Output:
         if self.format == "glove" or not spaced:
             return vectors.words
         log.warning(
-            f"{self.path}: this format's words cannot hold spaces, so {len(spaced):,}, such as {excerpt(spaced[0])}, get _ instead"
+            f"{self.path}: this format's words cannot hold spaces, "
+            f"so {len(spaced):,}, such as {excerpt(spaced[0])}, get _ instead"
         )
         return [word.replace(" ", "_") for word in vectors.words]

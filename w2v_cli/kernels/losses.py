@@ -88,12 +88,14 @@ def softmax_steps(plan: Plan, batch: Batch, scratch: Scratch, rate: float, measu
         top = target = load_span(plan, scores, row, plan.loss_width)
         for column in range(batch.column_count):
             top = at_least(column_score(plan, batch, scores, column, row), top)
-        others = zeros(plan, 1, plan.loss_width)
+        whole, others = exp(target - top), zeros(plan, 1, plan.loss_width)
         for column in range(batch.column_count):
             weight = exp(column_score(plan, batch, scores, column, row) - top)
+            whole = whole + weight
+            # A kept hit's step is netted against the target's, since large opposed steps would not quite cancel.
+            weight = replace_where_id(weight, batch.targets, row, batch.columns[uint64(column)], 0.0)
             store(scores, (column + 1) * plan.batch_room + row, weight)
             others = others + weight
-        whole = others + exp(target - top)
         scale = (0.0 - rate) / whole
         store(scores, row, 0.0 - others * scale)
         for at in range(plan.batch_room + row, (batch.column_count + 1) * plan.batch_room, plan.batch_room):

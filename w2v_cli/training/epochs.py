@@ -66,8 +66,8 @@ class Epochs:
             if (expected := self.seconds * (self.schedule.total - self._first_job) / done) > LONG_RUN:
                 span = f"{expected / 3600:,.1f} hours" if expected > 5400 else f"{expected / 60:.1f} minutes"
                 log.warning(
-                    f"{self.settings.objective} scores all {len(self.trainee.vocabulary):,} words for every pair, so expect "
-                    f"this run to take about {span}; a sampled objective or --max-vocab is far quicker"
+                    f"{self.settings.objective} scores all {len(self.trainee.vocabulary):,} words for every pair, "
+                    f"so expect this run to take about {span}; a sampled objective or --max-vocab is far quicker"
                 )
         self.watch(self._progress(len(self.state.losses) + 1, self._mean_loss()))
         return self._checkpoint_due()

@@ -11,7 +11,7 @@ from w2v_cli.settings import FULL_OBJECTIVES, HIERARCHICAL, Settings
 from w2v_cli.vocabulary import Vocabulary
 
 FINAL_RATE = 1e-4  # as a share of the starting rate
-JOB_COST = 8e8  # multiply-adds in a job's scores: some tens of milliseconds, which bounds the wait for Ctrl-C
+JOB_COST = 3e8  # multiply-adds in a job's scores: some tens of milliseconds, which bounds the wait for Ctrl-C
 CHUNK_PAIRS = 50_000  # room for a chunk's pairs, were every token kept and every window full
 MEASURED_PAIRS = 1_000_000  # the loss is sampled in an epoch that has more
 

@@ -12,7 +12,7 @@ from w2v_cli.machine import require_memory
 from w2v_cli.settings import FULL_OBJECTIVES, HIERARCHICAL, Settings
 from w2v_cli.vocabulary import Vocabulary
 
-MAX_HOT_ROWS = 1024
+MAX_HOT_ROWS = 256
 # A word gets private rows only if it is trained this often, so that it settles although merging slows it.
 HOT_OCCURRENCES = 2500
 
@@ -27,7 +27,7 @@ def choose_plan(settings: Settings) -> Plan:
         tiles = -(-settings.negative // MAX_COLUMN_TILE)
         columns, tile = SAMPLED, -(-settings.negative // tiles)
         # A batch's rows must fit the first-level cache.
-        streams, run = (16, 1) if cbow else (4, 8) if settings.dim <= 160 else (4, 4)
+        streams, run = (8, 1) if cbow else (4, 8) if settings.dim <= 160 else (4, 4)
     return Plan(
         lanes=vector_lanes(),
         dim=settings.dim,
