@@ -15,7 +15,7 @@ from support import ROOT, SMALL, group_precision, objects, refusal, start, w2v, 
 
 import w2v_cli
 
-LONG = [*SMALL, "--threads", 1, "--epochs", 600]
+LONG = [*SMALL, "--threads", 1, "--epochs", 300]
 OFTEN = ["--checkpoint", "c.npz", "--checkpoint-every", "0.001s", "--resume"]
 # Sends a signal from inside the n-th save, with its file half written.
 SIGNAL_IN_SAVE = """

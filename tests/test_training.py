@@ -140,8 +140,12 @@ def test_words_that_are_never_in_a_pair_are_marked():
     assert dict(zip(model.vocabulary.words, model.trained, strict=True)) == {"a": True, "b": True, "alone": False}
 
 
-def test_center_subtracts_the_mean():
-    assert np.abs(train(ragged_lines(), center=True).matrix.mean(axis=0)).max() < 1e-6
+def test_vectors_and_center_shape_the_word_vectors_and_leave_the_matrices():
+    plain = train(ragged_lines(), threads=1).model
+    train(ragged_lines(), threads=1, vectors="sum", center=True, output="m.npz")
+    total, loaded = plain.inputs + plain.outputs, w2v_cli.load("m.npz")
+    assert loaded.matrix == pytest.approx(total - total.mean(axis=0), abs=1e-5)
+    assert np.array_equal(loaded.model.inputs, plain.inputs)
 
 
 @pytest.mark.parametrize("preset", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.name)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from w2v_cli.errors import W2VError
-from w2v_cli.settings import HIERARCHICAL, Settings
+from w2v_cli.settings import HIERARCHICAL, TREE_HAS_NO_OUTPUTS, Settings
 from w2v_cli.tokens import Tokenizer
 from w2v_cli.vectors import Vectors, centred
 from w2v_cli.vocabulary import Vocabulary
@@ -49,10 +49,11 @@ class Model:
     losses: list[float | None]  # of each epoch, updates included
     checkpoint: Checkpoint | None = None
 
-    def vectors(self, which: str = "input") -> Vectors:
-        """The word vectors: input, output, or their sum."""
+    def vectors(self, which: str | None = None) -> Vectors:
+        """The word vectors: input, output or their sum; by default, as the settings say."""
+        which = which or self.settings.vectors
         if which != "input" and self.settings.objective == HIERARCHICAL:
-            raise W2VError(f"the output vectors of {HIERARCHICAL} belong to tree nodes, not words; use --vectors input")
+            raise W2VError(TREE_HAS_NO_OUTPUTS)
         matrix = self.inputs if which == "input" else self.outputs if which == "output" else self.inputs + self.outputs
         tokenizer = Tokenizer.of(self.settings)
         return Vectors(self.vocabulary.words, centred(matrix) if self.settings.center else matrix, tokenizer)

@@ -14,6 +14,7 @@ from w2v_cli.errors import W2VError
 SAMPLED_OBJECTIVES = ("neg", "nce", "sampled-logistic", "sampled-softmax")
 FULL_OBJECTIVES = ("full-logistic", "full-softmax")
 HIERARCHICAL = "hierarchical-softmax"
+TREE_HAS_NO_OUTPUTS = f"the output vectors of {HIERARCHICAL} belong to tree nodes, not words; use --vectors input"
 FORMATS = ("model", "text", "binary", "glove", "projector")
 DEFAULT_MODEL = "model.npz"
 DEFAULT_RESTRICT = 300_000  # words that an evaluation looks at
@@ -131,6 +132,9 @@ class Settings:
         None, "float", "Starting learning rate.  [default: {skipgram}; {cbow} for cbow]".format(**DEFAULT_RATES), 1e-12
     )
     shuffle: bool = _model(True, "bool", "Visit the corpus's chunks in a new order each epoch.")
+    vectors: str = _model(
+        "input", "choice", "Which matrix gives the word vectors.", choices=("input", "output", "sum")
+    )
     center: bool = _model(False, "bool", "Subtract the mean from the finished vectors.")
     seed: int = _model(1, "int", "Seed of all randomness.", 0, 2**63 - 1)
     threads: int | None = _run(None, "int", "Worker threads.  [default: the CPUs available]", 1, 1024)

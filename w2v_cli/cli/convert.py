@@ -4,6 +4,7 @@ import click
 
 from w2v_cli.cli import options
 from w2v_cli.errors import W2VError
+from w2v_cli.settings import OPTIONS
 
 
 @click.command()
@@ -11,14 +12,14 @@ from w2v_cli.errors import W2VError
 @click.argument("output", type=options.FILE)
 @options.setting_flags("format")
 @click.option(
-    "--vectors", "which", type=click.Choice(["input", "output", "sum"]), default="input", show_default=True,
-    help="Which of a native model's matrices to write.",
+    "--vectors", "which", type=click.Choice(OPTIONS["vectors"].choices),
+    help="Which of a native model's matrices to write.  [default: as it was trained]",
 )  # fmt: skip
 @click.option("--center", is_flag=True, help="Subtract the mean vector.")
 @click.option("--normalize", is_flag=True, help="Scale each vector to length 1, after any centring.")
 @options.model_reading
 def convert(
-    model: str, output: str, format: str | None, which: str, center: bool, normalize: bool, limit: int | None,
+    model: str, output: str, format: str | None, which: str | None, center: bool, normalize: bool, limit: int | None,
     model_encoding: str,
 ) -> None:  # fmt: skip
     """Write a model's vectors in another format.
@@ -40,9 +41,9 @@ def convert(
     target = Output.named(output, format)
     check_targets(target.paths, [model])
     content = load(model, limit, model_encoding)
-    if which != "input" and not isinstance(content, Model):
+    if which not in (None, "input") and not isinstance(content, Model):
         raise W2VError(f"{model} is a vector file, which has no output vectors; --vectors {which} needs a native model")
-    if which != "input" or center or normalize or limit:
+    if which or center or normalize or limit:
         vectors = vectors_of(content, limit, which)
         matrix = centred(vectors.matrix) if center else vectors.matrix
         content = Vectors(vectors.words, unit_rows(matrix) if normalize else matrix, vectors.tokenizer)

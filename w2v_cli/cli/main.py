@@ -1,6 +1,7 @@
 """The `w2v` command: its subcommands, and how errors and signals become messages and exit statuses."""
 
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -84,6 +85,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _terminate)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    gc.set_threshold(100_000)  # importing Numba would otherwise set off many fruitless collections
     status: Any = 0
     try:
         cli(prog_name="w2v")

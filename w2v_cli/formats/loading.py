@@ -39,7 +39,7 @@ def load_model(path: str, purpose: str) -> Model:
     return content
 
 
-def vectors_of(content: Model | Vectors, limit: int | None = None, which: str = "input") -> Vectors:
+def vectors_of(content: Model | Vectors, limit: int | None = None, which: str | None = None) -> Vectors:
     vectors = content.vectors(which) if isinstance(content, Model) else content
     return vectors.first(limit)
 

@@ -94,10 +94,11 @@ class _ForgivingCache(FunctionCache):
     """A cache whose faults cost a compilation and never the run."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Unpickling damaged bytes can raise anything.
         try:
-            found = super().load_overload(signature, context)
-        except Exception:
+            # The public method first imports all of the compiler, which takes 0.3 s and which these kernels,
+            # having no runtime, do not need.
+            found = self._load_overload(signature, context)
+        except Exception:  # unpickling damaged bytes can raise anything
             found = None
             _say_once(logging.WARNING, "the compile cache is damaged; rebuilding it")
             try:

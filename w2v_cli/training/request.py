@@ -16,7 +16,7 @@ from w2v_cli.formats.loading import load, load_model, vectors_of
 from w2v_cli.formats.saving import Output
 from w2v_cli.formats.tables import read_weights, read_word_list
 from w2v_cli.model import Model
-from w2v_cli.settings import DEFAULTS, HIERARCHICAL, Settings, flag
+from w2v_cli.settings import DEFAULTS, HIERARCHICAL, TREE_HAS_NO_OUTPUTS, Settings, flag
 from w2v_cli.sources import one_stdin
 from w2v_cli.targets import check_targets, is_stream
 from w2v_cli.tokens import Tokenizer
@@ -113,10 +113,12 @@ def _inherited(given: Mapping[str, Any], base: Model) -> Settings:
 
 
 def _check_combination(settings: Settings) -> None:
+    derived = settings.center or settings.vectors != "input"
     faults = {
         "--resume needs --checkpoint FILE": settings.resume and not settings.checkpoint,
         "--freeze needs --init VECTORS, whose rows it keeps": settings.freeze and not settings.init,
-        "--center would move the rows that --freeze keeps; drop one of them": settings.freeze and settings.center,
+        "--center and --vectors would change the rows that --freeze keeps; drop them": settings.freeze and derived,
+        TREE_HAS_NO_OUTPUTS: settings.objective == HIERARCHICAL and settings.vectors != "input",
         "--noise-file replaces --noise; drop one of them": settings.noise_file and settings.noise != DEFAULTS.noise,
         f"--update cannot extend a {HIERARCHICAL} model, since new counts change its tree; start from its vectors "
         "with --init": settings.update and settings.objective == HIERARCHICAL,
