@@ -61,6 +61,7 @@ def test_queries_are_tokenised_as_the_corpus_was():
     options = {"tokenize": "chars", "lowercase": True, "dim": DIM, "sample": 0, "output": "m.npz"}
     trained = w2v_cli.train(write("c.txt", "小猫 Likes fish.\n" * 9), **options)
     assert rows(w2v("similar", "m.npz", "LIKES,"))[0][0] == "LIKES,"
+    assert "splits it into 小 猫" in w2v("similar", "m.npz", "小猫", status=1).stderr
     (row,) = objects(w2v("embed", "m.npz", "--json", stdin="FISH!猫\n"))
     assert row["vector"] == pytest.approx((trained["fish"] + trained["猫"]) / 2)
 
@@ -115,7 +116,7 @@ def test_plot(model, small):
     w2v("plot", model, "g0w0", "nope", "--loss", "-o", "both.svg", status=1)
     assert Path("map.png").read_bytes().startswith(b"\x89PNG")
     assert all(text in Path("both.svg").read_text() for text in ("g0w0", "Training loss"))
-    assert "native model" in refusal("plot", small, "--loss", "-o", "loss.png")
+    assert "whole model" in refusal("plot", small, "--loss", "-o", "loss.png")
 
 
 def commands(group=cli, path=()):
@@ -150,6 +151,12 @@ def test_python_interface(corpus):
     )
     with pytest.raises(KeyError):
         loaded["nope"]
+
+
+def test_numeric_ids_can_be_looked_up_and_vectors_are_copies():
+    trained = w2v_cli.train([[1, 2, b"x"] * 9], dim=DIM, sample=0)
+    trained[1][:] = 0
+    assert trained.words == ["1", "2", "x"] and 5 not in trained and trained[1].any()
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,9 @@ def test_glove_words_may_hold_spaces():
         ("2 2\na 1 2\nb 1\n", "line 3.*has 1 values, not 2"),
         ("2 2\na 1\nb 1 2\n", "line 2.*has 1 values, not 2"),
         ("a 1 2\nb 1 2 3\n", "line 2.*has 3 values, not 2"),
+        ("a 1 2\nb 1 x 2 3\n", "line 2.*has 4 values"),
+        ("2 2\na 1 2\nb 1x 2 3\n", "line 3.*has 3 values"),
+        ("the year was 1999\n", "not a model or a vector file"),
         ("2 2\na 1 2\nb x 2\n", "line 3: 'x' is not a number"),
         ("2 2\na 1 2\nb nan 2\n", "line 3.*'b' holds NaN"),
         ("2 2\na 1 2\nb 1e99 2\n", "line 3.*infinity"),
@@ -109,15 +112,16 @@ def test_glove_words_may_hold_spaces():
         (pickle.dumps({}), "pickle"),
         (TEXT.encode("utf-16"), "--model-encoding utf-16"),
     ],
-    ids=range(18),
+    ids=range(21),
 )
 def test_faulty_vector_files(content, message):
     with pytest.raises(W2VError, match=f"bad.vec.*{message}"):
         w2v_cli.load(write("bad.vec", content))
 
 
-def test_duplicates_and_undecodable_words_warn(caplog):
-    loaded = w2v_cli.load(write("v", b"3 1\na 1\ncaf\xe9 2\na 3\n"))
+def test_duplicates_undecodable_words_and_an_open_last_row_warn(caplog):
+    loaded = w2v_cli.load(write("v", b"3 1\na 1\ncaf\xe9 2\na 3"))
+    assert "truncated" in caplog.text
     assert loaded.words == ["a", "caf\ufffd"] and loaded["a"] == 1
     assert "duplicate" in caplog.text and "--model-encoding" in caplog.text
     assert "café" in w2v_cli.load("v", encoding="cp1252")
@@ -206,6 +210,9 @@ def pairs_in(content):
         "# a comment\ncat\tdog\t7.5\nred\t007\t1\n",
         "\ufeffWord 1,Word 2,Human (mean)\r\ncat,dog,7.5\r\n\r\nred,007,1",
         '"cat", "dog", 7.5, 9\n"red", "007", 1, 2\n',
+        "cat, dog, 7.5\n,,\nred, 007, 1\n",
+        '"cat"\t"dog"\t"7.5"\n"red"\t"007"\t"1"\n',
+        "cat\t\tdog\t7.5\nred\t007\t1\n",
         "a;b;score\ncat;dog;7,5\nred;007;1\n",
         "word1 word2 score\ncat  dog 7.5\n red 007 1 \n",
     ],
@@ -214,7 +221,15 @@ def test_pair_files(content):
     assert pairs_in(content) == [("cat", "dog", 7.5), ("red", "007", 1)]
 
 
-@pytest.mark.parametrize(("content", "line"), [("a b 1\nc d\n", 2), ("a b 1\nc d nan\n", 2), ("a b 1x\nc d 1\n", 1)])
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("a b 1\nc d\n", 2),
+        ("a b 1\nc d nan\n", 2),
+        ("a\tb\t\t5\nc\td\t1\t2\n", 1),
+        *((f"a,b,{cell}\nc,d,1\n", 1) for cell in ("1x", "n/a", "#DIV/0!", "about 6")),
+    ],
+)
 def test_faulty_pair_files(content, line):
     with pytest.raises(W2VError, match=f"pairs, line {line}"):
         pairs_in(content)

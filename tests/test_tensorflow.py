@@ -19,7 +19,7 @@ tf = pytest.importorskip("tensorflow")
 )
 def test_loss_and_gradients_agree(objective, function, remove_hits):
     size, k = 301, 5
-    lines = [*np.random.default_rng(0).integers(size, size=(30, 2)).tolist(), *([i, i + 1] for i in range(24))]
+    lines = [*np.random.default_rng(0).integers(size, size=(250, 2)).tolist(), *([i, i + 1] for i in range(0, 24, 2))]
     step = kernel_step(lines, size, objective=objective, dim=DIM, window=1, negative=k)
     assert any(target in noise for _, target, noise in step.examples)
     expected_counts = np.ones(size, np.float32) if objective == "neg" else np.exp(step.log_q, dtype=np.float32)

@@ -100,7 +100,8 @@ def test_a_terminal_gets_a_bar(corpus):
     termios.tcsetwinsize(theirs, (24, 100))
     shown = ""
     with subprocess.Popen(
-        [*COMMAND, "train", write("big.txt", corpus.read_text() * 200), *map(str, SMALL), "--epochs", "300"], stderr=theirs
+        [*COMMAND, "train", write("big.txt", corpus.read_text() * 200), *map(str, SMALL), "--epochs", "300"],
+        stderr=theirs,
     ) as process:
         os.close(theirs)
         try:

@@ -1,7 +1,5 @@
 """Errors that a user can act on. Each message names the cause and the fix."""
 
-from collections.abc import Sequence
-
 
 class W2VError(Exception):
     """Bad input, or a failure that is not the program's fault."""
@@ -10,13 +8,12 @@ class W2VError(Exception):
 class UnknownWord(W2VError, KeyError):
     """A word that has no vector."""
 
-    def __init__(self, word: str, close: Sequence[str] = ()) -> None:
-        super().__init__(word)
-        self.word, self.close = word, list(close)
+    def __init__(self, word: str, hint: str = "") -> None:
+        super().__init__(word, hint)
+        self.word, self.hint = word, hint
 
     def __str__(self) -> str:
-        hint = f"; close spellings: {', '.join(self.close)}" if self.close else ""
-        return f"{self.word!r} is not in the vocabulary{hint}"
+        return f"{excerpt(self.word)} is not in the vocabulary" + f"; {self.hint}" * bool(self.hint)
 
 
 def excerpt(text: str, limit: int = 60) -> str:

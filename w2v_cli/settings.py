@@ -132,9 +132,7 @@ class Settings:
         None, "float", "Starting learning rate.  [default: {skipgram}; {cbow} for cbow]".format(**DEFAULT_RATES), 1e-12
     )
     shuffle: bool = _model(True, "bool", "Visit the corpus's chunks in a new order each epoch.")
-    vectors: str = _model(
-        "input", "choice", "Which matrix gives the word vectors.", choices=("input", "output", "sum")
-    )
+    vectors: str = _model("input", "choice", "Which matrix gives the word vectors.", choices=("input", "output", "sum"))
     center: bool = _model(False, "bool", "Subtract the mean from the finished vectors.")
     seed: int = _model(1, "int", "Seed of all randomness.", 0, 2**63 - 1)
     threads: int | None = _run(None, "int", "Worker threads.  [default: the CPUs available]", 1, 1024)

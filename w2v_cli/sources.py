@@ -64,7 +64,9 @@ class Source:
         """The text, `size` characters at a time. No encoding means UTF-8, with no flag to change that."""
         for magic, kind in _BINARY_KINDS.items():
             if self.head.startswith(magic):
-                raise W2VError(f"{self.name} is {kind}, not text; extract the text from it first")
+                raise W2VError(
+                    f"{self.name} is {kind}, not text; check the order of the arguments, or extract its text"
+                )
         text = self.text(encoding or "utf-8", errors)
         return _checked(self.name, iter(lambda: text.read(size), ""), encoding)
 
@@ -90,14 +92,14 @@ def _not_text(name: str, block: str, line: int, encoding: str | None) -> W2VErro
     nul = "\0" in block
     line += block.count("\n", 0, block.index("\0" if nul else UNDECODED))
     cause = (
-        "a NUL byte, so this is a binary file or UTF-16 text"
+        "a NUL byte, so this is a binary file, an archive or UTF-16 text"
         if nul
         else f"bytes that are not valid {encoding or 'UTF-8'}"
     )
     if encoding is None:
         fix = "save it as UTF-8 text"
     elif nul and not block.startswith(UNDECODED):
-        fix = "extract the text from it, or name its encoding with --encoding"
+        fix = "unpack it or extract its text, or name its encoding with --encoding"
     else:
         fix = (
             "name the real encoding with --encoding (such as gb18030, big5, utf-16 or cp1252), "

@@ -46,7 +46,7 @@ class Vectors:
         return self.find(word) is not None
 
     def __getitem__(self, word: str) -> np.ndarray:
-        return self.matrix[self.id_of(word)]
+        return self.matrix[self.id_of(word)].copy()
 
     @property
     def dim(self) -> int:
@@ -72,14 +72,22 @@ class Vectors:
 
     def find(self, word: str) -> int | None:
         """The id of the word, as it stands or else as the corpus's tokeniser would have stored it."""
+        word = str(word)  # token lists may hold numeric ids
         if word not in self.index and len(tokens := self.tokenizer.split(word)) == 1:
             word = tokens[0]
         return self.index.get(word)
 
     def id_of(self, word: str) -> int:
         if (found := self.find(word)) is None:
-            raise UnknownWord(word, self.close_spellings(word))
+            raise self.unknown(str(word))
         return found
+
+    def unknown(self, word: str) -> UnknownWord:
+        parts = self.tokenizer.split(word)
+        if len(parts) > 1 and self.tokenizer.mode != "whitespace":
+            return UnknownWord(word, f"--tokenize {self.tokenizer.mode} splits it into {' '.join(parts)}")
+        close = self.close_spellings(word)
+        return UnknownWord(word, f"close spellings: {', '.join(close)}" if close else "")
 
     def close_spellings(self, word: str) -> list[str]:
         """Up to three known words, sought among those that share the most pairs of letters with `word`."""
@@ -154,7 +162,7 @@ class Vectors:
             for row, values in zip(ids.tolist(), scores.tolist(), strict=True)
         ]
 
-    def embed(self, lines: Sequence[str]) -> tuple[np.ndarray, list[int]]:
+    def mean_vectors(self, lines: Sequence[str]) -> tuple[np.ndarray, list[int]]:
         """The mean vector of each line's known words, or zeros; and how many each line has."""
         means, known = np.zeros((len(lines), self.dim), np.float32), list(map(self.known_ids, lines))
         for mean, ids in zip(means, known, strict=True):

@@ -66,10 +66,8 @@ class Asker:
         for word, known in zip(query, found, strict=True):
             if known is None and word not in self.unknown:
                 self.unknown.add(word)
-                close = (
-                    self.vectors.close_spellings(word) if len(self.unknown) <= _SUGGESTED or sys.stdin.isatty() else []
-                )
-                console.say(str(UnknownWord(word, close)))
+                hinted = len(self.unknown) <= _SUGGESTED or sys.stdin.isatty()
+                console.say(str(self.vectors.unknown(word) if hinted else UnknownWord(word)))
         return None if None in found else [known for known in found if known is not None]
 
     def known(self, batch: Iterable[Sequence[str]]) -> tuple[list[Sequence[str]], list[list[int]]]:

@@ -42,7 +42,9 @@ def convert(
     check_targets(target.paths, [model])
     content = load(model, limit, model_encoding)
     if which not in (None, "input") and not isinstance(content, Model):
-        raise W2VError(f"{model} is a vector file, which has no output vectors; --vectors {which} needs a native model")
+        raise W2VError(
+            f"{model} holds word vectors alone, with no output vectors; --vectors {which} needs a whole model"
+        )
     if which or center or normalize or limit:
         vectors = vectors_of(content, limit, which)
         matrix = centred(vectors.matrix) if center else vectors.matrix

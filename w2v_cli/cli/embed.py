@@ -55,7 +55,7 @@ def embed(
         nonlocal empty
         for lines in batches:
             for start in range(0, len(lines), _LINES_AT_ONCE):
-                matrix, known = vectors.embed(lines[start : start + _LINES_AT_ONCE])
+                matrix, known = vectors.mean_vectors(lines[start : start + _LINES_AT_ONCE])
                 empty += known.count(0)
                 yield matrix, known
 

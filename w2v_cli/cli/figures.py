@@ -77,12 +77,13 @@ def _map(axes: Axes, vectors: Vectors, groups: Sequence[Sequence[int]], headed: 
 
 
 def _spread(labels: Sequence[Annotation]) -> None:
-    """Move each label to the nearest place where it covers no earlier one, with a line back to its point."""
+    """Move each label to the nearest place where it covers no dot or earlier label, with a line back to its point."""
     offsets = sorted(((x, y) for x in range(5, 90, 28) for y in range(-120, 121, 6)), key=lambda at: np.hypot(*at))
-    taken = np.zeros((0, 4))
+    axes = labels[0].axes
+    assert isinstance(axes, Axes)
+    points = axes.transData.transform([label.xy for label in labels])
+    taken = np.hstack([points - 3, points + 3])
     for label in labels:
-        axes = label.axes
-        assert isinstance(axes, Axes)
         box, point, scale = (label.get_window_extent(), axes.transData.transform(label.xy), axes.figure.dpi / 72)
         places = [(side, x, y) for x, y in offsets for side in (1, -1)]
         corners = np.array(
@@ -91,7 +92,7 @@ def _spread(labels: Sequence[Annotation]) -> None:
                 for side, x, y in places
             ]
         )
-        boxes = np.hstack([corners, corners + box.size + [4, 0]])
+        boxes = np.hstack([corners, corners + box.size + [2, 0]])
         covers = ((boxes[:, None, :2] < taken[:, 2:]) & (boxes[:, None, 2:] > taken[:, :2])).all(axis=2).sum(axis=1)
         outside = (boxes[:, :2] < axes.bbox.min).any(axis=1) | (boxes[:, 2:] > axes.bbox.max).any(axis=1)
         best = int((covers + outside).argmin())

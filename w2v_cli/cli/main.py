@@ -83,6 +83,9 @@ def _terminate(*_: object) -> NoReturn:
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # shells start background jobs with it ignored
     signal.signal(signal.SIGTERM, _terminate)
+    if sys.stdout is None:
+        console.say("error: standard output is closed; redirect it to /dev/null instead")
+        os._exit(FAILED)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     gc.set_threshold(100_000)  # importing Numba would otherwise set off many fruitless collections

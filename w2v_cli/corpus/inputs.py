@@ -32,7 +32,8 @@ def expand(paths: Iterable[str], _parents: tuple[str, ...] = ()) -> list[str]:
             files.append(path)
         else:
             cause = "Permission denied" if os.path.exists(path) else "No such file or directory"
-            raise W2VError(f"cannot read {path}: {cause}; check the path")
+            hint = "; in Python, text must be split into lists of tokens" * (len(path.split()) > 2)
+            raise W2VError(f"cannot read {path}: {cause}; check the path{hint}")
     return files
 
 
@@ -72,7 +73,7 @@ class ListCorpus:
         for number, line in enumerate(self.lines, 1):
             if isinstance(line, str | bytes) or not isinstance(line, Iterable):
                 raise W2VError(f"item {number} of the corpus is not a list of tokens; split it first")
-            tokens = list(map(str, line))
+            tokens = [token.decode(errors="replace") if isinstance(token, bytes) else str(token) for token in line]
             text = " ".join(tokens)
             if text.split() != tokens or "\0" in text:
                 bad = next(token for token in tokens if token.split() != [token] or "\0" in token)

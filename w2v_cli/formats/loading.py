@@ -33,8 +33,8 @@ def load_model(path: str, purpose: str) -> Model:
         content = read(source, limit=1)
     if not isinstance(content, Model):
         raise W2VError(
-            f"{source.name} is a vector file, which has no output vectors or counts; "
-            f"{purpose} needs the native model that `w2v train -o model.npz` writes"
+            f"{source.name} holds word vectors alone, with no output vectors or counts; "
+            f"{purpose} needs the whole model that `w2v train -o model.npz` writes"
         )
     return content
 
@@ -61,8 +61,9 @@ def read(source: Source, limit: int | None = None, encoding: str = "utf-8") -> M
         raise W2VError(f"{source.name} is not {encoding} ({error}); try another --model-encoding") from None
     if promised not in (None, len(words)) and len(words) != limit:
         raise W2VError(
-            f"{source.name}: its header promises {promised:,} rows and it holds {len(words):,}, so it is truncated "
-            "or the header is wrong; fetch it again, or correct its first line"
+            f"{source.name}: its header promises {promised:,} rows and it holds {len(words):,}; "
+            + "if it is truncated, fetch it again; otherwise " * (len(words) < (promised or 0))
+            + "correct its first line"
         )
     if not words:
         raise W2VError(f"{source.name} holds no vectors; give a file with at least one row")
@@ -83,10 +84,11 @@ def _layout(source: Source, encoding: str) -> tuple[int | None, int, bool]:
     dim = text.values_in(lines[0])
     if source.head.startswith((b"\xff\xfe", b"\xfe\xff")) and controls:
         raise W2VError(f"{source.name} is UTF-16; pass --model-encoding utf-16")
-    if dim == 0 or (len(lines) == 1 and len(source.head) == HEAD):
+    if not 0 < dim == len(text.fields(lines[0])) - 1 or (len(lines) == 1 and len(source.head) == HEAD):
         raise W2VError(
             f"{source.name} is not a model or a vector file: its first line, {excerpt(lines[0])}, is neither "
-            "`rows dim` nor a word and its values; make one with `w2v train`, or remove a header of column names"
+            "`rows dim` nor a word and its values between spaces; make one with `w2v train`, "
+            "or remove any commas and column names"
         )
     if all("." in first and text.is_number(first) for first, *_ in map(text.fields, lines)):
         raise W2VError(f"{source.name} has values but no words; start each row with its word")

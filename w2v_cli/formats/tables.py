@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 from w2v_cli.errors import W2VError, excerpt
@@ -10,12 +11,14 @@ from w2v_cli.sources import open_source
 from w2v_cli.tokens import Tokenizer
 
 Line = tuple[int, str]
-_SEPARATORS = ("\t", None, ";", ",")  # None is any whitespace
+_SEPARATORS = ("\t", ";", ",", None)  # in order of preference; None is any whitespace
+_NO_VALUE = {"na", "n/a", "nan", "null", "none", "inf", "infinity"}
 
 
 def _split(line: str, separator: str | None) -> list[str]:
-    if separator not in (",", ";") or len(line) > csv.field_size_limit():
-        return [field.strip() for field in line.split(separator) if field.strip()]
+    quoted = separator in (",", ";") or (separator == "\t" and re.match('"[^\t"]+"\t', line))
+    if not quoted or not separator or len(line) > csv.field_size_limit():
+        return [field.strip() for field in line.split(separator)]
     return [field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
@@ -31,20 +34,31 @@ def _row(line: str, separator: str | None, words: int) -> tuple[list[str], float
 def _best_separator(lines: Sequence[Line], words: int) -> tuple[str | None, int]:
     """The separator under which most of the first lines are rows, and how many are."""
     fits = {mark: sum(_row(line, mark, words) is not None for _, line in lines[:100]) for mark in _SEPARATORS}
+    # In a regular table of tabs, an empty cell must not let the next column slide into its place.
+    if fits["\t"] and len({line.count("\t") for _, line in lines[:100]}) == 1:
+        return "\t", fits["\t"]
     return max(fits.items(), key=lambda entry: entry[1])
 
 
+def _is_header(line: str, separator: str | None, words: int) -> bool:
+    """Whether a name, and not a faulty value, stands where the number goes."""
+    cell = "".join(_split(line, separator)[words : words + 1]).lower()
+    return cell[:1].isalpha() and cell not in _NO_VALUE and not any(map(is_number, cell.split()))
+
+
 def scored_rows(name: str, lines: Sequence[Line], words: int, shape: str) -> list[tuple[int, list[str], float]]:
-    """Each line's number, words and score. A first line that has no digit where the score goes is a header."""
-    separator, rows = _best_separator(lines, words)[0], []
+    """Each line's number, words and score."""
+    (separator, fitting), rows = _best_separator(lines, words), []
+    if not fitting:
+        raise W2VError(
+            f"{name} has no `{shape}` line, with a number in column {words + 1}; "
+            "check that it is the right file, or pick its columns with `cut -f`"
+        )
     for number, line in lines:
-        score = "".join(_split(line, separator)[words : words + 1])
         if row := _row(line, separator, words):
             rows.append((number, *row))
-        elif number != lines[0][0] or not score or score[0].isdigit() or is_number(score):
+        elif any(_split(line, separator)) and not (number == lines[0][0] and _is_header(line, separator, words)):
             raise W2VError(f"{name}, line {number}: {excerpt(line)} is not `{shape}`; correct or remove that line")
-    if not rows:
-        raise W2VError(f"{name} holds no `{shape}` lines; check that it is the right file")
     return rows
 
 
@@ -72,12 +86,16 @@ def read_word_list(path: str, tokenizer: Tokenizer) -> list[str]:
         lines = list(source.lines())
     separator, fitting = _best_separator(lines, 1)
     counted = 2 * fitting >= min(len(lines), 100)
+    if counted and separator == "," and all(re.fullmatch(r"\d{1,3}(,\d{3})+", line) for _, line in lines):
+        raise W2VError(
+            f"{source.name} could list numbers with commas or `word,count` rows; put a tab before each count"
+        )
     words = []
     for number, line in lines:
         fields = _split(line, separator if counted else None)
         if len(fields) == 1 or _row(line, separator, 1):
             words.append(tokenizer.fold(fields[0]))
-        elif number != lines[0][0] or not counted:
+        elif any(fields) and not (counted and number == lines[0][0] and _is_header(line, separator, 1)):
             raise W2VError(
                 f"{source.name}, line {number}: {excerpt(line)} is not `word` or `word count`; list one word a line"
             )

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
@@ -12,6 +13,7 @@ import orjson
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.sources import Source, line_batches
 
+log = logging.getLogger(__name__)
 _VALUES_AT_ONCE = 1 << 18
 
 
@@ -49,37 +51,47 @@ def values_in(line: str) -> int:
 
 def read_rows(source: Source, encoding: str, dim: int, header: bool, limit: int | None) -> tuple[list[str], bytearray]:
     """The words, and their values as float32 bytes."""
-    text, words, values, number = source.text(encoding, "replace"), list[str](), bytearray(), 0
-    for lines in line_batches(source.name, iter(lambda: text.read(1 << 21), "")):
+    text, words, values, number, ending = source.text(encoding, "replace"), list[str](), bytearray(), 0, ""
+    spaced_words = not header  # some published GloVe files have them
+
+    def blocks() -> Iterator[str]:
+        nonlocal ending
+        while block := text.read(1 << 21):
+            ending = block[-1]
+            yield block
+
+    for lines in line_batches(source.name, blocks()):
         rows = [(number + i, row) for i, line in enumerate(lines, 1) if (row := line.replace("\t", " ").strip(" "))]
         number += len(lines)
         if header and rows:
             rows, header = rows[1:], False
         if rows := rows[: None if limit is None else limit - len(words)]:
-            some, matrix = _parse(source.name, rows, dim)
+            some, matrix = _parse(source.name, rows, dim, spaced_words)
             words += some
             values += matrix.data
         if len(words) == limit:
-            break
+            return words, values
+    if not ending.isspace():
+        log.warning(f"{source.name} does not end with a newline; if it was truncated, its last value is cut short")
     return words, values
 
 
-def _parse(name: str, rows: list[tuple[int, str]], dim: int) -> tuple[Sequence[str], np.ndarray]:
+def _parse(name: str, rows: list[tuple[int, str]], dim: int, spaced_words: bool) -> tuple[Sequence[str], np.ndarray]:
     words, _, numbers = zip(*(row.partition(" ") for _, row in rows), strict=True)
     with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
         matrix = np.loadtxt(numbers, np.float32, comments=None, ndmin=2)
         if matrix.shape == (len(rows), dim) and np.isfinite(matrix).all():
             return words, matrix
-    parsed = [_parse_one(f"{name}, line {number}", row, dim) for number, row in rows]
+    parsed = [_parse_one(f"{name}, line {number}", row, dim, spaced_words) for number, row in rows]
     return [word for word, _ in parsed], np.array([vector for _, vector in parsed])
 
 
-def _parse_one(place: str, row: str, dim: int) -> tuple[str, np.ndarray]:
+def _parse_one(place: str, row: str, dim: int, spaced_words: bool) -> tuple[str, np.ndarray]:
     """The slow way, for a row that is faulty or whose word holds spaces."""
     parts, found = fields(row), values_in(row)
     if found < dim == len(parts) - 1:
         raise W2VError(f"{place}: {excerpt(parts[-1 - found])} is not a number; correct or remove that row")
-    if found != dim:
+    if found != dim or (len(parts) > dim + 1 and (not spaced_words or any(map(is_number, parts[1:-dim])))):
         raise W2VError(
             f"{place}: the row of {excerpt(parts[0])} has {len(parts) - 1} values, not {dim}, so it is ragged or the "
             "file is truncated; correct the row, or fetch the file again"
