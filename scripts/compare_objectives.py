@@ -20,7 +20,7 @@ from w2v_cli.corpus.inputs import FileCorpus
 from w2v_cli.evaluation.analogies import parse_questions, score_analogies
 from w2v_cli.evaluation.benchmarks import read_benchmark
 from w2v_cli.evaluation.likelihood import score_likelihood
-from w2v_cli.settings import FULL_OBJECTIVES, HIERARCHICAL, OPTIONS, SAMPLED_OBJECTIVES
+from w2v_cli.settings import FULL_OBJECTIVES, HIERARCHICAL, NOISES, OPTIONS, SAMPLED_OBJECTIVES
 from w2v_cli.sources import open_source
 
 DIGITS = {"Seconds": 1, "Analogies (%)": 1, "WordSim-353": 3, "Perplexity": 0, "Mean log Z": 2, "S.d. of log Z": 2}
@@ -91,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus")
     parser.add_argument("--objectives", nargs="+", choices=OPTIONS["objective"].choices, default=SAMPLED_OBJECTIVES)
-    parser.add_argument("--noises", nargs="+", choices=OPTIONS["noise"].choices, default=OPTIONS["noise"].choices)
+    parser.add_argument("--noises", nargs="+", choices=NOISES, default=NOISES)
     parser.add_argument("-k", nargs="+", type=int, default=[5, 15])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--positions", type=int, default=5000, help="held-out tokens whose windows are scored")

@@ -51,6 +51,17 @@ def kernel_step(lines, size, **options):
     )
 
 
+def step_size(step, gradients):
+    """Check that every row moved down its gradient, and return how far: 1 unless crowding damped all steps alike."""
+    damping = np.vdot(step.descent[0], gradients[0]) / np.vdot(gradients[0], gradients[0])
+    for got, wanted in zip(step.descent, gradients, strict=True):
+        errors, sizes = (
+            np.linalg.norm(array.reshape(len(got), -1), axis=1) for array in (got - damping * wanted, wanted)
+        )
+        assert (errors <= 0.03 * (sizes + sizes.mean())).all()
+    return damping
+
+
 def _guarded(record):
     padded = [np.pad(array, GUARD, constant_values=1) for array in record]
     guards = [edge for array in padded for edge in (array[:GUARD], array[-GUARD:])]

@@ -76,6 +76,8 @@ def test_differences_are_refused_by_name(corpus, model):
         train(write("reordered", "".join(corpus.read_text().splitlines(True)[::-1])), **options)
     with pytest.raises(W2VError, match="not a checkpoint"):
         train(corpus, checkpoint=model, resume=True)
+    with pytest.raises(W2VError, match="which --checkpoint would replace"):
+        train(corpus, checkpoint=model)
 
 
 def test_a_long_run_is_saved_even_without_a_checkpoint(corpus, monkeypatch, caplog):
@@ -109,6 +111,19 @@ def test_update_learns_new_words_and_resumes(model):
     interrupt(new, 11, **options)
     for _ in range(2):  # the second time, the model that it updates is its own output
         assert np.array_equal(train(new, **options).matrix, expected.matrix)
+
+
+def test_update_speaks_up_about_inherited_settings(corpus, caplog):
+    train(
+        corpus,
+        max_vocab=50,
+        noise_file=write("noise", "g0w0 1\ng1w0 1\n" + "".join(f"g{i}w1 1\n" for i in range(8))),
+        output="m.npz",
+    )
+    with pytest.raises(W2VError, match="pass --noise-file"):
+        train(corpus, update="m.npz")
+    assert train(corpus, update="m.npz", noise="uniform").report["new_words"] == 0
+    assert "--max-vocab 50 keeps out 46" in caplog.text
 
 
 def test_update_refuses_what_it_cannot_do(corpus, model):

@@ -48,8 +48,10 @@ def test_ctrl_c_exits_130_and_leaves_nothing(corpus):
     assert os.listdir() == []
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_and_a_piped_corpus_resumes_exactly(corpus, number):
+    if number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN:
+        pytest.skip("running under nohup")
     with open(corpus) as text, start("train", "-", *LONG, "--checkpoint", "c.npz", stdin=text) as process:
         next(line for line in process.stderr if line.startswith("epoch"))
         process.send_signal(number)
@@ -111,6 +113,7 @@ def test_failed_saves_keep_the_old_files_and_rescue_the_vectors(model):
 def test_a_full_disk_at_the_end_does_not_lose_the_model(corpus):
     message = refusal("train", corpus, *SMALL, "-o", "/dev/full")
     assert "No space left" in message and w2v_cli.load(re.search(r"safe in (\S+);", message)[1]).model
+    assert "its outputs are written" in refusal("train", corpus, *SMALL, "--report", "/dev/full")
 
 
 def test_an_error_in_a_worker_ends_the_run(corpus):

@@ -119,6 +119,12 @@ def test_divergence_is_never_written(objective, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_many_noise_words_train_at_the_default_rate():
+    lines = np.random.default_rng(0).zipf(1.1, (4000, 20)) % 5000
+    report = train(lines, negative=200, sample=1e-3, epochs=2).report
+    assert report["losses"][-1] < np.log(201) + 1.5  # the best constant score loses log(k + 1) + 1
+
+
 def test_heavy_subsampling_warns(caplog):
     train([list("abcdefgh")] * 3000, sample=1e-4)
     assert "--sample 0" in caplog.text

@@ -15,6 +15,7 @@ SAMPLED_OBJECTIVES = ("neg", "nce", "sampled-logistic", "sampled-softmax")
 FULL_OBJECTIVES = ("full-logistic", "full-softmax")
 HIERARCHICAL = "hierarchical-softmax"
 TREE_HAS_NO_OUTPUTS = f"the output vectors of {HIERARCHICAL} belong to tree nodes, not words; use --vectors input"
+NOISES = ("unigram", "log-uniform", "uniform")
 FORMATS = ("model", "text", "binary", "glove", "projector")
 DEFAULT_MODEL = "model.npz"
 DEFAULT_RESTRICT = 300_000  # words that an evaluation looks at
@@ -123,13 +124,18 @@ class Settings:
     )  # fmt: skip
     context: str = _model("both", "choice", "forward predicts only what comes later.", choices=("both", "forward"))
     negative: int = _model(5, "int", "Noise words for each pair.", 1, 10_000)
-    noise: str = _model("unigram", "choice", "Noise distribution.", choices=("unigram", "log-uniform", "uniform"))
+    noise: str = _model(
+        "unigram", "choice", "Noise distribution; --noise-file implies file.", choices=(*NOISES, "file")
+    )
     noise_power: float = _model(0.75, "float", "Exponent on the counts of unigram noise.")
     noise_file: str | None = _run(None, "path", "Noise weights of your own, as `word weight` lines.")
     sample: float = _model(1e-4, "float", "Thin out words more frequent than this; 0 keeps all.", 0, 1)
     epochs: int = _model(5, "int", "Passes over the corpus.", 1, 1_000_000)
     lr: float | None = _model(
-        None, "float", "Starting learning rate.  [default: {skipgram}; {cbow} for cbow]".format(**DEFAULT_RATES), 1e-12
+        None,
+        "float",
+        "Starting learning rate.  [default: {skipgram} for skipgram, {cbow} for cbow]".format(**DEFAULT_RATES),
+        1e-12,
     )
     shuffle: bool = _model(True, "bool", "Visit the corpus's chunks in a new order each epoch.")
     vectors: str = _model("input", "choice", "Which matrix gives the word vectors.", choices=("input", "output", "sum"))

@@ -38,11 +38,15 @@ def same_file(one: str, other: str) -> bool:
     return os.path.realpath(one) == os.path.realpath(other)
 
 
+def _named(output: str) -> str:
+    return "/dev/stdout" if output == "-" else output
+
+
 def check_targets(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
     """Refuse outputs that cannot be written, that are also inputs, or that are named twice."""
     inputs, seen = ["/dev/stdin" if path == "-" else path for path in inputs], list[str]()
     for path in outputs:
-        if path != os.devnull and any(same_file(path, other) for other in seen):
+        if path != os.devnull and any(same_file(_named(path), _named(other)) for other in seen):
             raise W2VError(f"{path} is named for two outputs; give each its own file")
         seen.append(path)
         if is_stream(path):

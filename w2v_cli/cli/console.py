@@ -95,5 +95,5 @@ def _figures(progress: Progress) -> str:
 
 def _score(score: Mapping[str, Any]) -> str:
     if "accuracy" in score:
-        return f"{score['file']} accuracy {score['accuracy']:.2%}"
+        return f"{score['file']} accuracy {score['accuracy']:.2%} of {score['answered']:,}"
     return f"{score['file']} spearman " + ("undefined" if score["spearman"] is None else f"{score['spearman']:.3f}")

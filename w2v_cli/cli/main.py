@@ -16,11 +16,12 @@ from w2v_cli.cli import console, convert, embed, evaluate, info, phrases, plot, 
 from w2v_cli.errors import W2VError
 
 FAILED = 2
+_ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _BROKEN_PIPE = 141  # as a shell reports a program that SIGPIPE ended
 
 
 class _Terminated(KeyboardInterrupt):
-    """SIGTERM, which is handled as Ctrl-C is."""
+    """SIGTERM or SIGHUP, which are handled as Ctrl-C is. Its argument is the signal."""
 
 
 class _Commands(click.Group):
@@ -36,7 +37,7 @@ class _Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit):
             raise
         except KeyboardInterrupt as interrupt:
-            ctx.exit(128 + (signal.SIGTERM if isinstance(interrupt, _Terminated) else signal.SIGINT))
+            ctx.exit(128 + (interrupt.args[0] if isinstance(interrupt, _Terminated) else signal.SIGINT))
         except BrokenPipeError:
             ctx.exit(_BROKEN_PIPE)
         except W2VError as error:
@@ -74,15 +75,18 @@ for _command in (
     cli.add_command(_command)
 
 
-def _terminate(*_: object) -> NoReturn:
-    # A scheduler may send SIGTERM more than once; only Ctrl-C abandons the save.
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    raise _Terminated
+def _terminate(number: int, _: object) -> NoReturn:
+    # These may come more than once; only Ctrl-C abandons the save.
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)
+    raise _Terminated(number)
 
 
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # shells start background jobs with it ignored
-    signal.signal(signal.SIGTERM, _terminate)
+    for ending in _ENDINGS:
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, _terminate)
     if sys.stdout is None:
         console.say("error: standard output is closed; redirect it to /dev/null instead")
         os._exit(FAILED)

@@ -49,7 +49,8 @@ def _setting_flag(name: str, defaults: bool) -> Decorator:
         spellings = [f"{flag(name)}/{flag('no_' + name)}"]
     else:
         kind = click.Choice(option.choices) if option.choices else _TYPES.get(option.kind, str)
-        details |= {"type": kind, "metavar": _METAVARS.get(option.kind), "multiple": option.kind == "paths"}
+        metavar = "FOLDER" if name == "temp_dir" else _METAVARS.get(option.kind)
+        details |= {"type": kind, "metavar": metavar, "multiple": option.kind == "paths"}
     return click.option(*spellings, callback=_checker(name, flag(name)), **details)
 
 

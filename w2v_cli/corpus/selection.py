@@ -39,6 +39,8 @@ def choose_words(
     room = None if settings.max_vocab is None else max(0, settings.max_vocab - len(known))
     chosen = tally.commonest(np.flatnonzero(eligible), room)
     if len(known):
+        if shut_out := eligible.sum() - len(chosen):
+            log.warning(f"--max-vocab {settings.max_vocab} keeps out {shut_out:,} new words; raise it to admit them")
         return tally.commonest(np.sort(np.concatenate([known, chosen])))
     if not len(chosen):
         highest = (tally.counts[1:] if allowed is None else tally.counts[listed]).max(initial=0)

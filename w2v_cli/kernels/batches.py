@@ -53,7 +53,7 @@ def damping(plan: Plan, network: Network, examples: Examples, count: int, pairs:
 
     A batch sums its gradients before any is seen, so with few distinct words it overshoots where single
     steps would not. The load estimates the spectral norm of the batch's matrix of (input, output) counts.
-    On ordinary text it is under SAFE_LOAD and the factor is 1. It scales all of a chunk's steps alike, so
+    On ordinary text, with up to 32 noise words, the factor is 1. It scales all of a chunk's steps alike, so
     it moves no optimum.
     """
     same_input = same_target = 0
@@ -63,6 +63,9 @@ def damping(plan: Plan, network: Network, examples: Examples, count: int, pairs:
         same_target += examples.targets[below(one, count)] == examples.targets[below(other, count)]
     top_share = np.sqrt(max(same_input, same_target) / CROWDING_PROBES)
     load = min(plan.batch, count) * top_share * (1 + network.column_load) * np.sqrt(pairs / count)
+    if plan.columns == SAMPLED and not plan.bias:
+        # With no bias to start them low, all of a batch's noise scores push the same way at once.
+        load = max(load, np.sqrt(plan.batch * network.column_count) / 4)
     return SAFE_LOAD / max(load, SAFE_LOAD)
 
 

@@ -15,6 +15,7 @@ from w2v_cli.training.schedule import Schedule
 from w2v_cli.training.weights import HotRows, Weights
 
 TICK = 0.1  # seconds between reports
+STEADY = 100  # examples, for their mean loss to be a yardstick: a job far above the best one has diverged
 
 
 class Diverged(W2VError):
@@ -31,8 +32,8 @@ class Crew:
         self._hands = [HotRows(weights, thread) for thread in range(weights.threads)]
         self._spaces = [new_workspace(weights.plan, hand.network, schedule.windows) for hand in self._hands]
         # An untrained model loses about log 2 on each column, plus any offset in its scores.
-        untrained = (weights.network.column_count + 1) * np.log(2) + float(np.abs(weights.bias_column).max()) * 2
-        self._loss_limit = 10 * untrained + 20
+        self._best_loss = 3 * (weights.network.column_count + 1) * np.log(2)
+        self._slack = 40 + 20 * float(np.abs(weights.bias_column).max())
         # Compile here, where Ctrl-C need not wait for it.
         nothing = schedule.job(0)._replace(start=0, stop=0)
         train_job(weights.plan, self._hands[0].network, schedule.windows, self.ids, nothing, *self._spaces[0])
@@ -76,5 +77,7 @@ class Crew:
                 state.pairs += pairs
                 state.loss_count += measured
                 state.loss_sum += loss
-            if not loss <= self._loss_limit * measured:
+                if measured >= STEADY:
+                    self._best_loss = min(self._best_loss, loss / measured)
+            if not loss <= (3 * self._best_loss + self._slack) * measured:
                 raise Diverged(number // schedule.jobs + 1, schedule.settings.rate)

@@ -16,7 +16,7 @@ from w2v_cli.formats.loading import load, load_model, vectors_of
 from w2v_cli.formats.saving import Output
 from w2v_cli.formats.tables import read_weights, read_word_list
 from w2v_cli.model import Model
-from w2v_cli.settings import DEFAULTS, HIERARCHICAL, TREE_HAS_NO_OUTPUTS, Settings, flag
+from w2v_cli.settings import HIERARCHICAL, TREE_HAS_NO_OUTPUTS, Settings, flag
 from w2v_cli.sources import one_stdin
 from w2v_cli.targets import check_targets, is_stream
 from w2v_cli.tokens import Tokenizer
@@ -28,6 +28,7 @@ _NOT_INHERITED = ("epochs", "lr", "seed", "freeze")
 
 class Request:
     def __init__(self, given: Mapping[str, Any], corpus: Corpus, config: str | None = None) -> None:
+        given = {"noise": "file", **given} if given.get("noise_file") else given
         settings = Settings(**given)
         self.outputs = [Output.named(path, settings.format) for path in settings.output]
         self._check_paths(settings, corpus, config)
@@ -75,6 +76,8 @@ class Request:
         if not path or not os.path.exists(path):
             return None
         if not self.settings.resume:
+            if _is_finished_model(path):
+                raise W2VError(f"{path} is a finished model, which --checkpoint would replace; name another file")
             log.warning(f"{path} exists and will be replaced; to carry on from it, stop now and add --resume")
             return None
         model = load_model(path, "--resume")
@@ -102,6 +105,13 @@ class Request:
         )
 
 
+def _is_finished_model(path: str) -> bool:
+    try:
+        return load_model(path, "--checkpoint").checkpoint is None
+    except W2VError:
+        return False
+
+
 def _inherited(given: Mapping[str, Any], base: Model) -> Settings:
     stored = base.settings.stored()
     for name in _FIXED_BY_MODEL:
@@ -119,7 +129,10 @@ def _check_combination(settings: Settings) -> None:
         "--freeze needs --init VECTORS, whose rows it keeps": settings.freeze and not settings.init,
         "--center and --vectors would change the rows that --freeze keeps; drop them": settings.freeze and derived,
         TREE_HAS_NO_OUTPUTS: settings.objective == HIERARCHICAL and settings.vectors != "input",
-        "--noise-file replaces --noise; drop one of them": settings.noise_file and settings.noise != DEFAULTS.noise,
+        "--noise-file replaces --noise; drop one of them": settings.noise_file and settings.noise != "file",
+        "the noise is to come from a file; pass --noise-file FILE or another --noise": (
+            settings.noise == "file" and not settings.noise_file
+        ),
         f"--update cannot extend a {HIERARCHICAL} model, since new counts change its tree; start from its vectors "
         "with --init": settings.update and settings.objective == HIERARCHICAL,
     }

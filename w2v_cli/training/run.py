@@ -10,6 +10,7 @@ from typing import Any
 from w2v_cli.corpus.counting import count_corpus
 from w2v_cli.corpus.inputs import open_corpus
 from w2v_cli.corpus.spool import Spool
+from w2v_cli.errors import W2VError
 from w2v_cli.model import Model
 from w2v_cli.progress import Watcher
 from w2v_cli.settings import Settings
@@ -69,6 +70,13 @@ def train(
         "settings": settings.stored(),
     }
     if settings.report:
-        with open_target(settings.report) as stream:
-            stream.write(json.dumps(report, indent=2).encode() + b"\n")
+        _write_report(report, settings.report)
     return model, report
+
+
+def _write_report(report: Mapping[str, Any], path: str) -> None:
+    try:
+        with open_target(path) as stream:
+            stream.write(json.dumps(report, indent=2).encode() + b"\n")
+    except W2VError as error:
+        raise W2VError(f"the run finished and its outputs are written, but not its report: {error}") from None

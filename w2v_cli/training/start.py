@@ -20,7 +20,8 @@ from w2v_cli.vectors import Vectors
 from w2v_cli.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
-INITIAL_SCALE = 4.0  # input vectors start uniform within this over the dimension
+# Input vectors start uniform within this over the dimension. CBOW's mean shrinks them, so it starts larger.
+INITIAL_SCALES = {"skipgram": 1.0, "cbow": 4.0}
 
 
 @dataclass
@@ -83,7 +84,7 @@ def _fresh(request: Request, census: Census, spool: Spool) -> Trainee:
             "put each sentence or session on one line, or lower --min-count"
         )
     weights = Weights(settings, vocabulary, noise, settings.threads or usable_cpus())
-    _randomise(weights.inputs, settings.seed)
+    _randomise(weights.inputs, settings)
     if settings.has_bias:
         weights.bias_column[:] = np.log(vocabulary.stream_frequencies(settings.sample)) - weights.log_q
 
@@ -114,12 +115,14 @@ def _choose_vocabulary(request: Request, census: Census) -> tuple[Vocabulary, Vo
     return (tally.vocabulary(chosen), rare_words(census, chosen), order[chosen.searchsorted(known, sorter=order)])
 
 
-def _randomise(inputs: np.ndarray, seed: int) -> None:
-    random, dim = np.random.default_rng(seed), inputs.shape[1]
+def _randomise(inputs: np.ndarray, settings: Settings) -> None:
+    random, dim = np.random.default_rng(settings.seed), settings.dim
     step = max(1, (1 << 16) // dim)
     for start in range(0, len(inputs), step):
         rows = inputs[start : start + step]
-        np.multiply(random.random(rows.shape, np.float32) - 0.5, 2 * INITIAL_SCALE / dim, out=rows)
+        np.multiply(
+            random.random(rows.shape, np.float32) - 0.5, 2 * INITIAL_SCALES[settings.architecture] / dim, out=rows
+        )
 
 
 def _take_vectors(trainee: Trainee, vectors: Vectors) -> None:
