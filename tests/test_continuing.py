@@ -1,6 +1,8 @@
 """Resuming, updating, starting from vectors, and watching."""
 
 import os
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -48,6 +50,31 @@ def test_resuming_on_one_thread_is_exact(corpus, options):
     assert resumed.report["resumed_at"] == 2 / 5 and resumed.report["pairs"] == whole.report["pairs"]
     with np.load("whole.npz") as one, np.load("resumed.npz") as other:
         assert all(np.array_equal(one[field], other[field]) for field in one.files)
+
+
+def test_an_interrupt_while_a_worker_starts_waits_for_its_job(corpus):
+    in_job, start, train_job = threading.Event(), threading.Thread.start, crew.train_job
+
+    def slow_job(*arguments):
+        if threading.current_thread() is not threading.main_thread():
+            in_job.set()
+            time.sleep(0.3)
+        return train_job(*arguments)
+
+    def interrupted_start(thread):
+        start(thread)
+        in_job.wait()
+        raise KeyboardInterrupt
+
+    def run(self, *arguments, run=crew.Crew.run):
+        patch.setattr(threading.Thread, "start", interrupted_start)
+        run(self, *arguments)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(crew, "train_job", slow_job)
+        patch.setattr(crew.Crew, "run", run)
+        train(corpus, checkpoint="c.npz")
+    assert np.array_equal(train(corpus, checkpoint="c.npz", resume=True).matrix, train(corpus).matrix)
 
 
 def test_threads_may_change_and_nothing_is_skipped_or_repeated(corpus):

@@ -28,7 +28,9 @@ class Diverged(W2VError):
 class Crew:
     def __init__(self, weights: Weights, schedule: Schedule, spool: Spool, state: RunState) -> None:
         self.weights, self.schedule, self.spool, self.state = weights, schedule, spool, state
-        self.ids, self._lock, self._last = spool.mapped(), threading.Lock(), 0
+        self.ids, self._lock, self._last = spool.mapped(), threading.Condition(), 0
+        self._busy = 0
+        self._failure: Exception | None = None
         self._hands = [HotRows(weights, thread) for thread in range(weights.threads)]
         self._spaces = [new_workspace(weights.plan, hand.network, schedule.windows) for hand in self._hands]
         # An untrained model loses about log 2 on each column, plus any offset in its scores.
@@ -40,26 +42,38 @@ class Crew:
         self._hands[0].merge()
 
     def run(self, last: int, should_pause: Callable[[], bool]) -> None:
-        """Train up to job `last`, or until `should_pause` says so. However it ends, the threads have stopped."""
+        """Train up to job `last`, or until `should_pause` says so."""
         self._last = last
-        pool = ThreadPoolExecutor(len(self._hands))
-        try:
-            workers = [pool.submit(self._work, thread) for thread in range(len(self._hands))]
-            while wait(workers, TICK).not_done and not should_pause():
-                pass
-        finally:
-            with self._lock:
-                self._last = 0
-            pool.shutdown()
-        for worker in workers:
-            worker.result()
+        with ThreadPoolExecutor(len(self._hands)) as pool:
+            try:
+                workers = [pool.submit(self._work, thread) for thread in range(len(self._hands))]
+                while wait(workers, TICK).not_done and not should_pause():
+                    pass
+            finally:
+                self.halt()
+
+    def halt(self) -> None:
+        """Wait for the jobs in hand, and raise any worker's error.
+
+        An interrupt can strike anywhere in `run`, even while a thread is starting, so call this again after one.
+        """
+        with self._lock:
+            self._last = 0
+            self._lock.wait_for(lambda: not self._busy)
+        if self._failure:
+            raise self._failure
 
     def _work(self, thread: int) -> None:
+        with self._lock:
+            self._busy += 1
         try:
             self._take_jobs(thread)
-        except BaseException:
-            self._last = 0
-            raise
+        except Exception as error:
+            self._failure, self._last = error, 0
+        finally:
+            with self._lock:
+                self._busy -= 1
+                self._lock.notify_all()
 
     def _take_jobs(self, thread: int) -> None:
         hand, space, state, schedule = self._hands[thread], self._spaces[thread], self.state, self.schedule

@@ -48,6 +48,7 @@ def train(
             model = keeping.sound_model(trainee)
             keeping.save_outputs(model, request.outputs, checkpointed)
         except KeyboardInterrupt:
+            epochs.crew.halt()
             if not checkpointed:
                 keeping.save_interrupted(trainee, epochs.seconds)
             raise
