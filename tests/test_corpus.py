@@ -80,6 +80,12 @@ def test_scanner_matches_plain_python_at_every_boundary(mode, text, lowercase):
             assert read(write("c.txt", text), tokenize=mode, lowercase=lowercase) == expected
 
 
+def test_words_that_differ_in_one_byte_or_only_in_length_stay_apart():
+    lengths = [*range(1, 30), 254, 255, 256, 511, 1000]
+    words = ["a" * n for n in lengths] + ["a" * i + "b" + "a" * (n - i - 1) for n in lengths for i in range(n)]
+    assert read(write_lines("c.txt", [words, words])) == ([(word, 2) for word in words], [words, words])
+
+
 @pytest.mark.parametrize(
     "content",
     [

@@ -91,7 +91,7 @@ def draw_noise(plan: Plan, network: Network, count: int, key: int, columns: np.n
 @helper
 def prefetch_row(plan: Plan, matrix: np.ndarray, word: int) -> None:
     for d in range(0, plan.stride, LINE_FLOATS):
-        prefetch(matrix, word * plan.stride + d)
+        prefetch(matrix, word * plan.stride + d, True)
 
 
 @helper

@@ -35,7 +35,7 @@ def draw_alias(alias: np.ndarray, key: int, index: int) -> int:
 
 @helper
 def prefetch_alias(alias: np.ndarray, key: int, index: int) -> None:
-    prefetch(alias, below(random_bits(key, index), len(alias)))
+    prefetch(alias, below(random_bits(key, index), len(alias)), False)
 
 
 def alias_table(probabilities: np.ndarray) -> np.ndarray:

@@ -383,13 +383,13 @@ def opaque(_: Any, number: Type) -> Typed:
 
 
 @operation
-def prefetch(_: Any, array: Type, at: Type) -> Typed:
-    """Start bringing array[at] into the cache, to be written."""
+def prefetch(_: Any, array: Type, at: Type, to_write: Type) -> Typed:
+    """Start bringing array[at] into the cache. A line fetched to be written is taken away from the other cores."""
 
-    def body(emit: Emitter, array: Value, at: Value) -> None:
+    def body(emit: Emitter, array: Value, at: Value, _: Value) -> None:
         address = emit.pointer(emit.ir.gep(array, [at]), 0, I8)
         kind = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
         function = cgutils.get_or_insert_function(emit.ir.module, kind, "llvm.prefetch.p0")
-        emit.ir.call(function, [address, I32(1), I32(3), I32(1)])
+        emit.ir.call(function, [address, I32(int(to_write.literal_value)), I32(3), I32(1)])
 
-    return _typed(types.void, (array, at), body)
+    return _typed(types.void, (array, at, to_write), body)

@@ -9,15 +9,17 @@ import numpy as np
 from numba import int64, uint64
 
 from w2v_cli.kernels.jit import helper, kernel
-from w2v_cli.kernels.simd import eight_bytes
+from w2v_cli.kernels.simd import eight_bytes, prefetch
 
 MISSING, TOO_LONG = -1, -2
 PADDING = 8
+WHOLE = 11  # bytes of a string that its slot holds
+AHEAD = 16  # strings between prefetching an entry and using it
 
 
 class Table(NamedTuple):
-    # Two numbers a slot: a string's first 8 bytes; then 16 bits of its hash, its length, and its id + 1.
-    # Most words fit in the first, so most lookups touch nothing else.
+    # Two numbers a slot: a string's first 8 bytes; then a tag of its last 3 bytes and its length, and its id + 1.
+    # That is the whole of nearly every word, so most lookups touch nothing else.
     slots: np.ndarray
     data: np.ndarray  # the strings, end to end
     offsets: np.ndarray
@@ -37,23 +39,36 @@ def mix(value: int) -> int:
 
 
 @helper
+def home(table: Table, data: np.ndarray, start: int, end: int) -> tuple[int, int]:
+    """The first slot that the string could be in, and its tag."""
+    tag = piece(data, max(start, end - (WHOLE - 8)), end) << uint64(8) | uint64(min(end - start, 0xFF))
+    hashed = mix(piece(data, start, end) + tag * uint64(0x94D049BB133111EB))
+    if end - start > WHOLE:
+        for at in range(start + 8, end, 8):
+            hashed = mix(hashed ^ piece(data, at, end))
+    return (hashed >> uint64(31)) & uint64(len(table.slots) - 2), tag
+
+
+@helper
+def same_rest(table: Table, word: int, data: np.ndarray, start: int, end: int) -> bool:
+    """Whether data[start:end] has the length of the string `word`, and its bytes after the first 8."""
+    stored, stop = table.offsets[word], table.offsets[word + 1]
+    same = stop - stored == end - start
+    for at in range(8, (end - start) * same, 8):
+        same &= piece(data, start + at, end) == piece(table.data, stored + at, stop)
+    return same
+
+
+@helper
 def probe(table: Table, data: np.ndarray, start: int, end: int) -> tuple[int, int, int]:
-    """Returns the string's id or MISSING, the slot where it is or belongs, and that slot's upper tag."""
-    first = piece(data, start, end)
-    hashed = mix(first)
-    for at in range(start + 8, end, 8):
-        hashed = mix(hashed ^ piece(data, at, end))
-    tag = (hashed >> uint64(16) & uint64(0xFFFF)) << uint64(16) | uint64(end - start)
-    mask = uint64(len(table.slots) - 2)
-    slot = (hashed >> uint64(31)) & mask
+    """Returns the string's id or MISSING, the slot where it is or belongs, and its tag."""
+    first, mask = piece(data, start, end), uint64(len(table.slots) - 2)
+    slot, tag = home(table, data, start, end)
     while table.slots[slot + uint64(1)]:
         entry = table.slots[slot + uint64(1)]
         if table.slots[slot] == first and entry >> uint64(32) == tag:
-            word, same = int64(entry & uint64(0xFFFFFFFF)) - 1, True
-            for at in range(8, end - start, 8):
-                stored = table.offsets[word]
-                same &= piece(data, start + at, end) == piece(table.data, stored + at, stored + end - start)
-            if same:
+            word = int64(entry & uint64(0xFFFFFFFF)) - 1
+            if end - start <= WHOLE or same_rest(table, word, data, start, end):
                 return word, slot, tag
         slot = (slot + uint64(2)) & mask
     return MISSING, slot, tag
@@ -72,6 +87,8 @@ def look_up(
     """Fill `ids` without changing the table, so threads may share it. Returns the misses and their bytes."""
     misses = size = 0
     for i in range(len(ids)):
+        later = uint64(min(i + AHEAD, len(ids) - 1))
+        prefetch(table.slots, home(table, data, int64(starts[later]), int64(ends[later]))[0], False)
         start, end = int64(starts[uint64(i)]), int64(ends[uint64(i)])
         word = probe(table, data, start, end)[0] if end - start <= limit else TOO_LONG
         ids[uint64(i)] = word
@@ -90,6 +107,8 @@ def absorb(
     """
     kept = 0
     for i in range(len(ids)):
+        later = uint64(min(i + AHEAD, len(ids) - 1))
+        prefetch(table.counts, ids[later], True)
         word = int64(ids[uint64(i)])
         if word == TOO_LONG:
             continue

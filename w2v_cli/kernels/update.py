@@ -86,8 +86,9 @@ def step_span(
             moved = load_span(plan, gradient, word, span.width) if column else zeros(plan, 1, span.width)
         if targets and d % LINE_FLOATS == 0:
             for i in range(plan.prefetches):
+                soon = batch.soon[uint64(plan.prefetches * row + i)] * plan.stride + d
                 for line in range(0, span.width * plan.lanes, LINE_FLOATS):
-                    prefetch(network.weights, batch.soon[uint64(plan.prefetches * row + i)] * plan.stride + d + line)
+                    prefetch(network.weights, soon + line, True)
         if targets:
             own = load_span(plan, network.outputs, target, span.width)
             own_step = broadcast(plan, steps, row, plan.batch_room, 1)
