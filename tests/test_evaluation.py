@@ -8,7 +8,7 @@ from support import DIM, SMALL, grouped_lines, objects, refusal, w2v, write, wri
 
 import w2v_cli
 from w2v_cli.evaluation.builtin import builtin_sections
-from w2v_cli.ranking import top
+from w2v_cli.ranking import top, top_of_tiles
 
 QUESTIONS, PAIRS = datapath("questions-words.txt"), [datapath("wordsim353.tsv"), datapath("simlex999.txt")]
 
@@ -68,6 +68,16 @@ def test_neighbours_and_analogies_equal_gensims(keyed):
 def test_top_equals_a_full_sort(size, n):
     scores = np.random.default_rng(0).normal(size=(size, 7))
     assert np.array_equal(top(scores, n)[0], np.argsort(-scores.T)[:, :n])
+
+
+@pytest.mark.parametrize("rising", [False, True])
+@pytest.mark.parametrize(("size", "tile", "n"), [(5, 10, 10), (700, 10, 10), (10_001, 64, 1), (10_001, 4000, 12)])
+def test_top_of_tiles_equals_a_full_sort(size, tile, n, rising):
+    scores = np.random.default_rng(0).normal(size=(size, 7))
+    if rising:  # every score beats all before it
+        scores.sort(axis=0)
+    ids, values = top_of_tiles(np.split(scores, range(tile, size, tile)), n)
+    assert np.array_equal(ids, np.argsort(-scores.T)[:, :n]) and np.array_equal(values, -np.sort(-scores.T)[:, :n])
 
 
 def test_builtin_questions_are_well_formed():

@@ -1,6 +1,6 @@
 """The best few of many scores, for many queries at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -32,3 +32,32 @@ def top(scores: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
         ids, values = np.take_along_axis(ids, best, 1), np.take_along_axis(values, best, 1)
     order = np.argsort(-values, axis=1, kind="stable")
     return np.take_along_axis(ids, order, 1), np.take_along_axis(values, order, 1)
+
+
+def top_of_tiles(tiles: Iterable[np.ndarray], n: int) -> tuple[np.ndarray, np.ndarray]:
+    """As `top`, for scores that come a run of candidates at a time. The first run holds at least n, or all.
+
+    Only a score that beats its query's n-th best so far is looked at again, and soon few do.
+    """
+    tiles = iter(tiles)
+    first = next(tiles)
+    (ids, values), (start, queries) = top(first, n), first.shape
+    floor, rivals = values[:, -1].copy(), list[tuple[np.ndarray, ...]]()
+    for tile in tiles:
+        rows, owners = np.divmod(np.flatnonzero(tile > floor), queries)
+        rivals.append((owners, start + rows, tile[rows, owners]))
+        start += len(tile)
+        if sum(len(owners) for owners, *_ in rivals) >= ids.size:
+            ids, values = _merged(ids, values, rivals)
+            floor, rivals = values[:, -1].copy(), []
+    return _merged(ids, values, rivals) if rivals else (ids, values)
+
+
+def _merged(ids: np.ndarray, values: np.ndarray, rivals: list[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, np.ndarray]:
+    """The rankings after further (queries, ids, scores) have competed for their places."""
+    queries, n = ids.shape
+    held = np.repeat(np.arange(queries), n), ids.ravel(), values.ravel()
+    owners, ids, values = map(np.concatenate, zip(held, *rivals, strict=True))
+    order = np.lexsort((-values, owners))
+    best = order[owners[order].searchsorted(np.arange(queries))[:, None] + np.arange(n)]
+    return ids[best], values[best]

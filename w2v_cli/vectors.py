@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from w2v_cli.errors import UnknownWord, W2VError
-from w2v_cli.ranking import query_slices, top
+from w2v_cli.ranking import query_slices, top, top_of_tiles
 from w2v_cli.tokens import Tokenizer
 
 Ranked = list[tuple[str, float]]
+_TILE_SCORES, _TILE_WORDS = 1 << 19, 1024  # scores are ranked in tiles that fit the cache
 
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:
@@ -133,27 +134,25 @@ class Vectors:
         """
         if n < 1 or method not in ("add", "mul"):
             raise W2VError(f"n must be at least 1 and method add or mul, not {n!r} and {method!r}")
-        found, room = [], None
-        for part in query_slices(len(queries), len(self)):
-            ids = queries[part]
-            if room is None or room.shape[1] != len(ids):
-                room = np.empty((len(self), len(ids)), np.float32)
-            scores = self._scores(ids, method, room)
-            scores[ids, np.arange(len(ids))[:, None]] = -np.inf
-            found.append(top(scores, n))
+        parts = query_slices(len(queries), max(n, _TILE_WORDS), _TILE_SCORES)
+        found = [top_of_tiles(self._score_tiles(queries[part], n, method), n) for part in parts]
         return np.vstack([ids for ids, _ in found]), np.vstack([values for _, values in found])
 
-    def _scores(self, ids: np.ndarray, method: str, room: np.ndarray) -> np.ndarray:
-        if ids.shape[1] == 1:
-            return np.matmul(self.unit, self.unit[ids[:, 0]].T, out=room)
-        a, b, c = self.unit[ids.T]
-        if method == "add":
-            return np.matmul(self.unit, unit_rows(b - a + c).T, out=room)
-        # With each cosine shifted to [0, 1]: cos(b) * cos(c) / (cos(a) + 1e-6).
-        np.add(self.unit @ (b.T / 2), 0.5, out=room)
-        room *= self.unit @ (c.T / 2) + 0.5
-        room /= self.unit @ (a.T / 2) + (0.5 + 1e-6)
-        return room
+    def _score_tiles(self, queries: np.ndarray, n: int, method: str) -> Iterator[np.ndarray]:
+        """Scores as (word, query), for at least n words at a time."""
+        probes = self.unit[queries.T]
+        if len(probes) == 3 and method == "add":
+            a, b, c = probes
+            probes = unit_rows(b - a + c)[None]
+        step = max(n, _TILE_SCORES // len(queries))
+        for start in range(0, len(self), step):
+            scores, *others = (self.unit[start : start + step] @ probe.T for probe in probes)
+            if others:
+                # With each cosine shifted to [0, 1]: cos(b) * cos(c) / (cos(a) + 1e-6).
+                scores = (others[0] + 1) * (others[1] + 1) / (2 * scores + (2 + 4e-6))
+            owners, places = np.nonzero((start <= queries) & (queries < start + step))
+            scores[queries[owners, places] - start, owners] = -np.inf
+            yield scores
 
     def named(self, ids: np.ndarray, scores: np.ndarray) -> list[Ranked]:
         """Rankings with words in place of ids, less the excluded entries."""
