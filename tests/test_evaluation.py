@@ -122,3 +122,10 @@ def test_vector_files_have_no_probabilities(corpus):
     w2v("train", corpus, *SMALL, "-o", "v.txt")
     assert "no output vectors" in refusal("predict", "v.txt", "g0w0")
     assert "no output vectors" in refusal("eval", "likelihood", "v.txt", corpus)
+
+
+@pytest.mark.parametrize("tile", [10, 700, 6000])
+def test_ties_go_to_the_earlier_word_however_the_scores_are_tiled(tile):
+    scores = np.random.default_rng(0).integers(200, size=(6000, 7)).astype(np.float32)
+    ids, _ = top_of_tiles((scores[start : start + tile] for start in range(0, len(scores), tile)), 10)
+    assert ids.tolist() == np.argsort(-scores.T, axis=1, kind="stable")[:, :10].tolist()

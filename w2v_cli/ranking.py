@@ -1,4 +1,4 @@
-"""The best few of many scores, for many queries at once."""
+"""The best few of many scores, for many queries at once. Of equal scores, the earlier candidate wins."""
 
 from collections.abc import Iterable, Iterator
 
@@ -21,17 +21,25 @@ def top(scores: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     if groups > 4 * n:
         # The best n lie in the n groups with the highest maxima, and maxima cost far less than selection.
         maxima = scores[: groups * _GROUP].reshape(groups, _GROUP, queries).max(axis=1)
-        chosen = np.sort(np.argpartition(np.ascontiguousarray(maxima.T), -n, axis=1)[:, -n:], axis=1)
+        chosen = _places_of_best(np.ascontiguousarray(maxima.T), n)
         grouped = (chosen[:, :, None] * _GROUP + np.arange(_GROUP)).reshape(queries, -1)
         ids = np.hstack([grouped, np.tile(np.arange(groups * _GROUP, size), (queries, 1))])
     else:
         ids = np.tile(np.arange(size), (queries, 1))
     values = scores[ids, np.arange(queries)[:, None]]
     if n < values.shape[1]:
-        best = np.sort(np.argpartition(values, -n, axis=1)[:, -n:], axis=1)
+        best = _places_of_best(values, n)
         ids, values = np.take_along_axis(ids, best, 1), np.take_along_axis(values, best, 1)
     order = np.argsort(-values, axis=1, kind="stable")
     return np.take_along_axis(ids, order, 1), np.take_along_axis(values, order, 1)
+
+
+def _places_of_best(values: np.ndarray, n: int) -> np.ndarray:
+    """Where each row's n highest values are, from left to right."""
+    places = np.argpartition(values, -n, axis=1)[:, -n:]
+    tied = np.count_nonzero(values >= np.take_along_axis(values, places[:, :1], 1), axis=1) > n
+    places[tied] = np.argsort(-values[tied], axis=1, kind="stable")[:, :n]
+    return np.sort(places, axis=1)
 
 
 def top_of_tiles(tiles: Iterable[np.ndarray], n: int) -> tuple[np.ndarray, np.ndarray]:
