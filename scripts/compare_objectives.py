@@ -16,12 +16,12 @@ from bench import evaluation_file
 from matplotlib.figure import Figure
 
 import w2v_cli
+from w2v_cli.config.settings import FULL_OBJECTIVES, HIERARCHICAL, NOISES, OPTIONS, SAMPLED_OBJECTIVES
 from w2v_cli.corpus.inputs import FileCorpus
 from w2v_cli.evaluation.analogies import parse_questions, score_analogies
 from w2v_cli.evaluation.benchmarks import read_benchmark
 from w2v_cli.evaluation.likelihood import score_likelihood
-from w2v_cli.settings import FULL_OBJECTIVES, HIERARCHICAL, NOISES, OPTIONS, SAMPLED_OBJECTIVES
-from w2v_cli.sources import open_source
+from w2v_cli.files.sources import open_source
 
 DIGITS = {"Seconds": 1, "Analogies (%)": 1, "WordSim-353": 3, "Perplexity": 0, "Mean log Z": 2, "S.d. of log Z": 2}
 Setting = tuple[str, str, int]  # objective, noise, k

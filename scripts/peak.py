@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from w2v_cli.config.settings import Settings
 from w2v_cli.kernels.jit import kernel
 from w2v_cli.kernels.plan import Plan
 from w2v_cli.kernels.simd import fma, load_span, store
-from w2v_cli.settings import Settings
-from w2v_cli.training.weights import choose_plan
+from w2v_cli.training.planning import choose_plan
 
 CHAINS = 12  # independent of each other: enough to fill the multiply-add units, and few enough to stay in registers
 TURNS = 50_000_000

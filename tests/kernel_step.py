@@ -4,13 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from w2v_cli.config.settings import Settings
 from w2v_cli.kernels.plan import SAMPLED
 from w2v_cli.kernels.state import new_workspace
 from w2v_cli.kernels.train import Job, train_job
-from w2v_cli.settings import Settings
+from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 from w2v_cli.training.schedule import Schedule
 from w2v_cli.training.weights import Weights
-from w2v_cli.vocabulary import PackedWords, Vocabulary
 
 # So small that the steps of a call barely see each other, and their sum is the gradient at the start.
 RATE = 3e-5
@@ -25,7 +25,7 @@ def kernel_step(lines, size, **options):
     weights = Weights(settings, vocabulary, log_noise, threads=1)
     for matrix in (weights.inputs, weights.outputs):
         matrix[:] = random.normal(0, settings.dim**-0.25, matrix.shape)
-    if settings.has_bias:
+    if settings.traits.bias:
         weights.bias_column[:] = random.normal(0, 1, size)
 
     def arrays():

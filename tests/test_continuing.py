@@ -10,7 +10,8 @@ from support import DIM, TREE, group_precision, grouped_lines, write, write_line
 
 import w2v_cli
 from w2v_cli import W2VError
-from w2v_cli.training import crew, keeping
+from w2v_cli.training import keeping, threads
+from w2v_cli.training.ledger import Ledger
 
 
 def train(source, **options):
@@ -19,15 +20,22 @@ def train(source, **options):
 
 def interrupt(source, after_jobs, **options):
     """Stop as Ctrl-C would, in the middle of an epoch."""
-    run = crew.Crew.run
+    run, take = threads.LockFreeThreads.run, Ledger.take
+    ledgers, lock = [], threading.Lock()
 
-    def run_then_stop(self, last, should_pause):
-        run(self, min(last, after_jobs), should_pause)
-        if self.state.jobs_done == after_jobs:
+    def take_some(ledger):
+        with lock:
+            ledgers.append(ledger)
+            return take(ledger) if ledger.state.jobs_done < after_jobs else None
+
+    def run_then_stop(self, should_pause):
+        run(self, should_pause)
+        if ledgers[0].state.jobs_done == after_jobs:
             raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(crew.Crew, "run", run_then_stop)
+        patch.setattr(Ledger, "take", take_some)
+        patch.setattr(threads.LockFreeThreads, "run", run_then_stop)
         train(source, **options)
 
 
@@ -53,7 +61,7 @@ def test_resuming_on_one_thread_is_exact(corpus, options):
 
 
 def test_an_interrupt_while_a_worker_starts_waits_for_its_job(corpus):
-    in_job, start, train_job = threading.Event(), threading.Thread.start, crew.train_job
+    in_job, start, train_job = threading.Event(), threading.Thread.start, threads.train_job
 
     def slow_job(*arguments):
         if threading.current_thread() is not threading.main_thread():
@@ -66,13 +74,13 @@ def test_an_interrupt_while_a_worker_starts_waits_for_its_job(corpus):
         in_job.wait()
         raise KeyboardInterrupt
 
-    def run(self, *arguments, run=crew.Crew.run):
+    def run(self, *arguments, run=threads.LockFreeThreads.run):
         patch.setattr(threading.Thread, "start", interrupted_start)
         run(self, *arguments)
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(crew, "train_job", slow_job)
-        patch.setattr(crew.Crew, "run", run)
+        patch.setattr(threads, "train_job", slow_job)
+        patch.setattr(threads.LockFreeThreads, "run", run)
         train(corpus, checkpoint="c.npz")
     assert np.array_equal(train(corpus, checkpoint="c.npz", resume=True).matrix, train(corpus).matrix)
 

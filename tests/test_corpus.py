@@ -17,21 +17,21 @@ from support import rows, w2v, write, write_lines
 from xopen import xopen
 
 from w2v_cli import W2VError
+from w2v_cli.config.settings import records
 from w2v_cli.corpus import counting, inputs, spool
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words
+from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.progress import unwatched
-from w2v_cli.settings import Settings
-from w2v_cli.tokens import Tokenizer
 
 CLEAN = "the cat sat\nthe 猫 007 sat\ncafé the\n"
 
 
 def read(*paths, **options):
     """The vocabulary with its counts, and the lines as the trainer will see them."""
-    chosen = Settings(**{"min_count": 1} | options)
+    chosen, run = records({"min_count": 1} | options)
     with contextlib.closing(spool.Spool(None)) as ids:
-        census = counting.count_corpus(inputs.open_corpus(paths, chosen), chosen, ids, unwatched)
-        vocabulary = census.tally.vocabulary(choose_words(census, chosen))
+        census = counting.count_corpus(inputs.open_corpus(paths, run), chosen, run, ids, unwatched)
+        vocabulary = census.tally.vocabulary(choose_words(census, chosen, run))
         adopt_vocabulary(census, ids, vocabulary)
         text = " ".join("\n" if i < 0 else vocabulary.words[i] for i in np.concatenate(list(ids.blocks())).tolist())
     lines = [words for line in text.split("\n") if (words := line.split())]

@@ -8,7 +8,7 @@ from support import DIM, SMALL, grouped_lines, objects, refusal, w2v, write, wri
 
 import w2v_cli
 from w2v_cli.evaluation.builtin import builtin_sections
-from w2v_cli.ranking import top, top_of_tiles
+from w2v_cli.query.ranking import top, top_of_tiles
 
 QUESTIONS, PAIRS = datapath("questions-words.txt"), [datapath("wordsim353.tsv"), datapath("simlex999.txt")]
 

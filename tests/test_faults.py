@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, SMALL, group_precision, objects, refusal, start, w2v, write
+from support import FIXTURES, ROOT, SMALL, group_precision, objects, refusal, start, w2v, write
 
 import w2v_cli
 
@@ -19,14 +19,15 @@ LONG = [*SMALL, "--threads", 1, "--epochs", 300]
 OFTEN = ["--checkpoint", "c.npz", "--checkpoint-every", "0.001s", "--resume"]
 # Sends a signal from inside the n-th save, with its file half written.
 SIGNAL_IN_SAVE = """
-import itertools, os, time, numpy.lib.format as npy
-write, calls = npy.write_array, itertools.count(1)
-def write_array(file, array, *args, **options):
-    write(file, array, *args, **options)
-    if array.ndim == 2 and next(calls) in {calls}:
+import itertools, os, time
+from w2v_cli.formats.archive import Writer
+add, calls = Writer.add_in_parts, itertools.count(1)
+def add_in_parts(writer, name, dtype, shape, parts):
+    add(writer, name, dtype, shape, parts)
+    if len(shape) == 2 and next(calls) in {calls}:
         os.kill(os.getpid(), {signal})
         time.sleep(60)
-npy.write_array = write_array
+Writer.add_in_parts = add_in_parts
 """
 
 
@@ -101,12 +102,13 @@ def test_an_output_that_cannot_fit_is_refused_before_training(model):
 
 def test_failed_saves_keep_the_old_files_and_rescue_the_vectors(model):
     write("c.txt", " ".join(map(str, range(1000))))
-    for name in ("model.npz", "c.npz"):
-        write(name, "old")
+    write("model.npz", "old")
+    earlier = write("c.npz", (FIXTURES / "checkpoint-v1.npz").read_bytes()).read_bytes()
     message = refusal("train", "c.txt", *SMALL, "--min-count", 1, "--checkpoint", "c.npz", preexec_fn=limited(90_000))
     assert "checkpoint was not saved" in message and "cannot write model.npz: File too large" in message
     assert len(w2v_cli.load(re.search(r"safe in (\S+);", message)[1])) == 1000
-    assert Path("model.npz").read_text() == Path("c.npz").read_text() == "old" and not list(Path().glob(".*"))
+    assert Path("model.npz").read_text() == "old" and Path("c.npz").read_bytes() == earlier
+    assert not list(Path().glob(".*"))
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")

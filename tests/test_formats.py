@@ -15,12 +15,12 @@ from support import DIM, FIXTURES, ROOT, write
 import w2v_cli
 from w2v_cli import Embeddings, W2VError
 from w2v_cli.evaluation.pairs import parse_pairs
-from w2v_cli.evaluation.probabilities import Predictor
+from w2v_cli.files.sources import open_source
 from w2v_cli.formats.config import read_config
 from w2v_cli.formats.tables import read_word_list
-from w2v_cli.sources import open_source
-from w2v_cli.tokens import Tokenizer
-from w2v_cli.vectors import Vectors
+from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.model.vectors import Vectors
+from w2v_cli.query.probabilities import Predictor
 
 WORDS = ["</s>", "007", "猫", "a\u00a0b"]
 MATRIX = np.array([[1e-5, -2, 0.1], [3, 4e10, 0], [0.5, 0.25, 1], [7, 8, 9]], np.float32)
@@ -164,7 +164,7 @@ def test_a_released_checkpoint_resumes():
 @pytest.mark.parametrize(
     ("field", "change", "message"),
     [
-        ("format_version", lambda _: 2, "format version 2.*upgrade"),
+        ("format_version", lambda _: 3, "format version 3.*upgrade"),
         ("format_version", None, "not a w2v model"),
         ("output_vectors", lambda a: a[:-1], "output_vectors has shape"),
         ("input_vectors", lambda a: a[:, 1:], "input_vectors has shape"),

@@ -5,12 +5,15 @@ import ast
 import pytest
 from support import ROOT, w2v, write
 
-LAYERS = [{"__main__", "__init__"}, {"cli", "api"}, {"training"}, {"evaluation"}, {"formats", "corpus"}, {"kernels"}]
+LAYERS = [
+    {"__main__", "__init__"}, {"cli", "api"}, {"training"}, {"evaluation"}, {"query"}, {"formats", "corpus"},
+    {"model"}, {"kernels"}, {"files", "config"}, {"errors", "progress", "__version__"},
+]  # fmt: skip
 OWNERS = {"numba": "kernels", "llvmlite": "kernels", "click": "cli", "tqdm": "cli", "matplotlib": "cli"}
 
 
 def depth(part):
-    return next((number for number, layer in enumerate(LAYERS) if part in layer), len(LAYERS))
+    return next(number for number, layer in enumerate(LAYERS) if part in layer)
 
 
 def test_imports_point_down():

@@ -3,12 +3,12 @@ import pytest
 from support import DIM, SMALL, refusal, w2v, write
 
 import w2v_cli
-from w2v_cli.huffman import huffman_tree, leaf_log_probabilities
+from w2v_cli.config.settings import Settings
 from w2v_cli.kernels.jit import kernel
 from w2v_cli.kernels.random import alias_table, draw_alias
-from w2v_cli.noise import log_noise
-from w2v_cli.settings import Settings
-from w2v_cli.vocabulary import PackedWords, Vocabulary
+from w2v_cli.model.huffman import huffman_tree, leaf_log_probabilities
+from w2v_cli.model.noise import log_noise
+from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 
 COUNTS = np.array([5000, 900, 900, 400, 77, 30, 9, 5])
 RANKS = np.arange(len(COUNTS))

@@ -7,7 +7,7 @@ import pytest
 from support import DIM, OBJECTIVES, TREE, group_precision, grouped_lines
 
 import w2v_cli
-from w2v_cli.evaluation.probabilities import Predictor
+from w2v_cli.query.probabilities import Predictor
 
 # A symmetric joint distribution makes a reversible chain, which looks the same in both directions.
 JOINT = np.array([[24, 9, 2, 3, 2], [9, 3, 6, 1, 2], [2, 6, 2, 4, 1], [3, 1, 4, 1, 2], [2, 2, 1, 2, 3]])

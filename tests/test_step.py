@@ -6,7 +6,7 @@ import reference
 from kernel_step import kernel_step, step_size
 from support import DIM, OBJECTIVES, TREE
 
-from w2v_cli.huffman import huffman_tree
+from w2v_cli.model.huffman import huffman_tree
 
 
 @pytest.mark.parametrize("objective", [*OBJECTIVES, TREE])

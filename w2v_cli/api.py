@@ -1,17 +1,25 @@
 """The Python interface: `train`, `load`, and the `Embeddings` that both return."""
 
+import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from w2v_cli.config.settings import OPTIONS
+from w2v_cli.errors import UnknownWord
+from w2v_cli.files.targets import check_targets
 from w2v_cli.formats import loading
-from w2v_cli.formats.config import given_options
+from w2v_cli.formats.config import Given
+from w2v_cli.formats.native import StoredModel
 from w2v_cli.formats.saving import Output
-from w2v_cli.model import Model
+from w2v_cli.model.trained import Model
+from w2v_cli.model.vectors import Vectors, unit_rows
 from w2v_cli.progress import Watcher, unwatched
-from w2v_cli.settings import OPTIONS
-from w2v_cli.targets import check_targets
-from w2v_cli.vectors import Vectors
+from w2v_cli.query import embedding, neighbours, ranking, spelling
+from w2v_cli.query.ranking import Ranked
 
 Path = str | os.PathLike[str]
 
@@ -19,13 +27,65 @@ Path = str | os.PathLike[str]
 class Embeddings(Vectors):
     """Word vectors, with the full `model` if there is one and the `report` of the run that trained it."""
 
-    def __init__(self, content: Model | Vectors, report: dict[str, Any] | None = None) -> None:
+    def __init__(self, content: loading.Content, report: dict[str, Any] | None = None) -> None:
         vectors = loading.vectors_of(content)
-        super().__init__(vectors.words, vectors.matrix, vectors.tokenizer)
+        super().__init__(vectors.words, vectors.matrix, vectors.tokenizer, vectors.why_absent)
         self.model, self.report = content if isinstance(content, Model) else None, report
 
     def __repr__(self) -> str:
         return f"<Embeddings of {len(self):,} words in {self.dim} dimensions>"
+
+    def __getitem__(self, word: str) -> np.ndarray:
+        return self.matrix[self.id_of(word)].copy()
+
+    def similarity(self, one: str, other: str) -> float:
+        """The cosine of two words."""
+        return float(self.cosines([[self.id_of(one), self.id_of(other)]])[0])
+
+    def similar(self, word: str, n: int = 10) -> Ranked:
+        """The n nearest words, with their cosines."""
+        return self.named(*self.nearest(np.array([[self.id_of(word)]]), n))[0]
+
+    def analogy(self, a: str, b: str, c: str, n: int = 10, method: str = "add") -> Ranked:
+        """a is to b as c is to what? `method` is add (3CosAdd) or mul (3CosMul)."""
+        return self.named(*self.nearest(np.array([[self.id_of(a), self.id_of(b), self.id_of(c)]]), n, method))[0]
+
+    def first(self, limit: int | None) -> "Embeddings":
+        """The vectors of the first words alone."""
+        return self if limit is None or limit >= len(self) else Embeddings(super().first(limit))
+
+    @functools.cached_property
+    def unit(self) -> np.ndarray:
+        """A copy of `matrix` with rows of length 1."""
+        return unit_rows(self.matrix)
+
+    def id_of(self, word: str) -> int:
+        """The word's row in `matrix`."""
+        return spelling.id_of(self, word)
+
+    def unknown(self, word: str) -> UnknownWord:
+        """The error for a word that has no vector."""
+        return spelling.unknown(self, word)
+
+    def close_spellings(self, word: str) -> list[str]:
+        """Up to three known words that are spelt like it."""
+        return spelling.close_spellings(self, word)
+
+    def cosines(self, pairs: ArrayLike) -> np.ndarray:
+        """For each pair of ids."""
+        return neighbours.cosines(self, pairs)
+
+    def nearest(self, queries: np.ndarray, n: int, method: str = "add") -> tuple[np.ndarray, np.ndarray]:
+        """The best n ids and scores for each row of ids: one word, or the a, b and c of an analogy."""
+        return neighbours.nearest(self, queries, n, method)
+
+    def named(self, ids: np.ndarray, scores: np.ndarray) -> list[Ranked]:
+        """The result of `nearest`, with words in place of ids."""
+        return ranking.named(self.words, ids, scores)
+
+    def mean_vectors(self, lines: Sequence[str]) -> tuple[np.ndarray, list[int]]:
+        """The mean vector of each line's known words, or zeros; and how many each line has."""
+        return embedding.mean_vectors(self, lines)
 
     def save(self, path: Path, format: str | None = None) -> None:
         """Write atomically, in the format that the extension names unless `format` overrides it."""
@@ -37,8 +97,12 @@ class Embeddings(Vectors):
 def load(path: Path, limit: int | None = None, encoding: str = "utf-8") -> Embeddings:
     """Open a model or any vector file. With `limit`, only the vectors of the first words are kept."""
     limit = None if limit is None else OPTIONS["max_vocab"].checked("limit", limit)
-    content = loading.load(os.fspath(path), limit, OPTIONS["encoding"].checked("encoding", encoding))
-    return Embeddings(content if limit is None else loading.vectors_of(content, limit))
+    # The object may outlive the file's contents, so its vectors are not mapped, and any damage is refused now.
+    content = loading.load(os.fspath(path), limit, OPTIONS["encoding"].checked("encoding", encoding), may_map=False)
+    loaded = Embeddings(content)
+    if isinstance(content, StoredModel):
+        content.verify()
+    return loaded if limit is None else Embeddings(loading.vectors_of(loaded, limit))
 
 
 def train(
@@ -56,4 +120,4 @@ def train(
 
     path = None if config is None else os.fspath(config)
     source: Any = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
-    return Embeddings(*run.train(source, given_options(options, path), path, progress))
+    return Embeddings(*run.train(source, Given.of(options, path), progress))

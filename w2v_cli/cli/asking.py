@@ -11,7 +11,7 @@ from w2v_cli.cli import console
 from w2v_cli.errors import UnknownWord, W2VError, excerpt
 
 if TYPE_CHECKING:
-    from w2v_cli.vectors import Vectors
+    from w2v_cli.model.vectors import Vectors
 
 Batch = list[Sequence[str]]
 NOT_FOUND = 1
@@ -38,7 +38,7 @@ class Asker:
             yield from (batch[start : start + step] for start in range(0, len(batch), step))
 
     def _arrivals(self, words: Sequence[str], width: int, encoding: str, errors: str) -> Iterator[Batch]:
-        from w2v_cli.sources import STDIN, typed_lines
+        from w2v_cli.files.sources import STDIN, typed_lines
 
         if words:
             yield [words[start : start + width] for start in range(0, len(words), width)]
@@ -62,12 +62,14 @@ class Asker:
 
     def ids(self, query: Sequence[str]) -> list[int] | None:
         """None if a word is unknown, which is reported once."""
+        from w2v_cli.query.spelling import unknown
+
         found = list(map(self.vectors.find, query))
         for word, known in zip(query, found, strict=True):
             if known is None and word not in self.unknown:
                 self.unknown.add(word)
                 hinted = len(self.unknown) <= _SUGGESTED or sys.stdin.isatty()
-                console.say(str(self.vectors.unknown(word) if hinted else UnknownWord(word)))
+                console.say(str(unknown(self.vectors, word) if hinted else UnknownWord(word)))
         return None if None in found else [known for known in found if known is not None]
 
     def known(self, batch: Iterable[Sequence[str]]) -> tuple[list[Sequence[str]], list[list[int]]]:

@@ -3,8 +3,8 @@
 import click
 
 from w2v_cli.cli import options
+from w2v_cli.config.settings import OPTIONS
 from w2v_cli.errors import W2VError
-from w2v_cli.settings import OPTIONS
 
 
 @click.command()
@@ -32,11 +32,11 @@ def convert(
       w2v convert model.npz vectors.txt.gz --center
       w2v convert glove.txt vectors.tsv --format projector --limit 10000
     """
+    from w2v_cli.files.targets import check_targets
     from w2v_cli.formats.loading import load, vectors_of
     from w2v_cli.formats.saving import Output
-    from w2v_cli.model import Model
-    from w2v_cli.targets import check_targets
-    from w2v_cli.vectors import Vectors, centred, unit_rows
+    from w2v_cli.model.trained import Model
+    from w2v_cli.model.vectors import Vectors, centred, unit_rows
 
     target = Output.named(output, format)
     check_targets(target.paths, [model])
@@ -45,7 +45,7 @@ def convert(
         raise W2VError(
             f"{model} holds word vectors alone, with no output vectors; --vectors {which} needs a whole model"
         )
-    if which or center or normalize or limit:
+    if which or center or normalize or limit or not isinstance(content, Model):
         vectors = vectors_of(content, limit, which)
         matrix = centred(vectors.matrix) if center else vectors.matrix
         content = Vectors(vectors.words, unit_rows(matrix) if normalize else matrix, vectors.tokenizer)

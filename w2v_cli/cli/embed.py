@@ -40,8 +40,9 @@ def embed(
     Example:
       w2v embed model.npz sentences.txt -o sentences.npy
     """
-    from w2v_cli.sources import line_batches, one_stdin, open_source, typed_lines
-    from w2v_cli.targets import check_targets, is_stream, open_target, split_compression
+    from w2v_cli.files.sources import line_batches, one_stdin, open_source, typed_lines
+    from w2v_cli.files.targets import check_targets, is_stream, open_target, split_compression
+    from w2v_cli.query.embedding import mean_vectors
 
     extension = os.path.splitext(split_compression(output)[0])[1].lower()
     format = format or ("jsonl" if as_json else _EXTENSIONS.get(extension, "tsv" if is_stream(output) else None))
@@ -55,7 +56,7 @@ def embed(
         nonlocal empty
         for lines in batches:
             for start in range(0, len(lines), _LINES_AT_ONCE):
-                matrix, known = vectors.mean_vectors(lines[start : start + _LINES_AT_ONCE])
+                matrix, known = mean_vectors(vectors, lines[start : start + _LINES_AT_ONCE])
                 empty += known.count(0)
                 yield matrix, known
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from w2v_cli.cli import options
+from w2v_cli.config.settings import DEFAULT_MODEL, flag
 from w2v_cli.errors import W2VError
-from w2v_cli.settings import DEFAULT_MODEL, flag
 
 if TYPE_CHECKING:
     from w2v_cli.evaluation.analogies import Sections
-    from w2v_cli.vectors import Vectors
+    from w2v_cli.model.vectors import Vectors
 
 log = logging.getLogger(__name__)
 
@@ -86,8 +86,8 @@ def _analogy_inputs(
     encoding_errors: str,
 ) -> tuple["Vectors", "Sections | None"]:
     from w2v_cli.evaluation.analogies import opens_with_section, parse_questions
+    from w2v_cli.files.sources import one_stdin, open_source
     from w2v_cli.formats.loading import read, vectors_of
-    from w2v_cli.sources import one_stdin, open_source
 
     one_stdin(model, questions)
     sections = None
@@ -123,7 +123,7 @@ def similarity(
       w2v eval similarity model.npz wordsim353.tsv simlex999.txt
     """
     from w2v_cli.evaluation.pairs import parse_pairs, score_pairs
-    from w2v_cli.sources import one_stdin, open_source
+    from w2v_cli.files.sources import one_stdin, open_source
 
     one_stdin(model, *pairs)
     tables = []
@@ -169,8 +169,8 @@ def likelihood(
     """
     from w2v_cli.corpus.inputs import FileCorpus
     from w2v_cli.evaluation.likelihood import score_likelihood
+    from w2v_cli.files.sources import one_stdin
     from w2v_cli.formats.loading import load_model
-    from w2v_cli.sources import one_stdin
 
     one_stdin(model, *text)
     corpus = FileCorpus(text, encoding, encoding_errors)

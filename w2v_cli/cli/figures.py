@@ -16,7 +16,7 @@ from matplotlib.text import Annotation
 from matplotlib.ticker import MaxNLocator
 
 from w2v_cli.errors import excerpt
-from w2v_cli.vectors import Vectors, centred, unit_rows
+from w2v_cli.model.vectors import Vectors, centred, unit_rows
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from w2v_cli.cli import options
-from w2v_cli.settings import flag
+from w2v_cli.config.settings import flag
 
 
 @click.command()
@@ -22,13 +22,15 @@ def info(model: str, as_json: bool, limit: int | None, model_encoding: str) -> N
     Example:
       w2v info model.npz
     """
-    from w2v_cli.formats.loading import load, vectors_of
-    from w2v_cli.model import Model
+    from w2v_cli.formats.loading import load
+    from w2v_cli.formats.native import StoredModel, StoredVectors
+    from w2v_cli.model.vectors import Vectors
 
     content = load(model, limit, model_encoding)
-    vectors = vectors_of(content, limit)
-    facts: dict[str, Any] = {"kind": "vectors", "words": len(vectors), "dim": vectors.dim}
-    if isinstance(content, Model):
+    assert isinstance(content, StoredModel | StoredVectors | Vectors)
+    size = len(content) if isinstance(content, Vectors) else content.size
+    facts: dict[str, Any] = {"kind": "vectors", "words": min(size, limit or size), "dim": content.dim}
+    if isinstance(content, StoredModel):
         facts |= {"kind": "model", "tokens": content.tokens, "never_trained": int((~content.trained[:limit]).sum())}
         if content.checkpoint:
             state = content.checkpoint.state

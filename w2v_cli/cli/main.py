@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import click
 
 from w2v_cli import __version__
-from w2v_cli.cli import console, convert, embed, evaluate, info, phrases, plot, predict, queries, train, vocab
+from w2v_cli.cli import console, convert, embed, evaluate, info, phrases, plot, predict, presets, queries, train, vocab
 from w2v_cli.errors import W2VError
 
 FAILED = 2
@@ -70,7 +70,7 @@ def cli() -> None:
 
 for _command in (
     train.train, queries.similar, queries.analogy, queries.similarity, predict.predict, embed.embed,
-    evaluate.evaluate, info.info, convert.convert, plot.plot, vocab.vocab, phrases.phrases,
+    evaluate.evaluate, info.info, convert.convert, plot.plot, vocab.vocab, phrases.phrases, presets.presets,
 ):  # fmt: skip
     cli.add_command(_command)
 

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from w2v_cli.settings import DEFAULT_RESTRICT, DEFAULTS, OPTIONS, flag
+from w2v_cli.config.settings import DEFAULT_RESTRICT, OPTIONS, flag
 
 if TYPE_CHECKING:
-    from w2v_cli.vectors import Vectors
+    from w2v_cli.model.vectors import Vectors
 
 Decorator = Callable[[Any], Any]
 FILE = click.Path(allow_dash=True, readable=False)  # for shell completion; the readers do the checking
 COUNT = click.IntRange(1, 2**31 - 1)
+LAYOUT = ("separator", "column", "item", "group", "order", "gap")  # how a corpus's files become lines of tokens
 READING = ("tokenize", "lowercase", "encoding", "encoding_errors", "count_memory", "threads", "quiet")
 _TYPES = {"int": int, "float": float, "path": FILE, "paths": FILE}
 _METAVARS = {
@@ -23,6 +24,8 @@ _METAVARS = {
     "codec": "NAME",
     "duration": "TIME",
     "size": "SIZE",
+    "name": "NAME",
+    "character": "CHAR",
 }
 
 
@@ -41,7 +44,7 @@ def setting_flags(*names: str, defaults: bool = False) -> Decorator:
 
 
 def _setting_flag(name: str, defaults: bool) -> Decorator:
-    option, default = OPTIONS[name], getattr(DEFAULTS, name)
+    option, default = OPTIONS[name], OPTIONS[name].default
     spellings = ["-o", flag(name)] if name == "output" else [flag(name)]
     shown = f"  [default: {'on' if default is True else default}]" if default else ""
     details: dict[str, Any] = {"help": option.help + shown, "default": default if defaults else None}

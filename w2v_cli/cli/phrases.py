@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from w2v_cli.cli import console, options
+from w2v_cli.config.settings import checked, records
 from w2v_cli.errors import W2VError
-from w2v_cli.settings import Settings, checked
 
 log = logging.getLogger(__name__)
 THRESHOLDS = {"mikolov": 100.0, "npmi": 0.5}
@@ -41,18 +41,18 @@ def phrases(corpus: tuple[str, ...], output: str, scoring: str, threshold: float
     from w2v_cli.corpus.inputs import open_corpus
     from w2v_cli.corpus.phrases import find_phrases, joined_text
     from w2v_cli.corpus.spool import Spool
-    from w2v_cli.targets import check_targets, open_target
+    from w2v_cli.files.targets import check_targets, open_target
 
     threshold = THRESHOLDS[scoring] if threshold is None else threshold
     if not math.isfinite(threshold) or (scoring == "npmi" and abs(threshold) > 1):
         raise W2VError(f"--threshold must be a finite number, from -1 to 1 for npmi, not {threshold}")
-    settings = Settings(**checked(flags))
-    text = open_corpus(corpus, settings)
+    settings, run = records(checked(flags))
+    text = open_corpus(corpus, run)
     check_targets([output], text.paths)
-    with contextlib.closing(Spool(settings.temp_dir)) as spool:
-        with console.watching(settings.quiet) as watch:
-            census = count_corpus(text, settings, spool, watch)
-        found = find_phrases(census, spool, settings, scoring, threshold)
+    with contextlib.closing(Spool(run.temp_dir)) as spool:
+        with console.watching(run.quiet) as watch:
+            census = count_corpus(text, settings, run, spool, watch)
+        found = find_phrases(census, spool, settings, run, scoring, threshold)
         log.info(f"{found.size:,} phrases score above {threshold:g}")
         with open_target(output) as stream:
             stream.writelines(block.data for block in joined_text(census, spool, found))

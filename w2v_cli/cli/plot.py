@@ -35,8 +35,8 @@ def plot(model: str, words: Sequence[str], output: str, n: int, loss: bool, **re
       w2v plot model.npz king paris bread -o map.png
       w2v plot model.npz --loss -o loss.png
     """
+    from w2v_cli.files.targets import check_targets, open_target
     from w2v_cli.formats.loading import load_model, vectors_of
-    from w2v_cli.targets import check_targets, open_target
 
     if importlib.util.find_spec("matplotlib") is None:
         raise W2VError("plot needs matplotlib; run `pip install matplotlib` in the environment that has w2v")
@@ -47,7 +47,10 @@ def plot(model: str, words: Sequence[str], output: str, n: int, loss: bool, **re
         raise W2VError(f"a map holds at most {MOST_LABELS} labels; give fewer words or lower -n")
     check_targets([output], [model])
 
+    import numpy as np
+
     from w2v_cli.cli import figures
+    from w2v_cli.query.neighbours import nearest
 
     trained = load_model(model, "--loss") if loss else None
     vectors = vectors_of(trained, reading["limit"]) if trained else options.load_vectors(model, **reading)
@@ -55,9 +58,10 @@ def plot(model: str, words: Sequence[str], output: str, n: int, loss: bool, **re
     centres = list(dict.fromkeys(ids[0] for ids in asker.known([word] for word in words)[1]))
     if words and not centres:
         asker.finish()
-    groups = [
-        [i, *(vectors.index[word] for word, _ in (vectors.similar(vectors.words[i], n) if n else []))] for i in centres
-    ]
+    groups = [[i] for i in centres]
+    if centres and n:
+        for group, ids, scores in zip(groups, *nearest(vectors, np.array(groups), n), strict=True):
+            group += ids[scores > -np.inf].tolist()
     if not words and not loss:
         groups = [list(range(min(_COMMON_WORDS, len(vectors))))]
     with open_target(output) as stream:

@@ -28,16 +28,17 @@ def predict(model: str, words: Sequence[str], n: int, as_json: bool, encoding: s
     """
     import numpy as np
 
-    from w2v_cli.evaluation.probabilities import Predictor
     from w2v_cli.formats.loading import load_model
+    from w2v_cli.query.probabilities import Predictor
+    from w2v_cli.query.ranking import named
 
     check_queries(model, words)
     trained = load_model(model, "predict")
-    predictor, vectors = Predictor(trained), trained.vectors()
+    predictor, vectors = Predictor(trained), trained.plain_vectors()
     asker = Asker(vectors, ("word", "context", "probability"), as_json)
     for queries, ids in map(asker.known, asker.batches(words, 1, encoding, encoding_errors, n)):
         if queries:
-            rankings = vectors.named(*predictor.likeliest(np.array(ids)[:, 0], n))
+            rankings = named(vectors.words, *predictor.likeliest(np.array(ids)[:, 0], n))
             rows = ((*query, *answer) for query, ranked in zip(queries, rankings, strict=True) for answer in ranked)
             asker.print(rows, ".6g")
     asker.finish()

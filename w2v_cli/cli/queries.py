@@ -53,13 +53,16 @@ def _rank(
 ) -> None:  # fmt: skip
     import numpy as np
 
+    from w2v_cli.query.neighbours import nearest
+    from w2v_cli.query.ranking import named
+
     width = len(columns) - 2
     check_queries(model, words, width)
     vectors = options.load_vectors(model, **reading)
     asker = Asker(vectors, columns, as_json)
     for queries, ids in map(asker.known, asker.batches(words, width, encoding, encoding_errors, n)):
         if queries:
-            rankings = vectors.named(*vectors.nearest(np.array(ids), n, method))
+            rankings = named(vectors.words, *nearest(vectors, np.array(ids), n, method))
             asker.print((*query, *answer) for query, ranked in zip(queries, rankings, strict=True) for answer in ranked)
     asker.finish()
 
@@ -80,11 +83,13 @@ def similarity(
     Example:
       w2v similarity model.npz cat dog
     """
+    from w2v_cli.query import neighbours
+
     check_queries(model, words, 2)
     vectors = options.load_vectors(model, **reading)
     asker = Asker(vectors, ("a", "b", "cosine"), as_json)
     for batch in asker.batches(words, 2, encoding, encoding_errors):
         found = list(map(asker.ids, batch))
-        cosines = iter(vectors.cosines([ids for ids in found if ids]).tolist())
+        cosines = iter(neighbours.cosines(vectors, [ids for ids in found if ids]).tolist())
         asker.print((*pair, next(cosines) if ids else None) for pair, ids in zip(batch, found, strict=True))
     asker.finish()

@@ -1,17 +1,23 @@
 """`w2v train`."""
 
+import dataclasses
 from typing import Any
 
 import click
 
 from w2v_cli.cli import console, options
-from w2v_cli.settings import DEFAULT_MODEL, OPTIONS
+from w2v_cli.config.settings import DEFAULT_OUTPUTS, OPTIONS
 
 
 @click.command()
 @options.corpus_argument
-@click.option("--config", type=options.FILE, metavar="FILE", help="A TOML file of these options; flags win over it.")
-@options.setting_flags(*OPTIONS)
+@click.option(
+    "--config",
+    type=options.FILE,
+    metavar="NAME|FILE",
+    help="A preset from `w2v presets`, or a TOML file of these options; flags win over it.",
+)
+@options.setting_flags(*dict.fromkeys(["output", "format", *OPTIONS]))
 def train(corpus: tuple[str, ...], config: str | None, **flags: Any) -> None:
     """Train word vectors on text.
 
@@ -22,13 +28,16 @@ def train(corpus: tuple[str, ...], config: str | None, **flags: Any) -> None:
       w2v train corpus.txt
       zcat corpus.gz | w2v train - --objective nce -o model.npz -o vectors.txt
     """
-    from w2v_cli.formats.config import given_options
+    from w2v_cli.formats.config import Given
     from w2v_cli.training import run
 
-    given = given_options(flags, config)
-    given["output"] = given.get("output") or (DEFAULT_MODEL,)
-    with console.watching(given.get("quiet", False)) as watch:
-        _, report = run.train(corpus, given, config, watch)
-    if not given.get("quiet"):
-        names = ", ".join("standard output" if path == "-" else path for path in given["output"])
+    given = Given.of(flags, config)
+    if not given.run.output:
+        given = dataclasses.replace(
+            given, flags={**given.flags, "output": (DEFAULT_OUTPUTS[given.run.format or "model"],)}
+        )
+    with console.watching(given.run.quiet) as watch:
+        _, report = run.train(corpus, given, watch)
+    if not given.run.quiet:
+        names = ", ".join("standard output" if path == "-" else path for path in given.run.output)
         console.say(f"wrote {names} after {report['seconds']:.1f} s")

@@ -12,17 +12,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from w2v_cli.config.options import quantity
+from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.inputs import BLOCK, Corpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
 from w2v_cli.errors import W2VError
+from w2v_cli.files.machine import usable_cpus
 from w2v_cli.kernels.scan import BEGINS, ENDS, find_tokens
 from w2v_cli.kernels.table import PADDING
-from w2v_cli.machine import usable_cpus
+from w2v_cli.model.tokens import LETTER, MARK, MAX_TOKEN_BYTES, NEWLINE, SEPARATOR, SOLO, Tokenizer, character_classes
+from w2v_cli.model.vocabulary import PackedWords
 from w2v_cli.progress import Progress, Watcher
-from w2v_cli.settings import Settings, quantity
-from w2v_cli.tokens import LETTER, MARK, MAX_TOKEN_BYTES, NEWLINE, SEPARATOR, SOLO, Tokenizer, character_classes
-from w2v_cli.vocabulary import PackedWords
 
 log = logging.getLogger(__name__)
 NEWLINE_ID = 0  # the end of a line is counted as a token, the tally's first
@@ -46,11 +47,11 @@ class Census:
         spool.renumber(mapping if self.folded is None else mapping[self.folded])
 
 
-def count_corpus(corpus: Corpus, settings: Settings, spool: Spool | None, watch: Watcher) -> Census:
+def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher) -> Census:
     census, lost, sample = Census(corpus.name, _new_tally()), 0, list[str]()
-    tally, budget = census.tally, quantity("size", settings.count_memory)
+    tally, budget = census.tally, quantity("size", run.count_memory)
     budget /= 1 + settings.lowercase  # folding builds a second tally
-    threads = min(settings.threads or usable_cpus(), 32)
+    threads = min(run.threads or usable_cpus(), 32)
     scan = functools.partial(_scan, tally, character_classes(settings.tokenize))
     scan(bytearray(b"\n"))  # any compiling happens here, where Ctrl-C need not wait for it
     blocks, started = _encoded(corpus.blocks(Tokenizer(settings.tokenize)), census), time.monotonic()
@@ -77,7 +78,7 @@ def count_corpus(corpus: Corpus, settings: Settings, spool: Spool | None, watch:
             fraction = corpus.position / corpus.size if corpus.size else None
             watch(Progress("reading", fraction, census.tokens, time.monotonic() - started))
     watch(Progress("reading", 1.0, census.tokens, time.monotonic() - started, finished=True))
-    _warn(census, settings, lost, sample)
+    _warn(census, run, lost, sample)
     if census.tokens == 0:
         fix = SEGMENTING if census.skipped else "give text with words separated by spaces"
         raise W2VError(f"{corpus.name} is empty: it holds no tokens; {fix}")
@@ -159,7 +160,7 @@ def _looks_unsegmented(sample: list[str]) -> bool:
     return False
 
 
-def _warn(census: Census, settings: Settings, lost: int, sample: list[str]) -> None:
+def _warn(census: Census, run: RunSettings, lost: int, sample: list[str]) -> None:
     if _looks_unsegmented(sample):
         log.warning(f"{census.name} looks unsegmented, so whole clauses are counted as words; {SEGMENTING}")
     if census.skipped:
@@ -168,6 +169,6 @@ def _warn(census: Census, settings: Settings, lost: int, sample: list[str]) -> N
         )
     if not census.exact:
         log.warning(
-            f"counting outgrew --count-memory {settings.count_memory}, so the rarest tokens were forgotten along "
+            f"counting outgrew --count-memory {run.count_memory}, so the rarest tokens were forgotten along "
             f"the way and a count may be up to {lost:,} too low; raise --count-memory for exact counts"
         )

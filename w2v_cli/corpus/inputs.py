@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.settings import Settings
-from w2v_cli.sources import STDIN, open_source
-from w2v_cli.tokens import Tokenizer
+from w2v_cli.files.sources import STDIN, open_source
+from w2v_cli.model.tokens import Tokenizer
 
 BLOCK = 1 << 20  # characters
 
@@ -92,10 +92,10 @@ class ListCorpus:
 Corpus = FileCorpus | ListCorpus
 
 
-def open_corpus(source: Iterable[Any], settings: Settings) -> Corpus:
+def open_corpus(source: Iterable[Any], run: RunSettings) -> Corpus:
     """Paths or token lists, as the first item shows."""
     items = iter(source)
     first = list(itertools.islice(items, 1))
     if not first or not isinstance(first[0], str | os.PathLike):
         return ListCorpus(itertools.chain(first, items))
-    return FileCorpus([os.fspath(path) for path in (*first, *items)], settings.encoding, settings.encoding_errors)
+    return FileCorpus([os.fspath(path) for path in (*first, *items)], run.encoding, run.encoding_errors)

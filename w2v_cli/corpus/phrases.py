@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from w2v_cli.config.options import quantity
+from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.counting import NEWLINE_ID, Census
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
 from w2v_cli.errors import W2VError
-from w2v_cli.settings import Settings, quantity
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,9 @@ def _pairs(ids: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, Strings]:
     return at, Strings.at(ids.view(np.uint8), 4 * at, 4 * at + 8)
 
 
-def find_phrases(census: Census, spool: Spool, settings: Settings, scoring: str, threshold: float) -> Tally:
+def find_phrases(
+    census: Census, spool: Spool, settings: Settings, run: RunSettings, scoring: str, threshold: float
+) -> Tally:
     """The pairs of ids that occur --min-count times and score above `threshold`."""
     if not census.exact:
         raise W2VError(f"phrases must keep every token of {census.name} to write it out; raise --count-memory")
@@ -32,12 +35,10 @@ def find_phrases(census: Census, spool: Spool, settings: Settings, scoring: str,
     usable[NEWLINE_ID] = False
     for ids in spool.blocks(overlap=1):
         pairs.add(pairs.look_up(_pairs(ids, usable)[1]))
-        while pairs.memory > quantity("size", settings.count_memory) and pairs.size > 1:
+        while pairs.memory > quantity("size", run.count_memory) and pairs.size > 1:
             lost += pairs.forget_rarest()[1]
     if lost:
-        log.warning(
-            f"pairs outgrew --count-memory {settings.count_memory}, so a pair's count may be up to {lost:,} too low"
-        )
+        log.warning(f"pairs outgrew --count-memory {run.count_memory}, so a pair's count may be up to {lost:,} too low")
 
     common = np.flatnonzero(pairs.counts >= settings.min_count)
     together = pairs.counts[common].astype(np.float64)

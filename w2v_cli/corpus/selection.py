@@ -5,19 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.counting import NEWLINE_ID, Census
 from w2v_cli.corpus.spool import DROPPED, LINE_END, Spool
-from w2v_cli.corpus.tally import Tally
 from w2v_cli.errors import W2VError
-from w2v_cli.settings import Settings
-from w2v_cli.vocabulary import PackedWords, Vocabulary
+from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 
 log = logging.getLogger(__name__)
 MAX_RARE = 1_000_000  # counts below the cut-off that a model keeps for later updates
 
 
 def choose_words(
-    census: Census, settings: Settings, allowed: Sequence[str] | None = None, known: np.ndarray | None = None
+    census: Census,
+    settings: Settings,
+    run: RunSettings,
+    allowed: Sequence[str] | None = None,
+    known: np.ndarray | None = None,
 ) -> np.ndarray:
     """The tally's ids of the vocabulary, in its order. The ids in `known` stay, whatever the cut-offs."""
     tally = census.tally
@@ -28,11 +31,11 @@ def choose_words(
         found, listed = tally.find(PackedWords.of(allowed)), np.zeros(tally.size, bool)
         listed[found[found >= 0]] = True
         if not listed.any():
-            raise W2VError(f"no word of {settings.vocab} occurs in {census.name}; list one word a line")
+            raise W2VError(f"no word of {run.vocab} occurs in {census.name}; list one word a line")
         eligible &= listed
         if eligible.any() and (left_out := len(set(allowed)) - eligible.sum()):
             log.warning(
-                f"{left_out:,} of the words in {settings.vocab} occur under --min-count {settings.min_count} times "
+                f"{left_out:,} of the words in {run.vocab} occur under --min-count {settings.min_count} times "
                 "and are left out"
             )
     eligible[known] = False
@@ -58,9 +61,8 @@ def rare_words(census: Census, chosen: np.ndarray) -> Vocabulary:
 
 
 def adopt_vocabulary(census: Census, spool: Spool, vocabulary: Vocabulary) -> None:
-    """Renumber the spool to the vocabulary's ids, dropping every other token. This uses up the tally."""
+    """Renumber the spool to the vocabulary's ids, dropping every other token."""
     found, mapping = census.tally.find(vocabulary.packed), np.full(census.tally.size, DROPPED, np.int32)
     mapping[found[found >= 0]] = np.flatnonzero(found >= 0)
     mapping[NEWLINE_ID] = LINE_END
-    census.tally = Tally()
     census.renumber(spool, mapping)

@@ -7,7 +7,8 @@ import numpy as np
 
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.formats.text import values_in
-from w2v_cli.vectors import Vectors
+from w2v_cli.model.vectors import Vectors
+from w2v_cli.query.neighbours import nearest
 
 Sections = dict[str, list[list[str]]]
 _CANDIDATES = 5  # looked at in turn, until one is not a case variant of a, b or c
@@ -54,7 +55,7 @@ def score_analogies(vectors: Vectors, sections: Sections, restrict: int, method:
         asked = np.array([[index.get(word.upper(), -1) for word in words] for words in questions], int).reshape(-1, 4)
         asked, correct = asked[(asked >= 0).all(axis=1)], 0
         if len(asked):
-            ids, scores = vectors.nearest(asked[:, :3], _CANDIDATES, method)
+            ids, scores = nearest(vectors, asked[:, :3], _CANDIDATES, method)
             answers = first_variant[ids]
             fresh = (answers[:, :, None] != asked[:, None, :3]).all(axis=2) & (scores > -np.inf)
             chosen = answers[np.arange(len(asked)), np.where(fresh.any(axis=1), fresh.argmax(axis=1), -1)]

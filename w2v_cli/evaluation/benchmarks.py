@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+from w2v_cli.config.settings import DEFAULT_RESTRICT
 from w2v_cli.evaluation.analogies import parse_questions, score_analogies
 from w2v_cli.evaluation.pairs import parse_pairs, score_pairs
+from w2v_cli.files.sources import open_source
 from w2v_cli.formats.tables import without_comments
 from w2v_cli.formats.text import is_number
-from w2v_cli.settings import DEFAULT_RESTRICT
-from w2v_cli.sources import open_source
-from w2v_cli.vectors import Vectors
+from w2v_cli.model.vectors import Vectors
 
 Benchmark = Callable[[Vectors], dict[str, Any]]
 

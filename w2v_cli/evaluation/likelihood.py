@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from w2v_cli.config.settings import Settings
 from w2v_cli.corpus.inputs import Corpus
 from w2v_cli.errors import W2VError
-from w2v_cli.evaluation.probabilities import Predictor
-from w2v_cli.model import Model
-from w2v_cli.ranking import query_slices
-from w2v_cli.settings import Settings
+from w2v_cli.model.trained import Model
+from w2v_cli.query.probabilities import Predictor
+from w2v_cli.query.ranking import query_slices
 
 SEED = 0
 
@@ -59,7 +59,7 @@ def score_likelihood(model: Model, text: Corpus, most_positions: int) -> dict[st
 
 def _subsampled(model: Model, text: Corpus, random: np.random.RandomState) -> np.ndarray:
     """The ids of the known words that survive subsampling, with -1 before and after each line."""
-    vectors, parts = model.vectors(), [np.array([-1], np.int32)]
+    vectors, parts = model.plain_vectors(), [np.array([-1], np.int32)]
     keep = model.vocabulary.keep_probabilities(model.settings.sample)
     for block in text.blocks(vectors.tokenizer):
         ids = np.array([i for line in block.split("\n") for i in (*vectors.known_ids(line), -1)][:-1], np.int32)

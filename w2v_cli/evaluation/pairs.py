@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from w2v_cli.formats.tables import scored_rows, without_comments
-from w2v_cli.vectors import Vectors
+from w2v_cli.model.vectors import Vectors
+from w2v_cli.query import neighbours
 
 Pairs = list[tuple[str, str, float]]
 
@@ -21,7 +22,7 @@ def score_pairs(vectors: Vectors, pairs: Pairs, restrict: int) -> dict[str, Any]
     index = vectors.first(restrict or None).caseless_index
     ids = np.array([[index.get(one.upper(), -1), index.get(other.upper(), -1)] for one, other, _ in pairs])
     known = (ids >= 0).all(axis=1)
-    cosines, ratings = vectors.cosines(ids[known]), np.array([score for *_, score in pairs])[known]
+    cosines, ratings = neighbours.cosines(vectors, ids[known]), np.array([score for *_, score in pairs])[known]
     return {
         "spearman": _correlation(_ranks(cosines), _ranks(ratings)),
         "pearson": _correlation(cosines, ratings),

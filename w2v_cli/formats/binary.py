@@ -6,7 +6,7 @@ from typing import BinaryIO
 import numpy as np
 
 from w2v_cli.errors import W2VError
-from w2v_cli.sources import Source
+from w2v_cli.files.sources import Source
 
 _MAX_WORD_BYTES = 1 << 16
 _ROWS_AT_ONCE = 4096

@@ -1,20 +1,56 @@
 """Options from a TOML file whose keys are the flags' names."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
+from w2v_cli.config.presets import PRESETS
+from w2v_cli.config.settings import OPTIONS, RunSettings, Settings, checked, records
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.settings import OPTIONS, checked
-from w2v_cli.sources import open_source
+from w2v_cli.files.sources import open_source
 
 _MAX_CHARACTERS = 1 << 20
 
 
-def given_options(options: Mapping[str, Any], config: str | None) -> dict[str, Any]:
-    """The options that were set, in the config file or, winning over it, directly."""
-    return (read_config(config) if config else {}) | checked(options)
+@dataclass(frozen=True)
+class Given:
+    """The options that were set, each checked, by where they came from."""
+
+    flags: Mapping[str, Any]
+    configured: Mapping[str, Any]
+    config: str | None  # as the user named it
+    config_path: str | None
+
+    @classmethod
+    def of(cls, flags: Mapping[str, Any], config: str | None = None) -> "Given":
+        path = _config_path(config) if config else None
+        return cls(checked(flags), read_config(path) if path else {}, config, path)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Flags win over the config."""
+        options = {**self.configured, **self.flags}
+        return {"noise": "file", **options} if options.get("noise_file") else options
+
+    @property
+    def settings(self) -> Settings:
+        return records(self.options)[0]
+
+    @property
+    def run(self) -> RunSettings:
+        return records(self.options)[1]
+
+
+def _config_path(name: str) -> str:
+    """A file of that name wins over a preset; a folder does not."""
+    if name == "-" or (os.path.exists(name) and not os.path.isdir(name)):
+        return name
+    if name in PRESETS:
+        return str(PRESETS[name])
+    raise W2VError(f"cannot read {name}: there is no such config file or preset; the presets are {', '.join(PRESETS)}")
 
 
 def read_config(path: str) -> dict[str, Any]:

@@ -6,11 +6,11 @@ import re
 import numpy as np
 
 from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.files.sources import HEAD, ZIP_MAGIC, Source, open_source
 from w2v_cli.formats import binary, text
-from w2v_cli.formats.native import read_native
-from w2v_cli.model import Model
-from w2v_cli.sources import HEAD, ZIP_MAGIC, Source, open_source
-from w2v_cli.vectors import Vectors, all_finite
+from w2v_cli.formats.native import StoredModel, StoredVectors, open_native
+from w2v_cli.model.trained import Model
+from w2v_cli.model.vectors import Vectors, all_finite
 
 log = logging.getLogger(__name__)
 _FOREIGN = {
@@ -22,16 +22,19 @@ _FOREIGN = {
 }
 
 
-def load(path: str, limit: int | None = None, encoding: str = "utf-8") -> Model | Vectors:
+Content = Model | StoredVectors | Vectors
+
+
+def load(path: str, limit: int | None = None, encoding: str = "utf-8", may_map: bool = True) -> Content:
     with open_source(path) as source:
-        return read(source, limit, encoding)
+        return read(source, limit, encoding, may_map)
 
 
-def load_model(path: str, purpose: str) -> Model:
+def load_model(path: str, purpose: str) -> StoredModel:
     """A native model, for a `purpose` that word vectors alone cannot serve."""
     with open_source(path) as source:
         content = read(source, limit=1)
-    if not isinstance(content, Model):
+    if not isinstance(content, StoredModel):
         raise W2VError(
             f"{source.name} holds word vectors alone, with no output vectors or counts; "
             f"{purpose} needs the whole model that `w2v train -o model.npz` writes"
@@ -39,15 +42,17 @@ def load_model(path: str, purpose: str) -> Model:
     return content
 
 
-def vectors_of(content: Model | Vectors, limit: int | None = None, which: str | None = None) -> Vectors:
+def vectors_of(content: Content, limit: int | None = None, which: str | None = None) -> Vectors:
+    if isinstance(content, StoredVectors):
+        content = content.vectors()
     vectors = content.vectors(which) if isinstance(content, Model) else content
     return vectors.first(limit)
 
 
-def read(source: Source, limit: int | None = None, encoding: str = "utf-8") -> Model | Vectors:
-    """`limit` saves reading the rest of a vector file; a native model is read whole."""
+def read(source: Source, limit: int | None = None, encoding: str = "utf-8", may_map: bool = True) -> Content:
+    """`limit` saves reading the rest of a vector file; a native model is only opened."""
     if source.head.startswith(ZIP_MAGIC):
-        return read_native(source)
+        return open_native(source, may_map)
     for magic, kind in _FOREIGN.items():
         if source.head.startswith(magic):
             raise W2VError(f"{source.name} is {kind}")

@@ -1,48 +1,58 @@
 """The native model: a NumPy archive without pickles. docs/formats.md describes each field."""
 
 import dataclasses
-import io
+import functools
 import json
 import os
-import types
-from typing import Any, BinaryIO, cast
+import shutil
+import tempfile
+from collections.abc import Callable
+from typing import IO, Any, BinaryIO, TypeVar
 
 import numpy as np
 
+from w2v_cli.config.settings import MODEL_OPTIONS, Settings, checked
 from w2v_cli.errors import W2VError
-from w2v_cli.model import Checkpoint, Model, RunState
-from w2v_cli.settings import HIERARCHICAL, OPTIONS, Settings, checked
-from w2v_cli.sources import ZIP_MAGIC, Source
-from w2v_cli.tokens import Tokenizer
-from w2v_cli.vectors import Vectors, all_finite
-from w2v_cli.vocabulary import PackedWords, Vocabulary
+from w2v_cli.files.sources import ZIP_MAGIC, Source
+from w2v_cli.formats.archive import Archive, Damage, Writer, opens_with_array, reporting_damage, require
+from w2v_cli.model.rows import Tiles, tiles_of
+from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.model.trained import Checkpoint, Model, RunState, Side
+from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAX_WORD_BYTES = 0xFFFF  # what the counting table can hold
+_MATRICES: dict[Side, str] = {"inputs": "input_vectors", "outputs": "output_vectors"}
+_FOR_EACH_WORD = {"counts": np.int64, "biases": np.float32, "log_noise": np.float64, "trained": np.bool_}
+_FOR_EACH_WORD_OF_A_CHECKPOINT = {"checkpoint_bias_column": np.float32, "checkpoint_frozen": np.bool_}
+Value = TypeVar("Value")
 
 
 def write_native(stream: BinaryIO, content: Model | Vectors) -> None:
     if isinstance(content, Model):
-        packed, matrix, settings = content.vocabulary.packed, content.inputs, content.settings.stored()
+        packed, settings = content.vocabulary.packed, content.settings.stored()
+        matrices = {name: content.tiles(side) for side, name in _MATRICES.items()}
+        dim, others = content.settings.dim, _training_arrays(content)
     else:
-        packed, matrix = PackedWords.of(content.words), content.matrix
+        packed, matrices = PackedWords.of(content.words), {"input_vectors": tiles_of(content.matrix)}
         settings = {"tokenize": content.tokenizer.mode, "lowercase": content.tokenizer.lowercase}
-    arrays = {
-        "format_version": np.int64(FORMAT_VERSION),
-        "settings": json.dumps(settings),
-        "word_bytes": packed.data,
-        "word_offsets": packed.offsets,
-        "input_vectors": matrix,
-    } | (_training_arrays(content) if isinstance(content, Model) else {})
-    # Hiding `seek` makes the archive strictly sequential, as pipes and compressors need.
-    sequential = types.SimpleNamespace(write=stream.write, flush=stream.flush, read=None)
-    np.savez(cast(BinaryIO, sequential), **cast(dict[str, Any], arrays))
+        dim, others = content.dim, {}
+    writer = Writer(stream)
+    with writer.zip:
+        writer.add("format_version", np.int64(FORMAT_VERSION))
+        writer.add("settings", json.dumps(settings))
+        writer.add("word_bytes", packed.data)
+        writer.add("word_offsets", packed.offsets)
+        for name, tiles in matrices.items():
+            writer.add_in_parts(name, np.float32, (len(packed), dim), (tile for _, tile in tiles))
+        for name, array in others.items():
+            writer.add(name, array)
 
 
 def _training_arrays(model: Model) -> dict[str, Any]:
     arrays = {
         "counts": model.vocabulary.counts,
-        "output_vectors": model.outputs,
         "biases": model.biases,
         "log_noise": model.log_noise,
         "trained": model.trained,
@@ -58,125 +68,174 @@ def _training_arrays(model: Model) -> dict[str, Any]:
     return arrays
 
 
-class _Damage(Exception):
-    """What is wrong with an archive."""
+class StoredVectors:
+    """An archive of vectors alone, whose matrix is read when `vectors` is called."""
+
+    def __init__(self, archive: Archive, settings: Settings, size: int) -> None:
+        self._archive, self._tokenizer, self.size = archive, Tokenizer.of(settings), size
+        self.dim = archive.expect("input_vectors", np.float32, (size, None)).shape[1]
+
+    def vectors(self) -> Vectors:
+        with reporting_damage(self._archive.name):
+            words = _words(self._archive, "word").decode()
+            return Vectors(words, self._archive.read("input_vectors"), self._tokenizer)
 
 
-def read_native(source: Source) -> Model | Vectors:
+def _on_first_use(read: Callable[["StoredModel"], Value]) -> Any:
+    def guarded(model: "StoredModel") -> Value:
+        with reporting_damage(model._archive.name):
+            return read(model)
+
+    return functools.cached_property(guarded)
+
+
+class StoredModel(Model):
+    """Opening one checks every array's type and shape. Its values are read and checked when they are first used."""
+
+    def __init__(self, archive: Archive, settings: Settings, size: int) -> None:
+        self._archive, self.settings, self.size, self.dim = archive, settings, size, settings.dim
+        require(size > 1 or not settings.traits.tree, "its tree has one word")
+        for name in _MATRICES.values():
+            archive.expect(name, np.float32, (size, settings.dim))
+        resumable = any(name.startswith("checkpoint") for name in archive)
+        for name, dtype in (_FOR_EACH_WORD | (_FOR_EACH_WORD_OF_A_CHECKPOINT if resumable else {})).items():
+            archive.expect(name, dtype, (size,))
+        archive.expect("rare_counts", np.int64, (_expect_words(archive, "rare"),))
+        history = _json(archive, "history")
+        self.tokens, self.losses = int(history["tokens"]), _losses(history["losses"])
+        self._state = _run_state(archive, settings.epochs) if resumable else None
+
+    @_on_first_use
+    def vocabulary(self) -> Vocabulary:
+        vocabulary = _counted(self._archive, "word", "counts")
+        require((np.diff(vocabulary.counts) <= 0).all(), "its counts are not in falling order")
+        require(len(set(vocabulary.words)) == self.size, "a word occurs twice")
+        return vocabulary
+
+    @_on_first_use
+    def log_noise(self) -> np.ndarray:
+        logs = self._archive.read("log_noise")
+        require(abs(np.exp(np.minimum(logs, 1)).sum() - 1) < 1e-6, "log_noise is not a distribution")
+        return logs
+
+    @_on_first_use
+    def checkpoint(self) -> Checkpoint | None:
+        if self._state is None:
+            return None
+        return Checkpoint(self._state, *map(self._archive.read, _FOR_EACH_WORD_OF_A_CHECKPOINT))
+
+    rare = _on_first_use(lambda self: _counted(self._archive, "rare", "rare_counts"))
+    inputs = _on_first_use(lambda self: self._archive.read("input_vectors"))
+    outputs = _on_first_use(lambda self: self._archive.read("output_vectors"))
+    biases = _on_first_use(lambda self: self._archive.read("biases"))
+    trained = _on_first_use(lambda self: self._archive.read("trained"))
+
+    def tiles(self, side: Side) -> Tiles:
+        with reporting_damage(self._archive.name):
+            yield from super().tiles(side) if side in vars(self) else self._archive.tiles(_MATRICES[side])
+
+    def verify(self) -> None:
+        """Refuse damage anywhere, without holding a matrix that has not been asked for."""
+        for field in dataclasses.fields(Model):
+            if field.name not in _MATRICES:
+                getattr(self, field.name)
+        for side in _MATRICES:
+            for _ in self.tiles(side):
+                pass
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy, such as another process gets, cannot share the open file."""
+        return Model, tuple(getattr(self, field.name) for field in dataclasses.fields(Model))
+
+
+def open_native(source: Source, may_map: bool = True) -> StoredModel | StoredVectors:
     """A full model, or vectors alone if that is all the archive was made from."""
-    try:
-        with np.load(_seekable(source), allow_pickle=False) as archive:
-            return _content(source.name, archive)
-    except W2VError:
-        raise
-    except Exception as error:  # zipfile, zlib, NumPy and json each have their own
-        cause = error if isinstance(error, _Damage) else f"it is cut off or corrupt ({error})"
-        raise W2VError(f"{source.name} is a damaged model: {cause}; restore it from a copy or train it again") from None
+    with reporting_damage(source.name):
+        archive = Archive(source.name, _own_file(source), may_map)
+        if "format_version" not in archive:
+            raise W2VError(f"{source.name} is a NumPy archive but not a w2v model; make one with `w2v train`")
+        archive.expect("format_version", np.int64, ())
+        version = int(archive.read("format_version"))
+        if version > FORMAT_VERSION:
+            raise W2VError(
+                f"{source.name} has format version {version}, which is newer than the {FORMAT_VERSION} that this w2v "
+                "reads; upgrade w2v"
+            )
+        require(version >= 1, f"there is no format version {version}")
+        settings, size = _settings(archive), _expect_words(archive, "word")
+        require(size > 0, "it has no words")
+        whole = any(name in archive for name in ("history", "output_vectors", "counts"))
+        return (StoredModel if whole else StoredVectors)(archive, settings, size)
 
 
-def _seekable(source: Source) -> BinaryIO:
-    if source.raw.seekable() and hasattr(os, "pread") and os.pread(source.raw.fileno(), 4, 0) == ZIP_MAGIC:
+def _own_file(source: Source) -> IO[bytes]:
+    """The archive in a file that outlives `source`: itself if it is plain, or else an unpacked copy."""
+    if source.raw.seekable():
+        position = source.raw.tell()
         source.raw.seek(0)
-        return source.raw
-    return io.BytesIO(source.stream.read())
-
-
-def _content(name: str, archive: Any) -> Model | Vectors:
-    if "format_version" not in archive:
-        raise W2VError(f"{name} is a zip archive but not a w2v model; if it holds vectors, unzip it first")
-    version = int(_array(archive, "format_version", np.int64, ()))
-    if version > FORMAT_VERSION:
-        raise W2VError(
-            f"{name} has format version {version}, which is newer than the {FORMAT_VERSION} that this w2v reads; "
-            "upgrade w2v"
-        )
-    _require(version >= 1, f"there is no format version {version}")
+        if source.raw.read(4) == ZIP_MAGIC:
+            return open(os.dup(source.raw.fileno()), "rb")
+        source.raw.seek(position)
+    require(opens_with_array(source.head), "it does not start with an array")
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
     try:
-        settings = Settings(**checked(_json(archive, "settings")))
-    except W2VError as error:
-        raise _Damage(f"in its settings, {error}") from None
-    packed = _words(archive, "word")
-    _require(len(packed) > 0, "it has no words")
-    if "history" in archive or "output_vectors" in archive or "counts" in archive:
-        return _model(archive, settings, packed)
-    matrix = _array(archive, "input_vectors", np.float32, (len(packed), None))
-    return Vectors(packed.decode(), matrix, Tokenizer.of(settings))
+        shutil.copyfileobj(source.stream, copy)
+        copy.flush()
+    except OSError as error:
+        raise W2VError(
+            f"cannot unpack {source.name} in {tempfile.gettempdir()}: {error.strerror}; make room there, or set TMPDIR"
+        ) from None
+    return copy
 
 
-def _model(archive: Any, settings: Settings, packed: PackedWords) -> Model:
-    size, rare, history = len(packed), _words(archive, "rare"), _json(archive, "history")
+def _settings(archive: Archive) -> Settings:
     stored = _json(archive, "settings")
-    _require(all(OPTIONS[name].shapes_model for name in stored), "its settings hold options that no model stores")
-    model = Model(
-        settings=settings,
-        vocabulary=Vocabulary(packed, _array(archive, "counts", np.int64, (size,))),
-        rare=Vocabulary(rare, _array(archive, "rare_counts", np.int64, (len(rare),))),
-        inputs=_array(archive, "input_vectors", np.float32, (size, settings.dim)),
-        outputs=_array(archive, "output_vectors", np.float32, (size, settings.dim)),
-        biases=_array(archive, "biases", np.float32, (size,)),
-        log_noise=_array(archive, "log_noise", np.float64, (size,)),
-        trained=_array(archive, "trained", np.bool_, (size,)),
-        tokens=int(history["tokens"]),
-        losses=_losses(history["losses"]),
-    )
-    for words in (model.vocabulary, model.rare):
-        _require((words.counts > 0).all() and words.counts.sum(dtype=np.float64) < 2**62, "a count is out of range")
-        _require(np.diff(words.packed.offsets).max(initial=0) <= _MAX_WORD_BYTES, "a word is too long")
-    _require((np.diff(model.vocabulary.counts) <= 0).all(), "its counts are not in falling order")
-    _require(len(set(model.vocabulary.words)) == size, "a word occurs twice")
-    _require(abs(np.exp(np.minimum(model.log_noise, 1)).sum() - 1) < 1e-6, "log_noise is not a distribution")
-    _require(size > 1 or settings.objective != HIERARCHICAL, "its tree has one word")
-    if "checkpoint" in archive:
-        model.checkpoint = _checkpoint(archive, size, settings.epochs)
-    return model
+    require(stored.keys() <= MODEL_OPTIONS.keys(), "its settings hold options that no model stores")
+    try:
+        return Settings(**checked(stored))
+    except W2VError as error:
+        raise Damage(f"in its settings, {error}") from None
 
 
-def _checkpoint(archive: Any, size: int, epochs: int) -> Checkpoint:
+def _run_state(archive: Archive, epochs: int) -> RunState:
     state = RunState(**_json(archive, "checkpoint"))
     blank, closed = RunState({}), len(state.losses)
     typed = all(type(value) is type(getattr(blank, name)) for name, value in vars(state).items())
     state.losses = _losses(state.losses)
-    _require(
+    require(
         typed and state.jobs > 0 and closed * state.jobs <= state.jobs_done <= min(closed + 1, epochs) * state.jobs,
         "its checkpoint's position is impossible",
     )
-    column = _array(archive, "checkpoint_bias_column", np.float32, (size,))
-    return Checkpoint(state, column, _array(archive, "checkpoint_frozen", np.bool_, (size,)))
+    return state
 
 
 def _losses(values: list[Any]) -> list[float | None]:
     return [None if value is None else float(value) for value in values]
 
 
-def _words(archive: Any, prefix: str) -> PackedWords:
-    data = _array(archive, f"{prefix}_bytes", np.uint8, (None,))
-    offsets = _array(archive, f"{prefix}_offsets", np.int64, (None,))
-    ends_fit = len(offsets) and offsets[0] == 0 and offsets[-1] == len(data)
-    _require(ends_fit and (offsets[1:] > offsets[:-1]).all(), f"{prefix}_offsets do not fit {prefix}_bytes")
+def _expect_words(archive: Archive, prefix: str) -> int:
+    (size,) = archive.expect(f"{prefix}_bytes", np.uint8, (None,)).shape
+    words = archive.expect(f"{prefix}_offsets", np.int64, (None,)).shape[0] - 1
+    require(0 <= words <= size, f"{prefix}_offsets do not fit {prefix}_bytes")
+    return words
+
+
+def _words(archive: Archive, prefix: str) -> PackedWords:
+    data, offsets = archive.read(f"{prefix}_bytes"), archive.read(f"{prefix}_offsets")
+    ends_fit = offsets[0] == 0 and offsets[-1] == len(data)
+    require(ends_fit and (offsets[1:] > offsets[:-1]).all(), f"{prefix}_offsets do not fit {prefix}_bytes")
     whole_characters = (data[offsets[:-1]] & 0xC0 != 0x80).all()
-    _require(whole_characters and "\n" not in data.tobytes().decode(), f"{prefix}_bytes are not words in UTF-8")
+    require(whole_characters and "\n" not in data.tobytes().decode(), f"{prefix}_bytes are not words in UTF-8")
     return PackedWords(data, offsets)
 
 
-def _json(archive: Any, name: str) -> dict[str, Any]:
-    _require(name in archive, f"{name} is missing")
-    return json.loads(str(archive[name]))
+def _counted(archive: Archive, prefix: str, counts: str) -> Vocabulary:
+    words = Vocabulary(_words(archive, prefix), archive.read(counts))
+    require((words.counts > 0).all() and words.counts.sum(dtype=np.float64) < 2**62, "a count is out of range")
+    require(np.diff(words.packed.offsets).max(initial=0) <= _MAX_WORD_BYTES, "a word is too long")
+    return words
 
 
-def _array(archive: Any, name: str, dtype: type, shape: tuple[int | None, ...]) -> np.ndarray:
-    """The named array, which must have this type and shape; None stands for any length."""
-    _require(name in archive, f"{name} is missing")
-    array = archive[name]
-    fits = array.ndim == len(shape) and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
-    _require(
-        fits and 0 not in array.shape[1:],
-        f"{name} has shape {array.shape}, which disagrees with the other arrays' {shape}",
-    )
-    _require(np.can_cast(array.dtype, dtype, "equiv"), f"{name} holds {array.dtype}, not {np.dtype(dtype)}")
-    _require(dtype is not np.float32 or all_finite(array), f"{name} holds NaN or infinity")
-    return np.require(array, dtype, ["C", "W"])
-
-
-def _require(condition: Any, otherwise: str) -> None:
-    if not condition:
-        raise _Damage(otherwise)
+def _json(archive: Archive, name: str) -> dict[str, Any]:
+    archive.expect(name, str, ())
+    return json.loads(str(archive.read(name)))

@@ -4,13 +4,13 @@ import logging
 import os
 from dataclasses import dataclass
 
+from w2v_cli.config.settings import FORMATS
 from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.files.targets import is_stream, open_target, split_compression
 from w2v_cli.formats import binary, text
 from w2v_cli.formats.native import write_native
-from w2v_cli.model import Model
-from w2v_cli.settings import FORMATS
-from w2v_cli.targets import is_stream, open_target, split_compression
-from w2v_cli.vectors import Vectors
+from w2v_cli.model.trained import Model
+from w2v_cli.model.vectors import Vectors
 
 log = logging.getLogger(__name__)
 _EXTENSIONS = {".npz": "model", ".txt": "text", ".vec": "text", ".bin": "binary"}

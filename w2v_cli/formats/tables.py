@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.files.sources import open_source
 from w2v_cli.formats.text import is_number
-from w2v_cli.sources import open_source
-from w2v_cli.tokens import Tokenizer
+from w2v_cli.model.tokens import Tokenizer
 
 Line = tuple[int, str]
 _SEPARATORS = ("\t", ";", ",", None)  # in order of preference; None is any whitespace

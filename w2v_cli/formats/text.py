@@ -11,7 +11,7 @@ import numpy as np
 import orjson
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.sources import Source, line_batches
+from w2v_cli.files.sources import Source, line_batches
 
 log = logging.getLogger(__name__)
 _VALUES_AT_ONCE = 1 << 18

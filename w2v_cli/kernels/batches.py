@@ -114,7 +114,7 @@ def list_upcoming(
             end = (stream * batches + number) * plan.run - 1
             before, after = examples.centres[uint64(end)], examples.centres[uint64(end + plan.run)]
             new = min(after - before, ID_RUN)
-            copy_ids(soon, listed, examples.words, before + 1, len(network.frozen))
+            copy_ids(soon, listed, examples.words, before + 1, network.height)
             copy_ids(soon, listed + new, examples.words, before + 1 + reach, 0)
             listed += 2 * new
     room = plan.prefetches * plan.batch
@@ -131,7 +131,7 @@ def shared_batch(
     number = start // plan.batch
     width = padded(plan, network.column_count) if plan.columns == SAMPLED else 0
     for i in range(0, width, ID_RUN):
-        copy_ids(scratch.soon, i, scratch.columns, (number + LEAD) * width + i, len(network.frozen))
+        copy_ids(scratch.soon, i, scratch.columns, (number + LEAD) * width + i, network.height)
     list_upcoming(plan, network, examples, scratch.soon, number + LEAD, count // plan.batch, reach, width)
     rows, targets, size = examples.rows[start:], examples.targets[start:], min(plan.batch, count - start)
     return Batch(rows, targets, size, scratch.columns[number * width :], network.column_count, scratch.soon)
@@ -146,7 +146,7 @@ def path_batch(
     while size < min(plan.batch, count - start) and targets[size] == targets[0]:
         size += 1
     prefetch_row(plan, network.weights, examples.words[examples.centres[start] + 1 + reach])
-    words = len(network.trained)
+    words = (len(network.tree) + 1) // 2
     link, depth = network.tree[targets[0] - (network.private if targets[0] >= words else 0)], 0
     while link >= 0:
         node = link >> 1

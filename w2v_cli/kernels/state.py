@@ -21,6 +21,7 @@ class Network(NamedTuple):
 
     weights: np.ndarray  # the input rows, then as many output rows
     outputs: np.ndarray  # its second half
+    height: int  # rows in each half
     frozen: np.ndarray  # for each input row, whether it stays as it is
     trained: np.ndarray  # for each word, whether it has been an input
     alias: np.ndarray  # the noise distribution

@@ -5,36 +5,28 @@ import logging
 import os
 import shlex
 import tempfile
-from collections.abc import Sequence
 
+from w2v_cli.config.settings import DEFAULT_MODEL, RunSettings
 from w2v_cli.errors import W2VError
+from w2v_cli.files.targets import check_room, is_stream
 from w2v_cli.formats.saving import Output
-from w2v_cli.model import Model
-from w2v_cli.settings import DEFAULT_MODEL, Settings
-from w2v_cli.targets import check_room, is_stream
-from w2v_cli.training.crew import Diverged
+from w2v_cli.model.trained import Model
+from w2v_cli.training.request import Request
 from w2v_cli.training.start import Trainee
-from w2v_cli.vectors import all_finite
 
 log = logging.getLogger(__name__)
 WORTH_SAVING = 60  # seconds of training, past which an interrupted run is saved even with no --checkpoint
 
 
-def check_space(trainee: Trainee, outputs: Sequence[Output]) -> None:
-    checkpoint = [Output(trainee.settings.checkpoint, "model")] if trainee.settings.checkpoint else []
-    for output in (*outputs, *checkpoint):
-        check_room(output.path, output.least_size(len(trainee.vocabulary), trainee.settings.dim))
-
-
-def sound_model(trainee: Trainee, checkpoint: bool = False) -> Model:
-    if not all_finite(trainee.weights.network.weights):
-        raise Diverged(min(len(trainee.state.losses) + 1, trainee.settings.epochs), trainee.settings.rate)
-    return trainee.model(checkpoint)
+def check_space(request: Request, words: int) -> None:
+    checkpoint = [Output(request.run.checkpoint, "model")] if request.run.checkpoint else []
+    for output in (*request.outputs, *checkpoint):
+        check_room(output.path, output.least_size(words, request.settings.dim))
 
 
 def save_checkpoint(trainee: Trainee, path: str) -> bool:
     """A failure is only a warning: the run itself may still finish."""
-    model = sound_model(trainee, checkpoint=True)
+    model = trainee.model(checkpoint=True)
     try:
         Output(path, "model").write(model)
     except W2VError as error:
@@ -43,12 +35,11 @@ def save_checkpoint(trainee: Trainee, path: str) -> bool:
     return True
 
 
-def save_interrupted(trainee: Trainee, seconds: float) -> None:
-    settings = trainee.settings
-    if settings.checkpoint:
-        path, extra = settings.checkpoint, "" if settings.resume else " with --resume"
-    elif seconds > WORTH_SAVING:
-        path = _first_file(settings) + ".interrupted.npz"
+def save_interrupted(trainee: Trainee, run: RunSettings, seconds: float) -> None:
+    if run.checkpoint:
+        path, extra = run.checkpoint, "" if run.resume else " with --resume"
+    elif run.output and seconds > WORTH_SAVING:  # a Python caller who names no output wants no file
+        path = _first_file(run) + ".interrupted.npz"
         extra = f" with --checkpoint {shlex.quote(path)} --resume"
     else:
         return
@@ -57,17 +48,18 @@ def save_interrupted(trainee: Trainee, seconds: float) -> None:
         log.warning(f"saved the unfinished run to {path}; to continue, run the same command again{extra}")
 
 
-def save_outputs(model: Model, outputs: Sequence[Output], checkpointed: bool) -> None:
+def save_outputs(model: Model, request: Request, checkpointed: bool) -> None:
     """Try every output, files before pipes. If one fails, make sure that the model survives somewhere."""
-    failures, safe = [], model.settings.checkpoint if checkpointed else None
-    for output in sorted(outputs, key=lambda output: is_stream(output.path)):
+    run = request.run
+    failures, safe = [], run.checkpoint if checkpointed else None
+    for output in sorted(request.outputs, key=lambda output: is_stream(output.path)):
         try:
             output.write(model)
             safe = output.path if output.format == "model" and not is_stream(output.path) else safe
         except W2VError as error:
             failures.append(str(error))
     if failures:
-        safe = safe or _rescue(model)
+        safe = safe or _rescue(model, run)
         fate = (
             f"The trained model is safe in {safe}; `w2v convert` writes it in any format"
             if safe
@@ -76,10 +68,10 @@ def save_outputs(model: Model, outputs: Sequence[Output], checkpointed: bool) ->
         raise W2VError(f"{'; '.join(failures)}. {fate}")
 
 
-def _rescue(model: Model) -> str | None:
+def _rescue(model: Model, run: RunSettings) -> str | None:
     """Save the model anywhere that has room; failing that, its word vectors, which take half as much."""
-    name = f"{os.path.basename(_first_file(model.settings))[:50]}.rescued-{os.getpid()}"
-    folders = [".", model.settings.temp_dir or tempfile.gettempdir(), os.path.expanduser("~")]
+    name = f"{os.path.basename(_first_file(run))[:50]}.rescued-{os.getpid()}"
+    folders = [".", run.temp_dir or tempfile.gettempdir(), os.path.expanduser("~")]
     for extension in (".npz", ".bin"):
         for folder in folders:
             with contextlib.suppress(W2VError):
@@ -88,5 +80,5 @@ def _rescue(model: Model) -> str | None:
     return None
 
 
-def _first_file(settings: Settings) -> str:
-    return next((path for path in settings.output if not is_stream(path)), DEFAULT_MODEL)
+def _first_file(run: RunSettings) -> str:
+    return next((path for path in run.output if not is_stream(path)), DEFAULT_MODEL)

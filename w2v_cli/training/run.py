@@ -4,58 +4,62 @@ import contextlib
 import json
 import logging
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from w2v_cli.corpus.counting import count_corpus
 from w2v_cli.corpus.inputs import open_corpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
-from w2v_cli.model import Model
+from w2v_cli.files.targets import open_target
+from w2v_cli.formats.config import Given
+from w2v_cli.model.trained import Model
 from w2v_cli.progress import Watcher
-from w2v_cli.settings import Settings
-from w2v_cli.targets import open_target
 from w2v_cli.training import keeping
 from w2v_cli.training.epochs import Epochs
-from w2v_cli.training.request import Request
+from w2v_cli.training.reading import read_text
+from w2v_cli.training.request import prepare
 from w2v_cli.training.start import begin
 
 log = logging.getLogger(__name__)
 
 
-def train(
-    source: Sequence[str] | Iterable[Iterable[object]], given: Mapping[str, Any], config: str | None, watch: Watcher
-) -> tuple[Model, dict[str, Any]]:
-    """`given` holds checked options, the config file's among them. Returns the model and the report."""
+def train(source: Iterable[Any], given: Given, watch: Watcher) -> tuple[Model, dict[str, Any]]:
+    """Returns the model and the report."""
     started = time.monotonic()
-    corpus = open_corpus(source, Settings(**given))
-    request = Request(given, corpus, config)
-    settings = request.settings
-    with contextlib.closing(Spool(settings.temp_dir)) as spool:
-        census = count_corpus(corpus, settings, spool, watch)
-        trainee = begin(request, census, spool)
-        keeping.check_space(trainee, request.outputs)
-        log.info(f"{census.tokens:,} tokens, {len(trainee.vocabulary):,} words in the vocabulary")
-        epochs = Epochs(trainee, spool, census.tokens, request.benchmarks, watch)
+    corpus = open_corpus(source, given.run)
+    request, origins = prepare(given, corpus)
+    settings, run = request.settings, request.run
+    with contextlib.closing(Spool(run.temp_dir)) as spool:
+        text = read_text(corpus, request, origins, spool, watch)
+        trainee = begin(request, origins, text, spool)
+        del origins
+        keeping.check_space(request, len(text.vocabulary))
+        log.info(f"{text.tokens:,} tokens, {len(text.vocabulary):,} words in the vocabulary")
+        if (kept := trainee.schedule.kept_share) < 0.25:
+            log.warning(
+                f"--sample {settings.sample:g} keeps only {kept:.0%} of the tokens; "
+                "for a small corpus or a catalogue of items, pass --sample 0"
+            )
+        epochs = Epochs(request, trainee, spool, watch)
         if epochs.resumed_at:
-            log.info(f"resuming from {settings.checkpoint} at {epochs.resumed_at:.1%}")
+            log.info(f"resuming from {run.checkpoint} at {epochs.resumed_at:.1%}")
         checkpointed = len(trainee.state.losses) == settings.epochs
         try:
             epochs.run()
             training_seconds = epochs.seconds
-            if settings.checkpoint and not checkpointed:
-                checkpointed = keeping.save_checkpoint(trainee, settings.checkpoint)
-            model = keeping.sound_model(trainee)
-            keeping.save_outputs(model, request.outputs, checkpointed)
+            if run.checkpoint and not checkpointed:
+                checkpointed = keeping.save_checkpoint(trainee, run.checkpoint)
+            model = trainee.model()
+            keeping.save_outputs(model, request, checkpointed)
         except KeyboardInterrupt:
-            epochs.crew.halt()
+            epochs.executor.halt()
             if not checkpointed:
-                keeping.save_interrupted(trainee, epochs.seconds)
+                keeping.save_interrupted(trainee, run, epochs.seconds)
             raise
 
     state = trainee.state
     report = {
-        "tokens": census.tokens,
+        "tokens": text.tokens,
         "vocabulary": len(model.vocabulary),
         "pairs": state.pairs,
         "losses": state.losses,
@@ -65,13 +69,13 @@ def train(
         "resumed_at": epochs.resumed_at,
         "new_words": state.new_words,
         "init_overlap": state.init_overlap,
-        "skipped_tokens": census.skipped,
-        "exact_counts": census.exact,
+        "skipped_tokens": text.skipped,
+        "exact_counts": text.exact,
         "evaluations": state.evaluations,
         "settings": settings.stored(),
     }
-    if settings.report:
-        _write_report(report, settings.report)
+    if run.report:
+        _write_report(report, run.report)
     return model, report
 
 

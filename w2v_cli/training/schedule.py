@@ -1,19 +1,25 @@
 """Cutting a run into jobs. A job's place, randomness and rate follow from its number, whatever the threads."""
 
+import functools
 import hashlib
 import math
 
 import numpy as np
 
+from w2v_cli.config.settings import Settings
 from w2v_cli.kernels.state import DYNAMIC, FIXED, LINE, Windows
 from w2v_cli.kernels.train import Job
-from w2v_cli.settings import FULL_OBJECTIVES, HIERARCHICAL, Settings
-from w2v_cli.vocabulary import Vocabulary
+from w2v_cli.model.vocabulary import Vocabulary
 
 FINAL_RATE = 1e-4  # as a share of the starting rate
 JOB_COST = 3e8  # multiply-adds in a job's scores: some tens of milliseconds, which bounds the wait for Ctrl-C
 CHUNK_PAIRS = 50_000  # room for a chunk's pairs, were every token kept and every window full
 MEASURED_PAIRS = 1_000_000  # the loss is sampled in an epoch that has more
+MOST_UNMEASURED = 16  # at least one batch in this many is measured
+LEAST_JOBS, SHORTEST_JOB = 64, 2000  # an epoch has jobs enough to shuffle and share out, unless they get this short
+# Rough costs, which only size the jobs: the nodes on a path, the overhead of a score in multiply-adds, and of a token.
+PATH_LENGTH, SCORE_OVERHEAD, TOKEN_COST = 12, 16, 50
+SHORT_LINE_DISCOUNT = 16  # short lines give fewer pairs, but long ones may hide among them
 
 
 class Schedule:
@@ -24,14 +30,15 @@ class Schedule:
         self.kept_share = float(np.average(keep, weights=vocabulary.counts))
         most = settings.most_contexts
         contexts = most / 2 + 1 if settings.window_mode == "dynamic" else most
-        pairs = self.kept_share * max(min(contexts, words / max(1, length - words)), contexts / 16)  # for each token
+        # For each token:
+        pairs = self.kept_share * max(min(contexts, words / max(1, length - words)), contexts / SHORT_LINE_DISCOUNT)
 
         examples = self.kept_share * 2 if settings.architecture == "cbow" else pairs
-        columns = len(vocabulary) if settings.objective in FULL_OBJECTIVES else settings.negative
-        columns = 12 if settings.objective == HIERARCHICAL else columns
-        tokens = JOB_COST / (examples * (columns + 1) * (settings.dim + 16) + 50)
-        self.jobs = jobs or math.ceil(length / max(1, min(tokens, max(length / 64, 2000))))
-        self.measure_every = int(np.clip(length * examples / MEASURED_PAIRS, 1, 16))
+        columns = len(vocabulary) if settings.traits.full else settings.negative
+        columns = PATH_LENGTH if settings.traits.tree else columns
+        tokens = JOB_COST / (examples * (columns + 1) * (settings.dim + SCORE_OVERHEAD) + TOKEN_COST)
+        self.jobs = jobs or math.ceil(length / max(1, min(tokens, max(length / LEAST_JOBS, SHORTEST_JOB))))
+        self.measure_every = int(np.clip(length * examples / MEASURED_PAIRS, 1, MOST_UNMEASURED))
 
         thinned = int((keep < 1).sum())
         self.windows = Windows(
@@ -42,7 +49,6 @@ class Schedule:
             forward=settings.context == "forward",
             chunk=max(CHUNK_PAIRS // most, 16),
         )
-        self._epoch = -1
 
     @property
     def total(self) -> int:
@@ -54,12 +60,16 @@ class Schedule:
 
     def job(self, number: int) -> Job:
         epoch, turn = divmod(number, self.jobs)
-        if epoch != self._epoch:
-            digest = hashlib.sha256(f"{self.settings.seed} {epoch}".encode()).digest()
-            self._epoch, self._key = epoch, int.from_bytes(digest[:7], "little")
-            # RandomState's stream is the same in every NumPy version, as resuming needs.
-            self._order = np.random.RandomState(self._key % 2**32).permutation(self.jobs)
-        place = int(self._order[turn]) if self.settings.shuffle else turn
+        key, order = _epoch_order(self.settings.seed, epoch, self.jobs)
+        place = int(order[turn]) if self.settings.shuffle else turn
         start, stop = (self.length * edge // self.jobs for edge in (place, place + 1))
         slope = (self.rate(number + 1) - self.rate(number)) / max(1, stop - start)
-        return Job(start, stop, self._key, self.rate(number), slope, self.measure_every)
+        return Job(start, stop, key, self.rate(number), slope, self.measure_every)
+
+
+@functools.lru_cache(maxsize=1)
+def _epoch_order(seed: int, epoch: int, jobs: int) -> tuple[int, np.ndarray]:
+    """The epoch's random key, and the order of its jobs."""
+    key = int.from_bytes(hashlib.sha256(f"{seed} {epoch}".encode()).digest()[:7], "little")
+    # RandomState's stream is the same in every NumPy version, as resuming needs.
+    return key, np.random.RandomState(key % 2**32).permutation(jobs)

@@ -2,45 +2,38 @@
 
 import numpy as np
 
-from w2v_cli.huffman import huffman_tree
-from w2v_cli.kernels.jit import vector_lanes
-from w2v_cli.kernels.plan import EVERY_WORD, MAX_COLUMN_TILE, SAMPLED, TREE_PATH, Plan
+from w2v_cli.config.settings import Settings
+from w2v_cli.files.machine import require_memory
+from w2v_cli.kernels.plan import EVERY_WORD, SAMPLED, TREE_PATH, Plan
 from w2v_cli.kernels.random import alias_table
 from w2v_cli.kernels.state import MAX_TREE_DEPTH, Network, aligned_zeros
 from w2v_cli.kernels.train import merge_rows
-from w2v_cli.machine import require_memory
-from w2v_cli.settings import FULL_OBJECTIVES, HIERARCHICAL, Settings
-from w2v_cli.vocabulary import Vocabulary
+from w2v_cli.model.huffman import huffman_tree
+from w2v_cli.model.rows import Rows
+from w2v_cli.model.vocabulary import Vocabulary
+from w2v_cli.training.planning import choose_plan
 
 MAX_HOT_ROWS = 256
 # A word gets private rows only if it is trained this often, so that it settles although merging slows it.
 HOT_OCCURRENCES = 2500
+# Threads that each correct the same error would overshoot if their changes were simply added.
+MERGED_CHANGES = 1.4  # how many threads' worth a merge lets through
 
 
-def choose_plan(settings: Settings) -> Plan:
-    cbow, objective = settings.architecture == "cbow", settings.objective
-    if objective == HIERARCHICAL:
-        columns, tile, streams, run = TREE_PATH, 4, 1, 1 if cbow else 16
-    elif objective in FULL_OBJECTIVES:
-        columns, tile, streams, run = EVERY_WORD, MAX_COLUMN_TILE, 64, 1
-    else:
-        tiles = -(-settings.negative // MAX_COLUMN_TILE)
-        columns, tile = SAMPLED, -(-settings.negative // tiles)
-        # A batch's rows must fit the first-level cache.
-        streams, run = (8, 1) if cbow else (4, 8) if settings.dim <= 160 else (4, 4)
-    return Plan(
-        lanes=vector_lanes(),
-        dim=settings.dim,
-        bias=settings.has_bias,
-        cbow=cbow,
-        columns=columns,
-        softmax=objective in ("sampled-softmax", "full-softmax"),
-        mask_hits=objective in ("neg", "sampled-logistic", *FULL_OBJECTIVES),
-        column_tile=tile,
-        staged=cbow or columns != SAMPLED or tile < settings.negative or settings.freeze,
-        streams=streams,
-        run=run,
-    )
+class Matrices:
+    """Two matrices in one block. Each has `height` rows: the shared ones, and then each thread's copies."""
+
+    def __init__(self, plan: Plan, rows: Rows, copies: int) -> None:
+        self.shared = max(rows.inputs, rows.outputs)
+        self.height = self.shared + copies
+        require_memory(
+            4 * (rows.inputs + rows.outputs + 2 * copies) * plan.stride,
+            f"a model of {rows.inputs:,} words by {plan.dim:,} dimensions",
+            "lower --dim, or shrink the vocabulary with --min-count or --max-vocab",
+        )
+        self.flat = aligned_zeros(2 * self.height * plan.stride)
+        self.inputs, self.outputs = self.flat.reshape(2, self.height, plan.stride)
+        self.frozen = np.zeros(self.height, bool)  # of the input rows
 
 
 class Weights:
@@ -50,36 +43,36 @@ class Weights:
     """
 
     def __init__(self, settings: Settings, vocabulary: Vocabulary, log_noise: np.ndarray, threads: int) -> None:
-        self.plan, self.threads, size = choose_plan(settings), threads, len(vocabulary)
-        self.log_q = log_noise + np.log(settings.negative) if settings.subtracts_log_q else np.zeros(size)
-        # Threads that each correct the same error would overshoot if their changes were simply added.
-        self._share = min(1, 1.4 / threads)
-        visits = vocabulary.counts * vocabulary.keep_probabilities(settings.sample) * settings.epochs * self._share
+        self.plan, self.threads, self.rows = choose_plan(settings), threads, Rows.of(settings, len(vocabulary))
+        self.log_q = (
+            log_noise + np.log(settings.negative) if settings.traits.subtracts_log_q else np.zeros(len(log_noise))
+        )
+        self.share = min(1, MERGED_CHANGES / threads)
+        visits = vocabulary.counts * vocabulary.keep_probabilities(settings.sample) * settings.epochs * self.share
         self.hot = min(int((visits >= HOT_OCCURRENCES).sum()), MAX_HOT_ROWS) if threads > 1 else 0
 
-        rows, stride = size + threads * self.hot, self.plan.stride
-        fix = "lower --dim, or shrink the vocabulary with --min-count or --max-vocab"
-        require_memory(8 * rows * stride, f"a model of {size:,} words by {settings.dim:,} dimensions", fix)
-        flat = aligned_zeros(2 * rows * stride)
-        self._matrices = flat.reshape(2, rows, stride)
-        self.inputs, self.outputs = self._matrices[:, :size, : settings.dim]
-        self.bias_column = np.zeros(size, np.float32)
+        self.matrices = matrices = Matrices(self.plan, self.rows, threads * self.hot)
+        # A model's two matrices have one shape, so a tree's ends in a row of zeros.
+        self.inputs, self.outputs = (
+            side[: matrices.shared, : settings.dim] for side in (matrices.inputs, matrices.outputs)
+        )
+        self.bias_column = np.zeros(matrices.shared, np.float32)
         if self.plan.bias:
-            self._matrices[0, :size, settings.dim] = 1
-            self.bias_column = self._matrices[1, :size, settings.dim]
-        self._frozen, self.trained = np.zeros(rows, bool), np.zeros(size, bool)
-        self.frozen = self._frozen[:size]
+            matrices.inputs[: self.rows.inputs, settings.dim] = 1
+            self.bias_column = matrices.outputs[: self.rows.outputs, settings.dim]
+        self.frozen, self.trained = matrices.frozen[: self.rows.inputs], np.zeros(self.rows.inputs, bool)
 
         noise, kind = np.exp(log_noise), self.plan.columns
         draws = 1 if self.plan.softmax or kind == EVERY_WORD else settings.negative
         self.network = Network(
-            weights=flat,
-            outputs=flat[rows * stride :],
-            frozen=self._frozen,
+            weights=matrices.flat,
+            outputs=matrices.outputs.reshape(-1),
+            height=matrices.height,
+            frozen=matrices.frozen,
             trained=self.trained,
             alias=alias_table(noise) if kind == SAMPLED else np.zeros(0, np.uint64),
             tree=huffman_tree(vocabulary.counts) if kind == TREE_PATH else np.zeros(0, np.int32),
-            column_count={SAMPLED: settings.negative, EVERY_WORD: size, TREE_PATH: MAX_TREE_DEPTH}[kind],
+            column_count={SAMPLED: settings.negative, EVERY_WORD: self.rows.outputs, TREE_PATH: MAX_TREE_DEPTH}[kind],
             column_load=1.0 if kind == TREE_PATH else draws * float(np.sqrt(np.square(noise).sum())),
             hot=self.hot,
         )
@@ -90,16 +83,17 @@ class Weights:
 
 
 class HotRows:
-    """One thread's copies of the commonest words' rows."""
+    """One thread's copies of the most used rows."""
 
     def __init__(self, weights: Weights, thread: int) -> None:
-        hot, private = weights.hot, len(weights.inputs) + thread * weights.hot
+        matrices, hot = weights.matrices, weights.hot
+        private = matrices.shared + thread * hot
         self.network = weights.network._replace(private=private)
-        weights._frozen[private : private + hot] = weights.frozen[:hot]
-        shares = np.full((2, hot), weights._share, np.float32)
-        shares[0, weights.frozen[:hot]] = 0
+        matrices.frozen[private : private + hot] = matrices.frozen[:hot]
+        shares = np.full((2, hot), weights.share, np.float32)
+        shares[0, matrices.frozen[:hot]] = 0
         self._merges = []
-        for matrix, share in zip(weights._matrices, shares, strict=True) if hot else ():
+        for matrix, share in zip((matrices.inputs, matrices.outputs), shares, strict=True) if hot else ():
             base = matrix[:hot].copy()
             matrix[private : private + hot] = base
             self._merges.append((matrix[:hot], matrix[private : private + hot], base, share))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v_cli.settings import Settings
+from w2v_cli.config.settings import Settings
 
 # A token is a LETTER and any LETTERs and MARKs after it, or a SOLO and any MARKs after it.
 SEPARATOR, LETTER, MARK, SOLO, NEWLINE = range(5)
@@ -69,6 +69,11 @@ class Tokenizer:
     def split(self, text: str) -> list[str]:
         tokens = _token_pattern(self.mode).findall(text)
         return list(map(str.lower, tokens)) if self.lowercase else tokens
+
+    def as_token(self, word: str) -> str:
+        """A word of a query as the corpus would have stored it."""
+        tokens = self.split(word)
+        return tokens[0] if len(tokens) == 1 else self.fold(word)
 
     def whole_tokens(self, blocks: Iterable[str]) -> Iterator[str]:
         """The same text, cut only between tokens and ending in a newline.

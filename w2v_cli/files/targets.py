@@ -14,7 +14,7 @@ import psutil
 from xopen import xopen
 
 from w2v_cli.errors import W2VError
-from w2v_cli.machine import in_units
+from w2v_cli.files.machine import in_units
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 

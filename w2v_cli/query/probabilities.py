@@ -3,35 +3,34 @@
 import numpy as np
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.huffman import huffman_tree, leaf_log_probabilities
-from w2v_cli.model import Model
-from w2v_cli.ranking import query_slices, top
-from w2v_cli.settings import HIERARCHICAL
+from w2v_cli.model.huffman import huffman_tree, leaf_log_probabilities
+from w2v_cli.model.trained import Model
+from w2v_cli.query.ranking import query_slices, top
 
 
 class Predictor:
     def __init__(self, model: Model) -> None:
-        self.model, self.objective = model, model.settings.objective
+        self.model, self.traits = model, model.settings.traits
         self.offsets = model.biases
-        if self.objective == HIERARCHICAL:
+        if self.traits.tree:
             self.tree = huffman_tree(model.vocabulary.counts)
-        elif self.objective == "neg":
+        elif self.traits.learns_ratio_to_noise:
             self.offsets = (model.log_noise + np.log(model.settings.negative)).astype(np.float32)
             if np.isinf(self.offsets).any():
                 word = model.vocabulary.words[int(self.offsets.argmin())]
                 raise W2VError(
-                    f"neg's probabilities need log Q, and this model's noise gave {excerpt(word)} no weight; "
-                    "train it with a --noise-file that covers every word"
+                    f"{model.settings.objective}'s probabilities need log Q, and this model's noise gave "
+                    f"{excerpt(word)} no weight; train it with a --noise-file that covers every word"
                 )
 
     def log_probabilities(self, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For rows of input vectors: log P as (word, row), and the log Z that normalising took off each row."""
         scores = self.model.outputs @ hidden.T
-        if self.objective == HIERARCHICAL:
+        if self.traits.tree:
             scores = leaf_log_probabilities(self.tree, scores[:-1])
         else:
             scores += self.offsets[:, None]
-        if self.objective in ("neg", "sampled-logistic", "full-logistic"):
+        if self.traits.learns_odds:
             # These are log odds, so log P = log σ(score).
             scores = np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
         highest = scores.max(axis=0)

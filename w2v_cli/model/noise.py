@@ -4,15 +4,17 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from w2v_cli.config.settings import Settings
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.settings import Settings
-from w2v_cli.vocabulary import Vocabulary
+from w2v_cli.model.vocabulary import Vocabulary
 
 
-def log_noise(vocabulary: Vocabulary, settings: Settings, weights: Mapping[str, float] | None = None) -> np.ndarray:
-    """log q of each word, from the user's `weights` if there are any. A word never drawn has -inf."""
+def log_noise(
+    vocabulary: Vocabulary, settings: Settings, weights: Mapping[str, float] | None = None, path: str | None = None
+) -> np.ndarray:
+    """log q of each word, from any `weights` that the file `path` gave. A word never drawn has -inf."""
     if weights is not None:
-        logs = _log_weights(vocabulary, settings, weights)
+        logs = _log_weights(vocabulary, settings, weights, path)
     elif settings.noise == "log-uniform":
         logs = np.log(np.log1p(1 / np.arange(1, len(vocabulary) + 1)))
     else:
@@ -22,15 +24,17 @@ def log_noise(vocabulary: Vocabulary, settings: Settings, weights: Mapping[str, 
     return logs - np.log(np.exp(logs).sum())
 
 
-def _log_weights(vocabulary: Vocabulary, settings: Settings, weights: Mapping[str, float]) -> np.ndarray:
+def _log_weights(
+    vocabulary: Vocabulary, settings: Settings, weights: Mapping[str, float], path: str | None
+) -> np.ndarray:
     values = np.array([weights.get(word, 0.0) for word in vocabulary.words])
     missing = np.flatnonzero(values == 0)
     if len(missing) == len(values):
-        raise W2VError(f"{settings.noise_file} gives no word of the vocabulary a weight; write `word weight` lines")
-    if len(missing) and settings.subtracts_log_q:
+        raise W2VError(f"{path} gives no word of the vocabulary a weight; write `word weight` lines")
+    if len(missing) and settings.traits.subtracts_log_q:
         others = f" or {len(missing) - 1:,} other words" if len(missing) > 1 else ""
         raise W2VError(
-            f"{settings.noise_file} gives no weight to {excerpt(vocabulary.words[missing[0]])}{others}, and "
+            f"{path} gives no weight to {excerpt(vocabulary.words[missing[0]])}{others}, and "
             f"{settings.objective} needs log Q of every word; give each a positive weight, or leave it out with --vocab"
         )
     with np.errstate(divide="ignore"):

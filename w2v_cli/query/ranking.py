@@ -1,9 +1,10 @@
 """The best few of many scores, for many queries at once. Of equal scores, the earlier candidate wins."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+Ranked = list[tuple[str, float]]
 _GROUP = 64
 _SCORES_AT_ONCE = 1 << 24
 
@@ -69,3 +70,11 @@ def _merged(ids: np.ndarray, values: np.ndarray, rivals: list[tuple[np.ndarray, 
     order = np.lexsort((-values, owners))
     best = order[owners[order].searchsorted(np.arange(queries))[:, None] + np.arange(n)]
     return ids[best], values[best]
+
+
+def named(words: Sequence[str], ids: np.ndarray, scores: np.ndarray) -> list[Ranked]:
+    """Rankings with words in place of ids, less the excluded entries."""
+    return [
+        [(words[i], score) for i, score in zip(row, values, strict=True) if score > -np.inf]
+        for row, values in zip(ids.tolist(), scores.tolist(), strict=True)
+    ]

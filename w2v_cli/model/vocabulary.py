@@ -25,8 +25,8 @@ class PackedWords:
         return len(self.offsets) - 1
 
     def decode(self) -> list[str]:
-        data = self.data.tobytes()
-        return [data[start:end].decode() for start, end in itertools.pairwise(self.offsets.tolist())]
+        """No word holds a line break, so one can part them."""
+        return np.insert(self.data, self.offsets[1:], ord("\n")).tobytes().decode().split("\n")[:-1]
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,14 @@ class Vocabulary:
     @functools.cached_property
     def words(self) -> list[str]:
         return self.packed.decode()
+
+    def count_of(self, word: str) -> int:
+        """0 if it is not here. One search, for when an index would not pay."""
+        wanted, offsets = word.encode(errors="replace"), self.packed.offsets
+        places = np.flatnonzero(np.diff(offsets) == len(wanted))
+        for at, byte in enumerate(wanted):
+            places = places[self.packed.data[offsets[places] + at] == byte]
+        return int(self.counts[places].sum())
 
     def keep_probabilities(self, sample: float) -> np.ndarray:
         """The chance that a token of each word survives subsampling."""

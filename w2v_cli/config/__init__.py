@@ -1,0 +1,1 @@
+"""Every option and every objective, each described once, and the presets."""

@@ -1,0 +1,55 @@
+"""The objectives. All that differs between them is in this table; docs/objectives.md has the mathematics."""
+
+import enum
+from dataclasses import dataclass
+
+
+class Rivals(enum.Enum):
+    """What a pair's target is scored against."""
+
+    NOISE = enum.auto()
+    EVERY_WORD = enum.auto()
+    TREE = enum.auto()  # nothing: the output rows are a tree's inner nodes, and the target is a path through them
+
+
+@dataclass(frozen=True)
+class Objective:
+    rivals: Rivals
+    softmax: bool = False  # otherwise each score has a logistic loss of its own
+    bias: bool = False
+    subtracts_log_q: bool = False
+    masks_hits: bool = False  # a rival that is the target itself is left out
+
+    @property
+    def sampled(self) -> bool:
+        return self.rivals is Rivals.NOISE
+
+    @property
+    def full(self) -> bool:
+        return self.rivals is Rivals.EVERY_WORD
+
+    @property
+    def tree(self) -> bool:
+        return self.rivals is Rivals.TREE
+
+    @property
+    def learns_odds(self) -> bool:
+        """Whether scores converge to log odds. With hits left out, a word is a rival only when it is not the target."""
+        return self.masks_hits and not self.softmax
+
+    @property
+    def learns_ratio_to_noise(self) -> bool:
+        """Whether the scores come out log Q too low."""
+        return self.sampled and not self.subtracts_log_q
+
+
+OBJECTIVES = {
+    "neg": Objective(Rivals.NOISE, masks_hits=True),
+    "nce": Objective(Rivals.NOISE, bias=True, subtracts_log_q=True),
+    "sampled-logistic": Objective(Rivals.NOISE, bias=True, subtracts_log_q=True, masks_hits=True),
+    "sampled-softmax": Objective(Rivals.NOISE, softmax=True, bias=True, subtracts_log_q=True),
+    "full-logistic": Objective(Rivals.EVERY_WORD, bias=True, masks_hits=True),
+    "full-softmax": Objective(Rivals.EVERY_WORD, softmax=True, bias=True, masks_hits=True),
+    "hierarchical-softmax": Objective(Rivals.TREE),
+}
+TREE_HAS_NO_OUTPUTS = "the output vectors of hierarchical-softmax belong to tree nodes, not words; use --vectors input"

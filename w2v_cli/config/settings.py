@@ -1,0 +1,151 @@
+"""Every training option's name, default, range and help. Flags, TOML keys and the Python API derive from it."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from w2v_cli.config.objectives import OBJECTIVES, Objective
+from w2v_cli.config.options import option, options_of
+from w2v_cli.errors import W2VError
+
+NOISES = ("unigram", "log-uniform", "uniform")
+DEFAULT_MODEL = "model.npz"
+# A default name never receives another format.
+DEFAULT_OUTPUTS = {
+    "model": DEFAULT_MODEL,
+    "text": "vectors.txt",
+    "binary": "vectors.bin",
+    "glove": "vectors.glove.txt",
+    "projector": "vectors.tsv",
+}
+FORMATS = tuple(DEFAULT_OUTPUTS)
+DEFAULT_RESTRICT = 300_000  # words that an evaluation looks at
+LINE_REACH, LINE_CONTEXTS = 1000, 64  # bounds on the cost of a long line in --window-mode line
+DEFAULT_RATES = {"skipgram": 0.05, "cbow": 0.05}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options that shape a model. It stores them, and they cannot change on --resume."""
+
+    objective: str = option("neg", "choice", "What is optimised.", choices=tuple(OBJECTIVES))
+    architecture: str = option(
+        "skipgram", "choice", "Predict a word from each neighbour, or from their mean.", choices=("skipgram", "cbow")
+    )
+    dim: int = option(100, "int", "Length of each vector.", 1, 65_536)
+    window: int = option(5, "int", "Furthest neighbour on each side.", 1, 10_000)
+    window_mode: str = option(
+        "dynamic", "choice", "A random reach up to --window, the full reach, or the whole line as a basket.",
+        choices=("dynamic", "fixed", "line"),
+    )  # fmt: skip
+    context: str = option("both", "choice", "forward predicts only what comes later.", choices=("both", "forward"))
+    negative: int = option(5, "int", "Noise words for each pair.", 1, 10_000)
+    noise: str = option(
+        "unigram", "choice", "Noise distribution; --noise-file implies file.", choices=(*NOISES, "file")
+    )
+    noise_power: float = option(0.75, "float", "Exponent on the counts of unigram noise.")
+    sample: float = option(1e-4, "float", "Thin out words more frequent than this; 0 keeps all.", 0, 1)
+    epochs: int = option(5, "int", "Passes over the corpus.", 1, 1_000_000)
+    lr: float | None = option(
+        None,
+        "float",
+        "Starting learning rate.  [default: {skipgram} for skipgram, {cbow} for cbow]".format(**DEFAULT_RATES),
+        1e-12,
+    )
+    shuffle: bool = option(True, "bool", "Visit the corpus's chunks in a new order each epoch.")
+    vectors: str = option("input", "choice", "Which matrix gives the word vectors.", choices=("input", "output", "sum"))
+    center: bool = option(False, "bool", "Subtract the mean from the finished vectors.")
+    seed: int = option(1, "int", "Seed of all randomness.", 0, 2**63 - 1)
+    min_count: int = option(5, "int", "Drop words seen fewer times than this.", 1, 2**63 - 1)
+    max_vocab: int | None = option(None, "int", "Keep only this many of the most frequent words.", 1, 2**63 - 1)
+    tokenize: str = option(
+        "whitespace", "choice", "words drops punctuation; chars also makes each Han character or kana a token.",
+        choices=("whitespace", "words", "chars"),
+    )  # fmt: skip
+    lowercase: bool = option(False, "bool", "Fold text to lower case.")
+    freeze: bool = option(False, "bool", "Leave the vectors taken from --init unchanged.")
+
+    @property
+    def rate(self) -> float:
+        return DEFAULT_RATES[self.architecture] if self.lr is None else self.lr
+
+    @property
+    def reach(self) -> int:
+        """The furthest that a context can be from its word."""
+        return LINE_REACH if self.window_mode == "line" else self.window
+
+    @property
+    def most_contexts(self) -> int:
+        if self.window_mode == "line":
+            return LINE_CONTEXTS
+        return self.window * (1 if self.context == "forward" else 2)
+
+    @property
+    def traits(self) -> Objective:
+        return OBJECTIVES[self.objective]
+
+    def stored(self) -> dict[str, Any]:
+        return dataclasses.asdict(self) | {"lr": self.rate}
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """The options that steer one run: where things come from and go, and what it may use."""
+
+    output: tuple[str, ...] = option(
+        (), "paths", f"Where to write; repeatable. .npz is the full model, .txt, .vec and - are word2vec text, .bin is "
+        f"word2vec binary; add .gz and the like to compress.  [default: {DEFAULT_MODEL}]",
+    )  # fmt: skip
+    format: str | None = option(None, "choice", "Output format, whatever the extension.", choices=FORMATS)
+    noise_file: str | None = option(None, "path", "Noise weights of your own, as `word weight` lines.")
+    threads: int | None = option(None, "int", "Worker threads.  [default: the CPUs available]", 1, 1024)
+    vocab: str | None = option(None, "path", "Keep only the words listed in this file.")
+    separator: str | None = option(None, "character", "Split each line at this character, not at whitespace.")
+    column: str | None = option(None, "name", "The corpus is a table; read this column of text or of lists.")
+    item: str | None = option(None, "name", "The corpus is a table of events; this column holds their items.")
+    group: str | None = option(None, "name", "Events that share this column, such as a basket or user, make a line.")
+    order: str | None = option(None, "name", "Sort each group's events by this column.  [default: as they come]")
+    gap: str | None = option(None, "duration", "Start a new line after a longer pause than this in --order.")
+    encoding: str = option("utf-8", "codec", "Encoding of the text.")
+    encoding_errors: str = option(
+        "strict", "choice", "Stop at bytes that do not decode, or replace them.", choices=("strict", "replace")
+    )
+    count_memory: str = option("2G", "size", "Memory for counting; past it the rarest tokens are forgotten.")
+    temp_dir: str | None = option(None, "path", "Folder for the spooled corpus, which takes 4 bytes a token.")
+    checkpoint: str | None = option(None, "path", "Save progress here as training goes, and on SIGINT and SIGTERM.")
+    checkpoint_every: str = option("10m", "duration", "Time between checkpoints.")
+    resume: bool = option(False, "bool", "Carry on from --checkpoint if it exists.")
+    update: str | None = option(None, "path", "Add the corpus to this model, keeping its settings.")
+    init: str | None = option(None, "path", "Start from the vectors in this file.")
+    eval: tuple[str, ...] = option((), "paths", "Analogies or word pairs to score after each epoch; repeatable.")
+    score_column: str | None = option(
+        None, "name", "The column of a word-pair file's scores: its name, or number from 1."
+    )
+    report: str | None = option(None, "path", "Write counts, losses and times here, as JSON.")
+    quiet: bool = option(False, "bool", "Print only warnings and errors.")
+
+
+MODEL_OPTIONS, RUN_OPTIONS = options_of(Settings), options_of(RunSettings)
+OPTIONS = MODEL_OPTIONS | RUN_OPTIONS
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def checked(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were given (None means not given), each within its range."""
+    result = {}
+    for name, value in options.items():
+        if name not in OPTIONS:
+            raise W2VError(f"unknown option {name!r}; the options are {', '.join(OPTIONS)}")
+        if value is not None:
+            result[name] = OPTIONS[name].checked(flag(name), value)
+    return result
+
+
+def records(options: Mapping[str, Any]) -> tuple[Settings, RunSettings]:
+    """Checked options as the two records, with defaults for the rest."""
+    model, run = ({name: options[name] for name in table if name in options} for table in (MODEL_OPTIONS, RUN_OPTIONS))
+    return Settings(**model), RunSettings(**run)

@@ -1,0 +1,1 @@
+"""Opening and replacing files, and what the machine has room for."""

@@ -1,0 +1,219 @@
+"""NumPy archives whose arrays are checked, and then mapped or read one at a time."""
+
+import contextlib
+import math
+import mmap
+import os
+import struct
+import threading
+import weakref
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO, Any, BinaryIO, cast
+
+import numpy as np
+from numpy.lib import format as npy
+from zlib_ng.zlib_ng import crc32  # several times as fast as zlib's, which would be most of a query's time
+
+from w2v_cli.errors import W2VError
+from w2v_cli.files.machine import require_memory
+from w2v_cli.model.rows import Tiles, tile_slices, tiles_of
+from w2v_cli.model.vectors import all_finite
+
+ALIGNMENT = 64  # of each array in the file
+_LOCAL_HEADER = struct.Struct("<4s22xHH")  # its magic, and the lengths of the name and the extra fields after it
+_ZIP64_FIELD = 20  # bytes that zipfile adds to the extra fields
+_PADDING_FIELD = 0xD935  # the id that Android's zipalign gives to the same thing
+# Trained values barely compress, so an archive that unpacks to more than this is no model.
+_MOST_EXPANSION, _FREE_BYTES = 20, 1 << 26
+Shape = tuple[int | None, ...]  # None stands for any length
+
+
+class Damage(Exception):
+    """What is wrong with an archive."""
+
+
+def require(condition: Any, otherwise: str) -> None:
+    if not condition:
+        raise Damage(otherwise)
+
+
+def opens_with_array(head: bytes) -> bool:
+    """Whether these first bytes are those of a NumPy archive, as against a zip of other files."""
+    if len(head) < _LOCAL_HEADER.size:
+        return False
+    magic, name, _ = _LOCAL_HEADER.unpack_from(head)
+    return magic == b"PK\x03\x04" and head[_LOCAL_HEADER.size :][:name].endswith(b".npy")
+
+
+class Writer:
+    """Strictly sequential, as pipes and compressors need."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self._position = stream, 0
+        self.zip = zipfile.ZipFile(cast(BinaryIO, self), "w")
+
+    def write(self, data: Any) -> int:
+        self._stream.write(data)
+        self._position += (size := memoryview(data).nbytes)
+        return size
+
+    def flush(self) -> None:
+        self._stream.flush()
+
+    def add(self, name: str, array: Any) -> None:
+        array = np.asarray(array)
+        self.add_in_parts(name, array.dtype, array.shape, [array])
+
+    def add_in_parts(self, name: str, dtype: Any, shape: tuple[int, ...], parts: Iterable[np.ndarray]) -> None:
+        entry = zipfile.ZipInfo(name + ".npy")
+        padding = -(self._position + _LOCAL_HEADER.size + len(entry.filename) + _ZIP64_FIELD + 6) % ALIGNMENT
+        entry.extra = struct.pack("<HHH", _PADDING_FIELD, 2 + padding, ALIGNMENT) + bytes(padding)
+        with self.zip.open(entry, "w", force_zip64=True) as member:
+            npy.write_array_header_1_0(member, {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape})
+            for part in parts:
+                member.write(np.ascontiguousarray(part, dtype).reshape(-1).view(np.uint8).data)
+
+
+@dataclass(frozen=True)
+class Member:
+    entry: zipfile.ZipInfo
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    header: bytes
+    start: int | None  # where its values lie in the file, if they lie there as they would in memory
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+class Archive:
+    """Takes over `file`. Every array that it hands out has passed its checksum, and floats are finite."""
+
+    def __init__(self, name: str, file: IO[bytes], may_map: bool) -> None:
+        self.name, self._file, self._may_map, self._lock = name, file, may_map, threading.Lock()
+        weakref.finalize(self, file.close)
+        self._zip, self._size = zipfile.ZipFile(file), os.fstat(file.fileno()).st_size
+        entries = self._zip.infolist()
+        self._entries = {entry.filename.removesuffix(".npy"): entry for entry in entries}
+        unpacked = sum(entry.file_size for entry in entries)
+        require(
+            unpacked <= _MOST_EXPANSION * self._size + _FREE_BYTES,
+            f"it claims {unpacked:,} bytes of arrays in a file of {self._size:,}",
+        )
+        self._members: dict[str, Member] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def expect(self, name: str, dtype: Any, shape: Shape) -> Member:
+        """Check an array's type and shape from its header alone. Only then can it be read."""
+        require(name in self, f"{name} is missing")
+        member = self._members[name] = self._member(name)
+        found = member.shape
+        fits = len(found) == len(shape) and all(want in (None, got) for want, got in zip(shape, found, strict=True))
+        require(
+            fits and 0 not in found[1:], f"{name} has shape {found}, which disagrees with the other arrays' {shape}"
+        )
+        typed = member.dtype.kind == "U" if dtype is str else np.can_cast(member.dtype, dtype, "equiv")
+        require(typed, f"it is corrupt: {name} holds {member.dtype}, not {np.dtype(dtype)}")
+        require(len(member.header) + member.size == member.entry.file_size, f"{name} is not as long as its header says")
+        return member
+
+    def _member(self, name: str) -> Member:
+        entry = self._entries[name]
+        with self._zip.open(entry) as stream:
+            require(npy.read_magic(stream) == (1, 0), f"{name} has an unknown header")
+            shape, by_column, dtype = npy.read_array_header_1_0(stream)
+            length = stream.tell()
+            stream.seek(0)
+            header = stream.read(length)
+        start = None
+        if entry.compress_type == zipfile.ZIP_STORED and dtype.isnative and not by_column:
+            self._file.seek(entry.header_offset)
+            _, *lengths = _LOCAL_HEADER.unpack(self._file.read(_LOCAL_HEADER.size))
+            start = entry.header_offset + _LOCAL_HEADER.size + sum(lengths) + length
+            require(start - length + entry.file_size <= self._size, f"{name} is cut off")
+        return Member(entry, shape, dtype, header, start)
+
+    def read(self, name: str) -> np.ndarray:
+        """The whole array. It can be changed, and the file stays as it is."""
+        member = self._members[name]
+        if self._may_map and len(member.shape) == 2 and member.start and member.start % ALIGNMENT == 0:
+            skipped = member.start % mmap.ALLOCATIONGRANULARITY
+            with contextlib.suppress(OSError):  # some file systems cannot map
+                pages = mmap.mmap(
+                    self._file.fileno(), skipped + member.size, access=mmap.ACCESS_COPY, offset=member.start - skipped
+                )
+                matrix = np.frombuffer(pages, member.dtype, offset=skipped).reshape(member.shape)
+                self._check(name, (tile for _, tile in tiles_of(matrix)))
+                return matrix
+        require_memory(member.size, f"{name} of {self.name}", "use a machine with more")
+        if member.start is None or not member.shape:
+            with self._lock, self._zip.open(member.entry) as stream:
+                array = np.require(npy.read_array(stream), member.dtype.newbyteorder("="), ["C", "W"])
+            _require_finite(name, array)
+            return array
+        array = np.empty(member.shape, member.dtype)
+        self._check(name, (self._fill(member, part.start, array[part]) for part in _parts(member)))
+        return array
+
+    def tiles(self, name: str) -> Tiles:
+        """A matrix in runs of rows. Its checksum is known only after the last, so act on none before then."""
+        member = self._members[name]
+        if member.start is None:
+            yield from tiles_of(self.read(name))
+            return
+        checksum = crc32(member.header)
+        for part in _parts(member):
+            tile = self._fill(member, part.start, np.empty((part.stop - part.start, *member.shape[1:]), member.dtype))
+            _require_finite(name, tile)
+            checksum = crc32(tile.data, checksum)
+            yield part, tile
+        _require_checksum(name, member, checksum)
+
+    def _check(self, name: str, tiles: Iterable[np.ndarray]) -> None:
+        member = self._members[name]
+        checksum = crc32(member.header)
+        for tile in tiles:
+            checksum = crc32(tile.data, checksum)
+            _require_finite(name, tile)
+        _require_checksum(name, member, checksum)
+
+    def _fill(self, member: Member, first_row: int, rows: np.ndarray) -> np.ndarray:
+        assert member.start
+        with self._lock:
+            self._file.seek(member.start + first_row * rows[0].nbytes)
+            require(cast(Any, self._file).readinto(rows.data) == rows.nbytes, "it is cut off")
+        return rows
+
+
+def _parts(member: Member) -> Iterator[slice]:
+    return tile_slices(member.shape[0], math.prod(member.shape[1:]))
+
+
+def _require_finite(name: str, values: np.ndarray) -> None:
+    require(values.dtype != np.float32 or all_finite(values), f"{name} holds NaN or infinity")
+
+
+def _require_checksum(name: str, member: Member, checksum: int) -> None:
+    require(checksum == member.entry.CRC, f"{name} is corrupt, or the file was overwritten while in use")
+
+
+@contextlib.contextmanager
+def reporting_damage(name: str) -> Iterator[None]:
+    """Lack of memory and a failing disk say nothing about the file, so neither is called damage."""
+    try:
+        yield
+    except (W2VError, MemoryError):
+        raise
+    except Exception as error:  # zipfile, zlib, NumPy and json each have their own
+        if isinstance(error, OSError) and error.errno not in (None, 22):  # a damaged offset gives EINVAL
+            raise W2VError(f"cannot read {name}: {error.strerror}") from None
+        cause = error if isinstance(error, Damage) else f"it is cut off or corrupt ({error})"
+        raise W2VError(f"{name} is a damaged model: {cause}; restore it from a copy or train it again") from None

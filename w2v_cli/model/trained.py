@@ -1,0 +1,100 @@
+"""A trained model: both matrices, and all that is needed to ask it for probabilities or to train it further."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from w2v_cli.config.objectives import TREE_HAS_NO_OUTPUTS
+from w2v_cli.config.settings import Settings
+from w2v_cli.errors import W2VError
+from w2v_cli.files.machine import require_memory
+from w2v_cli.model.rows import Tiles, tiles_of
+from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.model.vectors import Vectors, mean_row
+from w2v_cli.model.vocabulary import Vocabulary
+
+Side = Literal["inputs", "outputs"]
+_SIDES: dict[str, tuple[Side, ...]] = {"input": ("inputs",), "output": ("outputs",), "sum": ("inputs", "outputs")}
+
+
+@dataclass
+class RunState:
+    """How far a run has come. A job is a stretch of the corpus; all jobs before `jobs_done` are finished."""
+
+    inputs: dict[str, str]  # fingerprints of the corpus and of the other files that the run read
+    jobs: int = 0  # in one epoch
+    jobs_done: int = 0  # over all epochs
+    pairs: int = 0
+    loss_sum: float = 0.0  # over the examples measured so far in the current epoch
+    loss_count: int = 0
+    losses: list[float | None] = field(default_factory=list)
+    evaluations: list[dict[str, Any]] = field(default_factory=list)
+    new_words: int = 0
+    init_overlap: int = 0
+
+
+@dataclass
+class Checkpoint:
+    state: RunState
+    bias_column: np.ndarray  # bias - log Q exactly as the kernel holds it
+    frozen: np.ndarray
+
+
+@dataclass(repr=False, eq=False)
+class Model:
+    """One that comes from a file reads each field when it is first used, so touch only what you need."""
+
+    settings: Settings
+    vocabulary: Vocabulary
+    rare: Vocabulary  # the commonest of the tokens left out, so that an update can admit them
+    inputs: np.ndarray
+    outputs: np.ndarray
+    biases: np.ndarray
+    log_noise: np.ndarray
+    trained: np.ndarray  # for each word, whether its input vector ever took a step
+    tokens: int  # read from the corpus, and from every update
+    losses: list[float | None]  # of each epoch, updates included
+    checkpoint: Checkpoint | None = None
+
+    def tiles(self, side: Side) -> Tiles:
+        """One pass over a matrix, which need not be in memory for it."""
+        return tiles_of(getattr(self, side))
+
+    def vectors(self, which: str | None = None) -> Vectors:
+        """The word vectors: input, output or their sum; by default, as the settings say."""
+        sides = _SIDES[which or self.settings.vectors]
+        if "outputs" in sides and self.settings.traits.tree:
+            raise W2VError(TREE_HAS_NO_OUTPUTS)
+        derived = len(sides) > 1 or self.settings.center
+        matrix = self._derived(*sides) if derived else getattr(self, sides[0])
+        return Vectors(self.vocabulary.words, matrix, Tokenizer.of(self.settings), self.why_absent)
+
+    def plain_vectors(self) -> Vectors:
+        """The input rows as they were trained."""
+        return Vectors(self.vocabulary.words, self.inputs, Tokenizer.of(self.settings), self.why_absent)
+
+    def _derived(self, first: Side, *others: Side) -> np.ndarray:
+        words, dim = len(self.vocabulary), self.settings.dim
+        require_memory(4 * words * dim, f"a matrix of {words:,} word vectors", "use a machine with more")
+        matrix = np.empty((words, dim), np.float32)
+        for part, tile in self.tiles(first):
+            matrix[part] = tile
+        for side in others:
+            for part, tile in self.tiles(side):
+                matrix[part] += tile
+        if self.settings.center:
+            matrix -= mean_row(matrix)
+        return matrix
+
+    def why_absent(self, word: str) -> str:
+        """Why a token of the corpus has no vector; empty if the model does not remember it."""
+        count, settings = self.rare.count_of(word), self.settings
+        if not count:
+            return ""
+        seen = f"it was seen {count:,} time{'s' * (count > 1)}"
+        if count < settings.min_count:
+            return f"{seen}, too rare for --min-count {settings.min_count}"
+        if settings.max_vocab and len(self.vocabulary) >= settings.max_vocab:
+            return f"{seen}, too rare for --max-vocab {settings.max_vocab}"
+        return f"{seen}, and --vocab left it out"

@@ -1,0 +1,85 @@
+"""Words with one vector each."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from w2v_cli.model.tokens import Tokenizer
+
+
+def row_lengths(matrix: np.ndarray) -> np.ndarray:
+    """What to divide each row by to give it length 1; a row of zeros stays so."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+    return np.where(lengths == 0, 1, lengths)
+
+
+def unit_rows(matrix: np.ndarray) -> np.ndarray:
+    return matrix / row_lengths(matrix)[:, None]
+
+
+def all_finite(array: np.ndarray) -> bool:
+    """Needs no array of flags: NaN and infinity both show in the extremes."""
+    return bool(np.isfinite([array.min(initial=0), array.max(initial=0)]).all())
+
+
+def mean_row(matrix: np.ndarray) -> np.ndarray:
+    return matrix.mean(axis=0, dtype=np.float64).astype(np.float32)
+
+
+def centred(matrix: np.ndarray) -> np.ndarray:
+    return matrix - mean_row(matrix)
+
+
+class Vectors:
+    """`matrix[i]` is the float32 vector of `words[i]`. `why_absent` can say why a token of the corpus is not here."""
+
+    def __init__(
+        self,
+        words: list[str],
+        matrix: np.ndarray,
+        tokenizer: Tokenizer | None = None,
+        why_absent: Callable[[str], str] | None = None,
+    ) -> None:
+        self.words, self.matrix, self.tokenizer, self.why_absent = words, matrix, tokenizer or Tokenizer(), why_absent
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        return self.find(word) is not None
+
+    @property
+    def dim(self) -> int:
+        return self.matrix.shape[1]
+
+    @functools.cached_property
+    def index(self) -> dict[str, int]:
+        return dict(zip(self.words, itertools.count()))
+
+    @functools.cached_property
+    def caseless_index(self) -> dict[str, int]:
+        """From a word in upper case to its most frequent variant."""
+        return dict(zip(map(str.upper, reversed(self.words)), range(len(self) - 1, -1, -1), strict=True))
+
+    @functools.cached_property
+    def lengths(self) -> np.ndarray:
+        return row_lengths(self.matrix)
+
+    def first(self, limit: int | None) -> "Vectors":
+        if limit is None or limit >= len(self):
+            return self
+        return Vectors(self.words[:limit], self.matrix[:limit], self.tokenizer, self.why_absent)
+
+    def find(self, word: str) -> int | None:
+        """The id of the word, as it stands or else as the corpus's tokeniser would have stored it."""
+        word = str(word)  # token lists may hold numeric ids
+        return self.index[word] if word in self.index else self.index.get(self.tokenizer.as_token(word))
+
+    def known_ids(self, text: str) -> list[int]:
+        """The ids of the known words of `text`, tokenised as the corpus was."""
+        return [i for i in map(self.index.get, self.tokenizer.split(text)) if i is not None]

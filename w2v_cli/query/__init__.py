@@ -1,0 +1,1 @@
+"""Questions that a model answers, as functions over it."""

@@ -1,0 +1,54 @@
+"""The questions that cosines answer. Scores are divided by the rows' lengths, so the matrix is never copied."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from w2v_cli.errors import W2VError
+from w2v_cli.model.vectors import Vectors, unit_rows
+from w2v_cli.query.ranking import query_slices, top_of_tiles
+
+_TILE_SCORES, _TILE_WORDS = 1 << 19, 1024  # scores are ranked in tiles that fit the cache
+
+
+def cosines(vectors: Vectors, pairs: ArrayLike) -> np.ndarray:
+    """For each pair of ids."""
+    first, second = (unit_rows(vectors.matrix[ids]) for ids in np.asarray(pairs, int).reshape(-1, 2).T)
+    return np.einsum("ij,ij->i", first, second)
+
+
+def nearest(vectors: Vectors, queries: np.ndarray, n: int, method: str = "add") -> tuple[np.ndarray, np.ndarray]:
+    """The best n ids and scores for each row of ids: one word, or the a, b and c of an analogy.
+
+    A query's own words score -inf.
+    """
+    if n < 1 or method not in ("add", "mul"):
+        raise W2VError(f"n must be at least 1 and method add or mul, not {n!r} and {method!r}")
+    parts = query_slices(len(queries), max(n, _TILE_WORDS), _TILE_SCORES)
+    found = [top_of_tiles(_score_tiles(vectors, queries[part], n, method), n) for part in parts]
+    return np.vstack([ids for ids, _ in found]), np.vstack([values for _, values in found])
+
+
+def _score_tiles(vectors: Vectors, queries: np.ndarray, n: int, method: str) -> Iterator[np.ndarray]:
+    """Scores as (word, query), for at least n words at a time."""
+    probes = [unit_rows(vectors.matrix[ids]) for ids in queries.T]
+    if len(probes) == 3 and method == "add":
+        a, b, c = probes
+        probes = [unit_rows(b - a + c)]
+    step = max(n, _TILE_SCORES // len(queries))
+    for start in range(0, len(vectors), step):
+        tile = slice(start, start + step)
+        scores, *others = (_cosines(vectors, tile, probe) for probe in probes)
+        if others:
+            # With each cosine shifted to [0, 1]: cos(b) * cos(c) / (cos(a) + 1e-6).
+            scores = (others[0] + 1) * (others[1] + 1) / (2 * scores + (2 + 4e-6))
+        owners, places = np.nonzero((start <= queries) & (queries < start + step))
+        scores[queries[owners, places] - start, owners] = -np.inf
+        yield scores
+
+
+def _cosines(vectors: Vectors, tile: slice, probes: np.ndarray) -> np.ndarray:
+    """The division goes to whichever is smaller, the tile or its scores."""
+    rows, lengths = vectors.matrix[tile], vectors.lengths[tile, None]
+    return (rows / lengths) @ probes.T if len(probes) > vectors.dim else rows @ probes.T / lengths

@@ -1,0 +1,51 @@
+"""Settling a run's settings against the model that it updates or resumes.
+
+A flag that the model contradicts is refused. A config file gives way, so that a retuned preset breaks no daily job.
+"""
+
+import dataclasses
+import logging
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from w2v_cli.config.settings import MODEL_OPTIONS, Settings, flag
+from w2v_cli.errors import W2VError
+from w2v_cli.formats.config import Given
+
+log = logging.getLogger(__name__)
+_FIXED_BY_MODEL = ("dim", "objective", "architecture", "tokenize", "lowercase")
+_NOT_INHERITED = ("epochs", "lr", "seed", "freeze")
+
+
+def for_update(given: Given, base: Settings, path: str) -> Settings:
+    stored = base.stored()
+    for name in _FIXED_BY_MODEL:
+        if given.flags.get(name, stored[name]) != stored[name]:
+            raise W2VError(f"{path} has {flag(name)} {stored[name]}, which an update cannot change; drop {flag(name)}")
+    asked = {name: value for name, value in given.options.items() if name in MODEL_OPTIONS}
+    inherited = {name: value for name, value in stored.items() if name not in _NOT_INHERITED}
+    overruled = [name for name in _FIXED_BY_MODEL if asked.get(name, stored[name]) != stored[name]]
+    return _overrule(Settings(**inherited | asked), stored, overruled, given, path)
+
+
+def for_init(given: Given, settings: Settings, dim: int, path: str, updating: bool) -> Settings:
+    if dim != settings.dim and ("dim" in given.flags or updating):
+        raise W2VError(f"{path} has dimension {dim}, not {settings.dim}; give the same --dim")
+    if dim != settings.dim and "dim" in given.configured:
+        return _overrule(settings, {"dim": dim}, ["dim"], given, path)
+    return dataclasses.replace(settings, dim=dim)
+
+
+def for_resume(given: Given, settings: Settings, saved: Settings, path: str) -> Settings:
+    """A key that the config has lost gives way too. Any difference that is left is the caller's to refuse."""
+    then, now = saved.stored(), settings.stored()
+    overruled = [name for name in now if given.config and name not in given.flags and then[name] != now[name]]
+    return _overrule(settings, then, overruled, given, path)
+
+
+def _overrule(settings: Settings, stored: Mapping[str, Any], names: Iterable[str], given: Given, path: str) -> Settings:
+    kept, asked = {name: stored[name] for name in names}, settings.stored()
+    if kept:
+        changes = ", ".join(f"{flag(name)} {value} (not {asked[name]})" for name, value in kept.items())
+        log.warning(f"{path} wins over --config {given.config}, since it cannot change: keeping {changes}")
+    return dataclasses.replace(settings, **kept)
