@@ -135,8 +135,9 @@ def test_first_runs_at_once_then_a_hit_then_a_damaged_cache(corpus, tmp_path):
     messages = [process.communicate()[1] for process in runs]
     assert [process.returncode for process in runs] == [0, 0, 0] and "compiling" in messages[0]
     assert "compil" not in w2v("train", corpus, *SMALL, env=cache).stderr
-    for number, path in enumerate(sorted((tmp_path / "cache").rglob("*.nb[ic]"))):
-        path.write_bytes(path.read_bytes()[: 40 + number])
+    for path in (tmp_path / "cache").rglob("*.nbc"):
+        content = path.read_bytes()
+        path.write_bytes(content[:4096] + bytes(4096) + content[8192:])
     assert "damaged" in w2v("train", corpus, *SMALL, env=cache).stderr
     assert "compil" not in w2v("train", corpus, *SMALL, env=cache).stderr
     assert group_precision(w2v_cli.load("model.npz")) > 0.97

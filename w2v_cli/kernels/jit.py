@@ -1,10 +1,11 @@
-"""How kernels are compiled and cached. Every compile option is set here."""
+"""How kernels are compiled and cached. Every compile option, and every use of Numba's internals, is here."""
 
 import contextlib
 import functools
 import hashlib
 import logging
 import os
+import pickle
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -13,9 +14,13 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.extending import overload
+from numba.core.registry import cpu_target
+from numba.core.serialize import dumps
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, overload
 
-from w2v_cli.kernels.constants import Constants
+from w2v_cli.files.targets import open_target
+from w2v_cli.kernels.constants import Constants, ConstantsType, type_of
 
 log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,6 +29,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 _INLINED = {**_OPTIONS, "forceinline": True}
 _making = threading.Lock()
+
+
+@infer_getattr
+class _ConstantAttributes(AttributeTemplate):
+    key = ConstantsType
+
+    def generic_resolve(self, owner: ConstantsType, name: str) -> Any:
+        return type_of(getattr(owner.constants, name))
 
 
 def helper(function: Function) -> Function:
@@ -75,11 +88,9 @@ def _compile_aside(dispatcher: Any, args: tuple[Any, ...]) -> None:
 def _variant(function: Callable[..., Any], constants: Constants | None) -> Any:
     """The entry point for `function` with one set of compile-time constants.
 
-    Numba keys its cache on the defining file alone, and numbers the entries of one name in a way that
-    simultaneous first runs can mix up. So each source version, CPU and variant gets a name of its own.
+    Numba keys its cache on the defining file alone, so each source version, CPU and variant gets a name of its own.
     """
-    cpu = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()
-    tag = hashlib.sha256(repr((_source_digest(), cpu, constants)).encode()).hexdigest()[:16]
+    tag = hashlib.sha256(repr((_source_digest(), _cpu(), constants)).encode()).hexdigest()[:16]
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
     copy.__qualname__ = f"{function.__name__}_{tag}"
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(copy)
@@ -90,21 +101,47 @@ def _variant(function: Callable[..., Any], constants: Constants | None) -> Any:
     return dispatcher
 
 
+class _CheckedFiles:
+    """One file an entry, led by its digest. Numba's own store would run damaged machine code."""
+
+    def __init__(self, prefix: str, source_stamp: Any) -> None:
+        self._prefix, self._stamp = prefix, (numba.__version__, source_stamp)
+
+    def _path(self, key: Any) -> str:
+        return f"{self._prefix}.{hashlib.sha256(repr((numba.__version__, key)).encode()).hexdigest()[:16]}.nbc"
+
+    def load(self, key: Any) -> Any:
+        try:
+            content = Path(self._path(key)).read_bytes()
+        except FileNotFoundError:
+            return None
+        if content[:32] != hashlib.sha256(content[32:]).digest():
+            raise ValueError("the entry does not match its digest")
+        stamp, stored_key, entry = pickle.loads(content[32:])
+        return entry if (stamp, stored_key) == (self._stamp, key) else None
+
+    def save(self, key: Any, entry: Any) -> None:
+        content = dumps((self._stamp, key, entry))
+        with open_target(self._path(key)) as file:
+            file.write(hashlib.sha256(content).digest() + content)
+
+
 class _ForgivingCache(FunctionCache):
     """A cache whose faults cost a compilation and never the run."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        prefix = os.path.join(self.cache_path, self._impl.filename_base)
+        self._cache_file = _CheckedFiles(prefix, self._impl.locator.get_source_stamp())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             # The public method first imports all of the compiler, which takes 0.3 s and which these kernels,
             # having no runtime, do not need.
             found = self._load_overload(signature, context)
-        except Exception:  # unpickling damaged bytes can raise anything
+        except Exception:  # whatever is wrong with the entry, the next save replaces it
             found = None
             _say_once(logging.WARNING, "the compile cache is damaged; rebuilding it")
-            try:
-                self.flush()
-            except OSError:
-                _warn_uncached()
         if found is None:
             _say_once(logging.INFO, "compiling kernels for this CPU and these settings; later runs reuse them")
         return found
@@ -136,10 +173,15 @@ def _source_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
+def _cpu() -> tuple[str, str, str]:
+    """The target triple, the CPU's name and its features."""
+    return cpu_target.target_context.codegen().magic_tuple()
+
+
 def vector_lanes() -> int:
     """Floats in a vector: 16 with AVX-512, otherwise 8. W2V_LANES=8 or 16 forces a width on any CPU."""
     forced = os.environ.get("W2V_LANES")
     if forced in ("8", "16"):
         return int(forced)
-    *_, features = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()
+    *_, features = _cpu()
     return 16 if "+avx512f" in features.split(",") else 8
