@@ -33,8 +33,8 @@ def read(*paths, **options):
         census = counting.count_corpus(inputs.open_corpus(paths, run), chosen, run, ids, unwatched)
         vocabulary = census.tally.vocabulary(choose_words(census, chosen, run))
         adopt_vocabulary(census, ids, vocabulary)
-        text = " ".join("\n" if i < 0 else vocabulary.words[i] for i in np.concatenate(list(ids.blocks())).tolist())
-    lines = [words for line in text.split("\n") if (words := line.split())]
+        text = "\t".join("\n" if i < 0 else vocabulary.words[i] for i in np.concatenate(list(ids.blocks())).tolist())
+    lines = [words for line in text.split("\n") if (words := list(filter(None, line.split("\t"))))]
     return list(zip(vocabulary.words, vocabulary.counts.tolist(), strict=True)), lines
 
 
@@ -75,9 +75,41 @@ def test_scanner_matches_plain_python_at_every_boundary(mode, text, lowercase):
     expected = collections.Counter(token for line in lines for token in line).most_common(), list(filter(None, lines))
     for block in range(1, len(text) + 1):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(inputs, "BLOCK", block)
+            patch.setattr("w2v_cli.corpus.text.BLOCK", block)
             patch.setattr(counting, "BLOCK", block)
             assert read(write("c.txt", text), tokenize=mode, lowercase=lowercase) == expected
+
+
+def lines_of(source, tokenizer=None, **options):
+    return list(inputs.open_corpus(source, records(options)[1]).lines(tokenizer or Tokenizer()))
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.text("aZΣ猫,, \t\n\u00a0\u2028\ufeff", max_size=20), st.sampled_from(",\t 猫"), st.booleans())
+def test_a_separator_gives_the_same_items_at_every_boundary(text, separator, lowercase):
+    text, tokenizer = "x" + text + "\n", Tokenizer("words", lowercase, separator)
+    spaces = str.maketrans("\t\u2028\ufeff", "   ")
+    cells = [[cell.translate(spaces).strip() for cell in line.split(separator)] for line in text.split("\n")[:-1]]
+    lines = [[tokenizer.fold(cell) for cell in line if cell] for line in cells]
+    assert [tokenizer.split(line) for line in text.split("\n")[:-1]] == lines
+    for block in range(1, len(text) + 1):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("w2v_cli.corpus.text.BLOCK", block)
+            assert lines_of([write("c.txt", text)], tokenizer, separator=separator) == lines
+            assert read("c.txt", separator=separator, lowercase=lowercase)[1] == list(filter(None, lines))
+
+
+def test_lines_are_whole_and_lack_overlong_tokens(monkeypatch):
+    monkeypatch.setattr("w2v_cli.corpus.text.BLOCK", 7)
+    path = write("c.txt", f"One, two{' ' * 2000},{'é' * 501}, a{' ' * 2000}b\n\nlast")
+    assert lines_of([path], Tokenizer("words", True)) == [["one", "two", "a", "b"], [], ["last"]]
+    assert lines_of([path], separator=",") == [["One", "two"], [], ["last"]]
+
+
+def test_a_separator_lets_token_lists_hold_any_name():
+    lists = [[" whole milk", "", "nuts, salted", 7], ["two\nlines"]]
+    expected = [["whole milk", "nuts, salted", "7"], ["two lines"]]
+    assert lines_of(lists, separator=",") == read(*lists, separator=",")[1] == expected
 
 
 def test_words_that_differ_in_one_byte_or_only_in_length_stay_apart():
@@ -152,7 +184,7 @@ def test_a_named_pipe():
 
 
 def test_ties_are_stable_and_max_vocab_is_exact(monkeypatch):
-    monkeypatch.setattr(inputs, "BLOCK", 4096)
+    monkeypatch.setattr("w2v_cli.corpus.text.BLOCK", 4096)
     monkeypatch.setattr(counting, "BLOCK", 4096)
     words = [f"a-long-prefix-{i}" for i in np.random.default_rng(0).integers(20_000, size=60_000)]
     expected, path = collections.Counter(words).most_common(777), write_lines("c.txt", [words])
@@ -174,7 +206,7 @@ def test_unsegmented_text_warns(caplog):
 
 
 def test_counting_past_its_budget_keeps_frequent_words_exact(monkeypatch, caplog):
-    monkeypatch.setattr(inputs, "BLOCK", 1 << 14)
+    monkeypatch.setattr("w2v_cli.corpus.text.BLOCK", 1 << 14)
     monkeypatch.setattr(counting, "BLOCK", 1 << 14)
     monkeypatch.setattr(spool, "_BLOCK", 1000)
     path = write_lines("c.txt", [[f"common{i % 7}", f"once{i}", f"also{i % 5}"] for i in range(60_000)])

@@ -13,7 +13,7 @@ from w2v_cli.cli import console, options
 @click.option(
     "--config", type=options.FILE, metavar="NAME|FILE", help="Take the reading options from this preset or config."
 )
-@options.setting_flags("min_count", "max_vocab", "vocab", *options.READING)
+@options.setting_flags("min_count", "max_vocab", "vocab", *options.LAYOUT, *options.READING, "temp_dir")
 def vocab(corpus: tuple[str, ...], output: str, config: str | None, **flags: Any) -> None:
     """Count a corpus's words.
 

@@ -14,14 +14,14 @@ import numpy as np
 
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import RunSettings, Settings
-from w2v_cli.corpus.inputs import BLOCK, Corpus
+from w2v_cli.corpus.base import BLOCK, Corpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.kernels.scan import BEGINS, ENDS, find_tokens
 from w2v_cli.kernels.table import PADDING
-from w2v_cli.model.tokens import LETTER, MARK, MAX_TOKEN_BYTES, NEWLINE, SEPARATOR, SOLO, Tokenizer, character_classes
+from w2v_cli.model.tokens import LETTER, MARK, MAX_TOKEN_BYTES, NEWLINE, SEPARATOR, SOLO, Tokenizer
 from w2v_cli.model.vocabulary import PackedWords
 from w2v_cli.progress import Progress, Watcher
 
@@ -39,6 +39,7 @@ class Census:
     folded: np.ndarray | None = None  # with --lowercase: the tally's id for each id in the spool
     tokens: int = 0
     skipped: int = 0  # for their length
+    skipped_rows: int = 0  # of a table, for an empty cell
     fingerprint: str = ""
     exact: bool = True  # false once the tally has had to forget tokens
 
@@ -52,9 +53,10 @@ def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Sp
     tally, budget = census.tally, quantity("size", run.count_memory)
     budget /= 1 + settings.lowercase  # folding builds a second tally
     threads = min(run.threads or usable_cpus(), 32)
-    scan = functools.partial(_scan, tally, character_classes(settings.tokenize))
+    tokenizer, started = Tokenizer(settings.tokenize), time.monotonic()
+    blocks = _encoded(corpus.blocks(tokenizer), census)
+    scan = functools.partial(_scan, tally, corpus.splitter(tokenizer).classes)
     scan(bytearray(b"\n"))  # any compiling happens here, where Ctrl-C need not wait for it
-    blocks, started = _encoded(corpus.blocks(Tokenizer(settings.tokenize)), census), time.monotonic()
     with ThreadPoolExecutor(threads) as pool:
         # Threads look up one round of blocks while the next is read. New tokens are then added in corpus
         # order, so ids, and with them the order of tied words, do not depend on the threads.
@@ -78,6 +80,7 @@ def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Sp
             fraction = corpus.position / corpus.size if corpus.size else None
             watch(Progress("reading", fraction, census.tokens, time.monotonic() - started))
     watch(Progress("reading", 1.0, census.tokens, time.monotonic() - started, finished=True))
+    census.skipped_rows = corpus.skipped_rows
     _warn(census, run, lost, sample)
     if census.tokens == 0:
         fix = SEGMENTING if census.skipped else "give text with words separated by spaces"
@@ -134,11 +137,11 @@ def _lowercased(tally: Tally) -> tuple[Tally, np.ndarray]:
     """Fold case once for each distinct token: returns the folded tally, and its id for each of `tally`."""
     folded, mapping = _new_tally(), np.zeros(tally.size, np.int32)
     for ids in tally.parts():
-        text = tally.join(ids, np.full(len(ids), ord(" "), np.uint8)).tobytes().decode()
+        text = tally.join(ids, np.full(len(ids), ord("\t"), np.uint8)).tobytes().decode()
         data = np.frombuffer(text.lower().encode(), np.uint8)
-        spaces = data == ord(" ")
-        offsets = np.concatenate([[0], np.flatnonzero(spaces) - np.arange(len(ids))])
-        mapping[ids] = folded.add_counts(PackedWords(data[~spaces], offsets), tally.counts[ids])
+        tabs = data == ord("\t")
+        offsets = np.concatenate([[0], np.flatnonzero(tabs) - np.arange(len(ids))])
+        mapping[ids] = folded.add_counts(PackedWords(data[~tabs], offsets), tally.counts[ids])
     return folded, mapping
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from w2v_cli.config.settings import Settings
-from w2v_cli.corpus.inputs import Corpus
+from w2v_cli.corpus.base import Corpus
 from w2v_cli.errors import W2VError
 from w2v_cli.model.trained import Model
 from w2v_cli.query.probabilities import Predictor
@@ -61,8 +61,11 @@ def _subsampled(model: Model, text: Corpus, random: np.random.RandomState) -> np
     """The ids of the known words that survive subsampling, with -1 before and after each line."""
     vectors, parts = model.plain_vectors(), [np.array([-1], np.int32)]
     keep = model.vocabulary.keep_probabilities(model.settings.sample)
-    for block in text.blocks(vectors.tokenizer):
-        ids = np.array([i for line in block.split("\n") for i in (*vectors.known_ids(line), -1)][:-1], np.int32)
+    index, blocks = vectors.index | {"\n": -1}, text.blocks(vectors.tokenizer)
+    split = text.splitter(vectors.tokenizer).split
+    for block in blocks:
+        tokens = [token for line in block.split("\n") for token in (*split(line), "\n")][:-1]
+        ids = np.array([i for i in map(index.get, tokens) if i is not None], np.int32)
         words = np.flatnonzero(ids >= 0)
         parts.append(np.delete(ids, words[random.random_sample(len(words)) >= keep[ids[words]]]))
     return np.concatenate(parts)

@@ -14,6 +14,10 @@ from w2v_cli.config.settings import Settings
 # A token is a LETTER and any LETTERs and MARKs after it, or a SOLO and any MARKs after it.
 SEPARATOR, LETTER, MARK, SOLO, NEWLINE = range(5)
 MAX_TOKEN_BYTES = 1000
+ITEM_END = "\0"  # parts the items of a line on their way to the scanner; no text holds it
+# Inside an item these become spaces, since they would break the lines and columns that it is written in.
+BREAKS = "\0\t\n\v\f\r\x1c\x1d\x1e\x85\u2028\u2029\ufeff"
+_BREAK = re.compile(f"[{BREAKS}]")
 _HAN_AND_KANA = (
     (0x3005, 0x3007), (0x3021, 0x3029), (0x3038, 0x303C), (0x3041, 0x30FF), (0x31F0, 0x31FF), (0x3400, 0x9FFF),
     (0xF900, 0xFAFF), (0xFF66, 0xFF9D), (0x1AFF0, 0x1B16F), (0x20000, 0x323AF),
@@ -22,8 +26,11 @@ _HAN_AND_KANA = (
 
 @functools.cache
 def character_classes(mode: str) -> np.ndarray:
-    """The class of every code point."""
-    if mode == "whitespace":
+    """The class of every code point. The mode is that of --tokenize, or `items`."""
+    if mode == "items":
+        classes = np.full(sys.maxunicode + 1, LETTER, np.uint8)
+        classes[ord(ITEM_END)] = SEPARATOR
+    elif mode == "whitespace":
         classes = np.full(sys.maxunicode + 1, LETTER, np.uint8)
         classes[[code for code in range(0x3001) if chr(code).isspace()]] = SEPARATOR
     else:
@@ -54,20 +61,34 @@ def _token_pattern(mode: str) -> re.Pattern[str]:
     return re.compile(f"[{ranges(LETTER)}][{ranges(LETTER, MARK)}]*{solo}")
 
 
+def as_items(names: Iterable[str]) -> list[str]:
+    """Names as tokens: stripped, with spaces for any tabs and line breaks, and without the empty ones."""
+    items = list(map(str.strip, names))
+    if not "".join(items).isprintable():
+        items = [_BREAK.sub(" ", item).strip() for item in items]
+    return list(filter(None, items))
+
+
 @dataclass(frozen=True)
 class Tokenizer:
     mode: str = "whitespace"
     lowercase: bool = False
+    separator: str | None = None  # overrules the mode. It belongs to a file, so no model stores it
 
     @classmethod
     def of(cls, settings: Settings) -> "Tokenizer":
         return cls(settings.tokenize, settings.lowercase)
 
+    @property
+    def classes(self) -> np.ndarray:
+        """For scanning what `whole_tokens` gives."""
+        return character_classes("items" if self.separator else self.mode)
+
     def fold(self, word: str) -> str:
         return word.lower() if self.lowercase else word
 
     def split(self, text: str) -> list[str]:
-        tokens = _token_pattern(self.mode).findall(text)
+        tokens = as_items(text.split(self.separator)) if self.separator else _token_pattern(self.mode).findall(text)
         return list(map(str.lower, tokens)) if self.lowercase else tokens
 
     def as_token(self, word: str) -> str:
@@ -76,10 +97,13 @@ class Tokenizer:
         return tokens[0] if len(tokens) == 1 else self.fold(word)
 
     def whole_tokens(self, blocks: Iterable[str]) -> Iterator[str]:
-        """The same text, cut only between tokens and ending in a newline.
+        """The same text, cut only between tokens and ending in a newline. With a separator, ITEM_END parts them.
 
         Of a token that runs across blocks, only enough is kept for it to be over the length limit.
         """
+        return _whole_items(blocks, self.separator) if self.separator else self._whole_words(blocks)
+
+    def _whole_words(self, blocks: Iterable[str]) -> Iterator[str]:
         carried, last = "", "\n"
         for block in blocks:
             text, last = carried + block, block[-1]
@@ -103,3 +127,20 @@ class Tokenizer:
         if letters.any():
             return int(offset + after + letters.argmax())
         return int(offset + after - 1) if after and kinds[after - 1] == SOLO else len(text)
+
+
+def _whole_items(blocks: Iterable[str], separator: str) -> Iterator[str]:
+    def parted(text: str) -> str:
+        return "\n".join(ITEM_END.join(as_items(line.split(separator))) for line in text.split("\n"))
+
+    carried, last, enough = "", "\n", MAX_TOKEN_BYTES + 1
+    for block in blocks:
+        text, last = carried + block, block[-1]
+        cut = max(text.rfind(separator), text.rfind("\n")) + 1
+        rest = text[cut:].lstrip()
+        carried = rest[:enough] + rest[enough:].strip()[:1]
+        if cut:
+            whole = parted(text[:cut])
+            yield whole + ITEM_END * (text[cut - 1] != "\n" and whole[-1:] not in "\n")
+    if last != "\n":
+        yield parted(carried) + "\n"
