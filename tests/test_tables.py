@@ -1,18 +1,54 @@
 """Word pairs, word lists, weights and questions, as people save them."""
 
+import itertools
+import json
+
 import pytest
+from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import write
 
 from w2v_cli import W2VError
+from w2v_cli.cli.evaluate import evaluate
+from w2v_cli.evaluation.analogies import parse_questions, score_analogies
+from w2v_cli.evaluation.benchmarks import read_benchmark
 from w2v_cli.evaluation.pairs import parse_pairs
 from w2v_cli.files.sources import open_source
-from w2v_cli.formats.tables import read_word_list
+from w2v_cli.formats import tables
+from w2v_cli.formats.loading import load, vectors_of
+from w2v_cli.formats.tables import Table, read_weights, read_word_list, with_cells
 from w2v_cli.model.tokens import Tokenizer
 
+PAIRS = [("cat", "dog", 7.5), ("red", "blue", 1.25), ("sun", "moon", 3.5), ("cup", "mug", 9.75)]
+IDS = [("5", "3", 7.5), ("7", "0", 1.25), ("3", "6", 3.5), ("1", "4", 9.75)]
+WORDS = [("otter", 39), ("heron", 38), ("finch", 70), ("maple", 2)]
+VECTORS = "man 1 0 0\nwoman 1 1 0\nking 0 0 1\nqueen 0 1 1\napple -1 -1 -1\n"
 
-def pairs_in(content):
+
+def laid_out(top, layout, rows):
+    """In `layout`, {i} is the row's index and {comma} its number with a decimal comma."""
+    return top + "".join(
+        layout.format(*row, i=i, comma=str(row[-1]).replace(".", ",")) + "\n" for i, row in enumerate(rows)
+    )
+
+
+def words_in(content):
+    return read_word_list(str(write("words", content)), Tokenizer())
+
+
+def weights_in(content):
+    return read_weights(str(write("weights", content)), Tokenizer())
+
+
+def questions_in(content):
+    with open_source(str(write("questions", content))) as source:
+        return parse_questions(source.name, source.lines())
+
+
+def pairs_in(content, score_column=None):
     with open_source(str(write("pairs", content))) as source:
-        return parse_pairs(source.name, source.lines())
+        return parse_pairs(source.name, source.lines(), score_column)
 
 
 @pytest.mark.parametrize(
@@ -49,3 +85,258 @@ def test_faulty_pair_files(content, line):
 @pytest.mark.parametrize("content", ["#\n,\n007\n", "\ufeff#\t3\r\n,\t2\r\n007\t1", 'word,count\n#,3\n",",2\n007,1\n'])
 def test_word_lists(content):
     assert read_word_list(str(write("words", content)), Tokenizer()) == ["#", ",", "007"]
+
+
+@pytest.mark.parametrize("pairs", [PAIRS, IDS], ids=["words", "ids"])
+@pytest.mark.parametrize(
+    ("top", "layout"),
+    [
+        ("word1\tword2\tPOS\tSimLex999\tconc(w1)\tSimAssoc333\tSD(SimLex)\n", "{0}\t{1}\tA\t{2}\t2.{i}\t1\t0.4"),
+        ("", "{0}\t{1}\tV\t{2}\tSYNONYMS"),
+        ("Word 1,Word 2,Human (mean),1,2\n", "{0},{1},{2},9,{i}"),
+        (",item1,item2,score\n", "{i},{0},{1},{2}"),
+        ("\tleft\tright\tvalue\n", "{i}\t{0}\t{1}\t{2}"),
+        (",0,1,2\n", "{i},{0},{1},{2}"),
+        ('"x" "y" "z"\n', '"1{i}" "{0}" "{1}" {2}'),
+        ("pair_id,word1,word2,rating\n", "4{i},{0},{1},{2}"),
+        ("score,word1,word2\n", "{2},{0},{1}"),
+        ("pos,word1,word2,score\n", "N,{0},{1},{2}"),
+        ("a,b,raters,similarity\n", "{0},{1},12,{2}"),
+        ("Ratings,,\nMay 2020,,\n,,\na,b,score\n", "{0},{1},{2}"),
+        ("Ratings\t\t\n", "{0}\t{1}\t{2}"),
+        ("Our own ratings of pairs\nword1 word2 score\n", "{0} {1} {2}"),
+        ("sep=;\n", "{0};{1};{comma};;"),
+        ("", ",{0},{1},{2}"),
+        ("", '{0},{1},"{comma}"'),
+        ("", "{0}\t{1}\t{comma}"),
+        ("", "{0} {1} {comma}"),
+        ("", "{0} | {1} | {2}"),
+    ],
+)
+def test_layouts_of_pairs(top, layout, pairs, caplog):
+    assert pairs_in(laid_out(top, layout, pairs)) == pairs and not caplog.text
+
+
+@pytest.mark.parametrize("top", ["", "0,1,2,3\n", "id,left,right,value\n"])
+def test_an_index_before_words_needs_no_header(top):
+    assert pairs_in(laid_out(top, "{i},{0},{1},{2}", PAIRS)) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("top", "layout", "pairs", "choice"),
+    [
+        ("", "{0};{1};N;1,{i};{comma}", PAIRS, "5"),
+        ("a,b,first,Second\n", "{0},{1},{i},{2}", PAIRS, "second"),
+        ("a,b,rating1,rating2,mean\n", "{0},{1},{i},1,{2}", PAIRS, "mean"),
+        ("", "{i},{0},{1},{2}", IDS, "4"),
+    ],
+)
+def test_an_ambiguous_score_names_the_flag_that_settles_it(top, layout, pairs, choice, caplog):
+    content = laid_out(top, layout, pairs)
+    assert pairs_in(content, choice) == pairs and not caplog.text
+    assert pairs_in(content) != pairs and "--score-column" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("choice", "message"), [("rank", "1 to 3 or one of 'a, b, c'"), ("0", "1 to 3"), ("4", "1 to 3"), ("b", "line 2")]
+)
+def test_a_wrong_score_column(choice, message):
+    with pytest.raises(W2VError, match=f"pairs.*{message}"):
+        pairs_in(laid_out("a,b,c\n", "{0},{1},{2}", PAIRS), choice)
+
+
+@pytest.mark.parametrize("first", ["a,b,", "a,b", "a,,1", "a b 1.5", "a,b,n/a\nc,d,soon"])
+def test_a_faulty_first_row_is_no_title(first):
+    with pytest.raises(W2VError, match="pairs, line 1"):
+        pairs_in(laid_out(first + "\n", "{0},{1},{2}", PAIRS))
+
+
+@pytest.mark.parametrize(
+    ("top", "layout"),
+    [
+        ("", "{0} {1}"),
+        ("", "  {1} {0}"),
+        ("", '"{0}" {1}'),
+        ("", '"{0}"\t{1}'),
+        ("", '"{0}"'),
+        ("", "{0},,"),
+        ("", "{i},{0}"),
+        ("", "{i}\t{0}\t{1}"),
+        ("", "{0}\tnoun\t{1}"),
+        ("", "{0} {1} 0.5 -2"),
+        ("# our list\n", "{0}"),
+        ("word,kind\n", "{0},noun"),
+        (",0\n", "{i},{0}"),
+        ('"x"\n', '"{i}" "{0}"'),
+        (",word,count\n", "{i},{0},{1}"),
+        ("id;token;freq\n", "7{i};{0};{1}"),
+        ("count,word\n", "{1},{0}"),
+        ("Animals,\n,\nname,seen\n", "{0},{1}"),
+        ("Animals we saw\nword\tcount\n", "{0}\t{1}"),
+    ],
+)
+def test_layouts_of_word_lists(top, layout, caplog):
+    assert words_in(laid_out(top, layout, WORDS)) == [word for word, _ in WORDS] and not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("top", "layout"),
+    [("", "{0}"), ("", "{0},{1}"), (",count\n", "{0},{1}"), ("id,n\n", "{0},{1}"), (",item\n", "{i},{0}")],
+)
+def test_ids_are_not_taken_for_an_index(top, layout):
+    assert words_in(laid_out(top, layout, [(3, 9), (1, 12), (20, 4)])) == ["3", "1", "20"]
+
+
+@pytest.mark.parametrize("layout", ["{0}", '"{0}"', "{0}\t{i}", '"{0}",{i}', "{0};{i}"])
+@pytest.mark.parametrize(
+    "names", [["Old Mill Lane", "Apollo 13", "Alien"], ["Room 1", "Room 2", "Room 3"], ["Doe, Jane", "Poe, Al", "7 Up"]]
+)
+def test_names_may_hold_spaces(names, layout, caplog):
+    assert words_in(laid_out("", layout, [[name] for name in names])) == names and not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "words", "warning"),
+    [
+        ("Alien\nApollo 13\nJaws\n", ["Alien", "Apollo", "Jaws"], "line 2: 'Apollo 13' is read as a word and a count"),
+        ("a,b\nc,d\n", ["a,b", "c,d"], "read whole"),
+        ("word\notter\n", ["word", "otter"], "if it is a header"),
+        ('"a"\t2\n"b"\t1\n', ['"a"', "a", '"b"', "b"], "with and without"),
+    ],
+)
+def test_doubtful_word_lists_warn(content, words, warning, caplog):
+    assert words_in(content) == words and warning in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("\n", "lists no words"),
+        ("1,000\n2,500\n", "line 1: the comma"),
+        ("a 1\nb 2\nc d\n", "line 3"),
+        ("sea otter 3\nheron 2\nold oak tree 1\n", "line 1"),
+        ("film,title\n7,Alien\n3,Jaws\n", "'film' or 'title'"),
+    ],
+)
+def test_faulty_word_lists(content, message):
+    with pytest.raises(W2VError, match=f"words.*{message}"):
+        words_in(content)
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.text('"#,;|: 01a', min_size=1).map(str.strip) | st.sampled_from(["word", "sep=;"]), unique=True))
+def test_the_vocab_commands_output_round_trips(words):
+    words = [*filter(None, words), "z"]
+    counts = dict(zip(words, range(len(words), 0, -1), strict=True))
+    content = laid_out("", "{0}\t{1}", counts.items())
+    assert words_in(content) == words and weights_in(content) == counts
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [
+        ("a 1,5\nb 2\n", [1.5, 2]),
+        ("a;1,500\nb;2\n", [1.5, 2]),
+        ("a\t1,500\nb\t0,250\n", [1.5, 0.25]),
+        ('a,"1,500"\nb,"1,200,000"\n', [1500, 1.2e6]),
+        ("a\t1,500\nb\t2.5\n", [1500, 2.5]),
+        ("a;1.500\nb;1.200,5\n", [1500, 1200.5]),
+        ("a;1\u202f500\nb;2,5E-1\n", [1500, 0.25]),
+        (",word,weight\n0,a,3\n1,b,1\n2,b,1\n", [3, 2]),
+        ("weight word\n3 a\n2 b\n", [3, 2]),
+    ],
+)
+def test_weights(content, values, caplog):
+    assert weights_in(content) == dict(zip("ab", values, strict=True)) and not caplog.text
+
+
+@pytest.mark.parametrize("content", ["a\t2\nb\t1,500\n", "a 2\nb -1\n", "a 2\nb\n"])
+def test_faulty_weights(content):
+    with pytest.raises(W2VError, match="weights, line 2"):
+        weights_in(content)
+
+
+QUESTIONS = [["man", "woman", "king", "queen"], ["one", "1", "two", "2"], ["big", "bigger", "old", "older"]]
+
+
+@pytest.mark.parametrize(
+    ("top", "layout"),
+    [
+        (": s\n", "{0}\t{1} {2}\t{3}"),
+        (": s,,,\n", "{0}, {1}, {2}, {3}"),
+        ('": s";"";"";""\n', '"{0}";"{1}";"{2}";"{3}"'),
+        ("Our questions\n# a b c d\n: s\n", '"{0}" "{1}" "{2}" "{3}"'),
+        ("word1,word2,word3,word4\n: s\n", "{0},{1},{2},{3}"),
+        ("category,a,b,c,d\n", "s,{0},{1},{2},{3}"),
+        (",section,word1,word2,word3,target\n", "{i},s,{0},{1},{2},{3}"),
+    ],
+)
+def test_layouts_of_questions(top, layout):
+    assert questions_in(laid_out(top, layout, QUESTIONS)) == {"s": QUESTIONS}
+
+
+def test_bats_pairs_ask_about_each_other_and_take_any_answer():
+    sections = questions_in("man\twoman/lady\nking\tempress/apple/queen\n")
+    assert sections == {
+        "all": [["man", "woman", "king", "empress", "apple", "queen"], ["king", "empress", "man", "woman", "lady"]]
+    }
+    result = score_analogies(vectors_of(load(str(write("v", VECTORS)))), sections, 0)
+    assert (result["correct"], result["answered"], result["total"]) == (1, 1, 2)
+
+
+def test_rows_of_words_alone():
+    table = Table("t", enumerate(["node,label", '"New York",city', "7,2"], 1), with_cells(2))
+    assert table.header == ["node", "label"] and [row.cells for row in table] == [["New York", "city"], ["7", "2"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        ("man woman king queen\n", "accuracy"),
+        ("one 1 two 2\n", "accuracy"),
+        ("man,woman,king,queen\n", "accuracy"),
+        ("man\twoman\nking\tqueen\n", "accuracy"),
+        ("man king N 1\nman apple N 2\n", "spearman"),
+        ("a,b,score\nman,king,1\n", "spearman"),
+    ],
+)
+def test_training_tells_questions_from_pairs(content, kind):
+    assert kind in read_benchmark(str(write("b", content)))(vectors_of(load(str(write("v", VECTORS)))))
+
+
+@pytest.mark.parametrize(("content", "field", "value"), [("e f g h\n", "accuracy", 0.0), ("e f 1\n", "spearman", None)])
+def test_a_score_over_nothing_warns_once(content, field, value, caplog):
+    benchmark, vectors = read_benchmark(str(write("b", content))), vectors_of(load(str(write("v", VECTORS))))
+    assert [benchmark(vectors)[field] for _ in range(2)] == [value] * 2 and caplog.text.count("b has no") == 1
+
+
+def test_the_score_column_reaches_both_commands():
+    write("v", VECTORS), write("p", "a,b,x,y\nman,woman,1,2\nman,apple,2,1\n")
+    printed = CliRunner().invoke(evaluate, ["similarity", "v", "p", "--json", "--score-column", "y"]).stdout
+    assert json.loads(printed) == read_benchmark("p", "4")(vectors_of(load("v")))
+    assert json.loads(printed)["spearman"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("reader", [pairs_in, words_in, weights_in, questions_in, read_benchmark])
+@pytest.mark.parametrize(
+    "text",
+    ["a line of prose, which runs on for more words than a name would have\n", "word " * 30_000 + "\n"],
+    ids="ab",
+)
+def test_a_corpus_is_refused_from_its_first_lines(reader, text):
+    content = text * (3_000_000 // len(text)) + "\0"  # reading to the end would give another message
+    with pytest.raises(W2VError, match="^(?!.*NUL)"):
+        reader(str(write("b", content)) if reader is read_benchmark else content)
+
+
+def test_baskets_are_no_word_list():
+    with pytest.raises(W2VError, match="looks like a corpus"):
+        words_in("".join(" ".join(map(str, range(size, 2 * size))) + "\n" for size in range(1, 12)))
+
+
+def test_limits_on_rows(monkeypatch):
+    with pytest.raises(W2VError, match="limit of 2,000,000 questions"):
+        questions_in("a b\n" * 1500)
+    monkeypatch.setattr(tables, "MAX_ROWS", 300)
+    with pytest.raises(W2VError, match="limit of 300 rows"):
+        parse_pairs("endless", enumerate(itertools.repeat("a b 1")))

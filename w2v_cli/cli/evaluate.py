@@ -40,22 +40,22 @@ def evaluate() -> None:
 def analogies(restrict: int, method: str, as_json: bool, **inputs: Any) -> None:
     """Accuracy on analogy questions, counted as gensim does.
 
-    MODEL defaults to model.npz. QUESTIONS has `a b c d` lines under `: section` lines, and defaults to a small
-    model-labelled English set whose score is not comparable with published ones. A lone argument that opens with
-    a section line is QUESTIONS.
+    MODEL defaults to model.npz. QUESTIONS has `a b c d` lines, or BATS's `word answer/answer` lines, under any
+    `: section` lines. It defaults to a small model-labelled English set whose score is not comparable with published
+    ones. A lone argument that opens with a section line is QUESTIONS.
 
     \b
     Example:
       w2v eval analogies
       w2v eval analogies vectors.bin questions-words.txt --restrict 30000
     """
-    from w2v_cli.evaluation.analogies import score_analogies
+    from w2v_cli.evaluation.analogies import no_answers, score_analogies
     from w2v_cli.evaluation.builtin import NOTICE, builtin_sections
 
     vectors, sections = _analogy_inputs(**inputs)
     result = score_analogies(vectors, sections or builtin_sections(), restrict, method)
     if not result["answered"]:
-        log.warning("no question has all four of its words in the model; check the language, or raise --restrict")
+        log.warning(no_answers(inputs["questions"] or "the test") + "; check the language, or raise --restrict")
     if as_json:
         _print_json(result | ({} if sections else {"note": NOTICE}))
         return
@@ -106,37 +106,44 @@ def _analogy_inputs(
 @evaluate.command()
 @options.model_argument
 @click.argument("pairs", nargs=-1, required=True, type=options.FILE)
+@options.setting_flags("score_column")
 @options.restrict
 @options.as_json
 @options.model_reading
 @options.text_encoding
 def similarity(
-    model: str, pairs: Sequence[str], restrict: int, as_json: bool, encoding: str, encoding_errors: str, **reading: Any
+    model: str,
+    pairs: Sequence[str],
+    score_column: str | None,
+    restrict: int,
+    as_json: bool,
+    encoding: str,
+    encoding_errors: str,
+    **reading: Any,
 ) -> None:
     """Correlation with rated word pairs, counted as gensim does.
 
     Each file has `word word score` lines, separated by tabs, commas, semicolons or spaces, with or without a
-    header row. Pairs with an unknown word are skipped.
+    header row or further columns. Pairs with an unknown word are skipped.
 
     \b
     Example:
       w2v eval similarity model.npz wordsim353.tsv simlex999.txt
     """
-    from w2v_cli.evaluation.pairs import parse_pairs, score_pairs
+    from w2v_cli.evaluation.pairs import no_correlation, parse_pairs, score_pairs
     from w2v_cli.files.sources import one_stdin, open_source
 
     one_stdin(model, *pairs)
     tables = []
     for path in pairs:
         with open_source(path) as source:
-            tables.append(parse_pairs(source.name, source.lines(encoding, encoding_errors)))
+            tables.append(parse_pairs(source.name, source.lines(encoding, encoding_errors), score_column))
     vectors = options.load_vectors(model, **reading)
     rows: list[Sequence[Any]] = [("file", "spearman", "pearson", "coverage", "answered", "total")]
     for path, table in zip(pairs, tables, strict=True):
-        result = {"file": path} | score_pairs(vectors, table, restrict)
+        result: dict[str, Any] = {"file": path} | score_pairs(vectors, table, restrict)
         if result["spearman"] is None:
-            known = result["answered"]
-            log.warning(f"{path} has no correlation: that takes two pairs that differ, and the model knows {known}")
+            log.warning(no_correlation(path, result["answered"]))
         if as_json:
             _print_json(result)
         correlations = ("-" if result[name] is None else f"{result[name]:.4f}" for name in ("spearman", "pearson"))

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from w2v_cli.formats.tables import scored_rows, without_comments
+from w2v_cli.formats.tables import Line, Table, at_most, scored_rows, with_number, without_comments
 from w2v_cli.model.vectors import Vectors
 from w2v_cli.query import neighbours
 
 Pairs = list[tuple[str, str, float]]
 
 
-def parse_pairs(name: str, lines: Iterable[tuple[int, str]]) -> Pairs:
-    rows = scored_rows(name, without_comments(lines), 2, "word word score")
+def parse_pairs(name: str, lines: Iterable[Line], score_column: str | None = None) -> Pairs:
+    table = Table(name, at_most(name, without_comments(lines)), with_number(2))
+    rows = scored_rows(table, 2, "`word word score`", score_column)
     return [(one, other, score) for _, (one, other), score in rows]
 
 
@@ -30,6 +31,10 @@ def score_pairs(vectors: Vectors, pairs: Pairs, restrict: int) -> dict[str, Any]
         "answered": int(known.sum()),
         "total": len(pairs),
     }
+
+
+def no_correlation(name: str, answered: int) -> str:
+    return f"{name} has no correlation: that takes two pairs that differ, and the model knows {answered}"
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
