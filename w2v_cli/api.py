@@ -106,13 +106,13 @@ def load(path: Path, limit: int | None = None, encoding: str = "utf-8") -> Embed
 
 
 def train(
-    corpus: Path | Iterable[Path] | Iterable[Iterable[object]],
+    corpus: Path | Iterable[Path] | Iterable[Iterable[object]] | Any,
     *,
     config: Path | None = None,
     progress: Watcher = unwatched,
     **options: Any,
 ) -> Embeddings:
-    """Train on a path, several paths, or token lists, which are read once.
+    """Train on a path, several paths, token lists, which are read once, or a pandas, Polars or Arrow table.
 
     The options are the flags of `w2v train`, with _ for -. Nothing is written unless `output` is given.
     """

@@ -1,12 +1,15 @@
 """What every kind of corpus offers: its text, in blocks that end between tokens."""
 
 import abc
+import contextlib
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 from w2v_cli.model.tokens import ITEM_END, MAX_TOKEN_BYTES, Tokenizer
 
 BLOCK = 1 << 20  # characters
+TABLE_FLAGS = "pass --column NAME for a column of text or of lists, or --item NAME --group NAME for events"
+Blocks = Generator[str, None, None]
 
 
 class Corpus(abc.ABC):
@@ -18,8 +21,8 @@ class Corpus(abc.ABC):
     skipped_rows = 0  # of a table, for an empty cell
 
     @abc.abstractmethod
-    def blocks(self, tokenizer: Tokenizer) -> Iterator[str]:
-        """The last block ends in a newline. Case is not folded yet."""
+    def blocks(self, tokenizer: Tokenizer) -> Blocks:
+        """The last ends in a newline. Case is not folded yet. Closing them removes any temporary files."""
 
     def splitter(self, tokenizer: Tokenizer) -> Tokenizer:
         """What finds the tokens in the lines of `blocks`."""
@@ -29,12 +32,13 @@ class Corpus(abc.ABC):
         """The tokens of each line, blank ones too, as training sees them."""
         blocks, tokens = self.blocks(tokenizer), list[str]()
         split = dataclasses.replace(self.splitter(tokenizer), lowercase=False).split
-        for block in blocks:
-            for number, part in enumerate(block.split("\n")):
-                if number:
-                    yield list(map(str.lower, tokens)) if tokenizer.lowercase else tokens
-                    tokens = []
-                found = split(part)
-                if 4 * len(part) > MAX_TOKEN_BYTES:
-                    found = [token for token in found if len(token.encode(errors="replace")) <= MAX_TOKEN_BYTES]
-                tokens += found
+        with contextlib.closing(blocks):
+            for block in blocks:
+                for number, part in enumerate(block.split("\n")):
+                    if number:
+                        yield list(map(str.lower, tokens)) if tokenizer.lowercase else tokens
+                        tokens = []
+                    found = split(part)
+                    if 4 * len(part) > MAX_TOKEN_BYTES:
+                        found = [token for token in found if len(token.encode(errors="replace")) <= MAX_TOKEN_BYTES]
+                    tokens += found

@@ -1,5 +1,6 @@
 """The one pass over a corpus's text: tokenise, count, and spool ids."""
 
+import contextlib
 import functools
 import itertools
 import logging
@@ -54,10 +55,11 @@ def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Sp
     budget /= 1 + settings.lowercase  # folding builds a second tally
     threads = min(run.threads or usable_cpus(), 32)
     tokenizer, started = Tokenizer(settings.tokenize), time.monotonic()
-    blocks = _encoded(corpus.blocks(tokenizer), census)
+    reading = corpus.blocks(tokenizer)
+    blocks = _encoded(reading, census)
     scan = functools.partial(_scan, tally, corpus.splitter(tokenizer).classes)
-    scan(bytearray(b"\n"))  # any compiling happens here, where Ctrl-C need not wait for it
-    with ThreadPoolExecutor(threads) as pool:
+    with contextlib.closing(reading), ThreadPoolExecutor(threads) as pool:
+        scan(bytearray(b"\n"))  # any compiling happens here, where Ctrl-C need not wait for it
         # Threads look up one round of blocks while the next is read. New tokens are then added in corpus
         # order, so ids, and with them the order of tied words, do not depend on the threads.
         texts = list(itertools.islice(blocks, 2 * threads))

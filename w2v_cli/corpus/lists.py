@@ -1,8 +1,8 @@
 """A corpus of token lists, given in Python."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from w2v_cli.corpus.base import BLOCK, Corpus
+from w2v_cli.corpus.base import BLOCK, Blocks, Corpus
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.model.tokens import ITEM_END, Tokenizer, as_items
 
@@ -13,7 +13,7 @@ class ListCorpus(Corpus):
     def __init__(self, lists: Iterable[Iterable[object]], itemised: bool = False) -> None:
         self.lists, self.itemised = lists, itemised
 
-    def blocks(self, tokenizer: Tokenizer) -> Iterator[str]:
+    def blocks(self, tokenizer: Tokenizer) -> Blocks:
         lines, size = [], 0
         for number, line in enumerate(self.lists, 1):
             if isinstance(line, str | bytes) or not isinstance(line, Iterable):

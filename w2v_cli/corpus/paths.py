@@ -7,8 +7,11 @@ from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import STDIN
 
 
-def expand(paths: Iterable[str], _parents: tuple[str, ...] = ()) -> list[str]:
-    """Replace each folder by the files under it, sorted by name. Hidden files in folders are passed over."""
+def expand(paths: Iterable[str], tables: bool = False, _parents: tuple[str, ...] = ()) -> list[str]:
+    """Replace each folder by the files under it, sorted by name.
+
+    Hidden files in folders are passed over, and among tables so are markers such as _SUCCESS.
+    """
     files = []
     for path in paths:
         if path != "-" and os.path.isdir(path):
@@ -18,7 +21,8 @@ def expand(paths: Iterable[str], _parents: tuple[str, ...] = ()) -> list[str]:
                 names = sorted(name for name in os.listdir(path) if not name.startswith("."))
             except OSError as error:
                 raise W2VError(f"cannot read {path}: {error.strerror}; check its permissions") from None
-            inside = expand((os.path.join(path, name) for name in names), (*_parents, real))
+            names = [name for name in names if not (tables and name.startswith("_") and "=" not in name)]
+            inside = expand((os.path.join(path, name) for name in names), tables, (*_parents, real))
             if not inside and not _parents:
                 raise W2VError(f"the folder {path} holds no files; name a folder with text in it")
             files += inside
@@ -33,3 +37,7 @@ def expand(paths: Iterable[str], _parents: tuple[str, ...] = ()) -> list[str]:
 
 def name_of(paths: Sequence[str]) -> str:
     return ", ".join(STDIN if path == "-" else path for path in paths[:3]) + ", …" * (len(paths) > 3)
+
+
+def is_parquet(head: bytes) -> bool:
+    return head.startswith(b"PAR1") and (head[4:5] == b"\x15" or b"\0" in head)  # text may start with that word too

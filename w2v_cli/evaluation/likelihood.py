@@ -1,5 +1,6 @@
 """Held-out cross-entropy under the exact softmax, on pairs formed as training forms them."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -63,11 +64,12 @@ def _subsampled(model: Model, text: Corpus, random: np.random.RandomState) -> np
     keep = model.vocabulary.keep_probabilities(model.settings.sample)
     index, blocks = vectors.index | {"\n": -1}, text.blocks(vectors.tokenizer)
     split = text.splitter(vectors.tokenizer).split
-    for block in blocks:
-        tokens = [token for line in block.split("\n") for token in (*split(line), "\n")][:-1]
-        ids = np.array([i for i in map(index.get, tokens) if i is not None], np.int32)
-        words = np.flatnonzero(ids >= 0)
-        parts.append(np.delete(ids, words[random.random_sample(len(words)) >= keep[ids[words]]]))
+    with contextlib.closing(blocks):
+        for block in blocks:
+            tokens = [token for line in block.split("\n") for token in (*split(line), "\n")][:-1]
+            ids = np.array([i for i in map(index.get, tokens) if i is not None], np.int32)
+            words = np.flatnonzero(ids >= 0)
+            parts.append(np.delete(ids, words[random.random_sample(len(words)) >= keep[ids[words]]]))
     return np.concatenate(parts)
 
 

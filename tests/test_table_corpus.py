@@ -1,0 +1,337 @@
+"""Tables as corpora: every format gives the lines of the equivalent text, or a message that names the fault."""
+
+import bz2
+import datetime
+import decimal
+import gzip
+import json
+import logging
+import lzma
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support import DIM, rows, w2v, write, write_lines
+
+import w2v_cli
+from w2v_cli import W2VError
+from w2v_cli.config.settings import records
+from w2v_cli.corpus import counting
+from w2v_cli.corpus.inputs import open_corpus
+from w2v_cli.corpus.tables import database, events
+from w2v_cli.evaluation.likelihood import score_likelihood
+from w2v_cli.model.tokens import Tokenizer
+
+EVENTS = {"item": "i", "group": "g"}
+ORDERED = EVENTS | {"order": "t"}
+CSV = 'g,i,t\nz,007,10\na,NA,2\nz,"nuts, salted",9\na,whole milk,2\nz,7.0,10\n'
+COLUMNS = {"g": list("zazaz"), "i": ["007", "NA", "nuts, salted", "whole milk", "7.0"], "t": [10, 2, 9, 2, 10]}
+RECORDS = pa.table(COLUMNS).to_pylist()
+JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
+LINES = [["nuts, salted", "007", "7.0"], ["NA", "whole milk"]]
+
+
+def corpus_of(source, **options):
+    return open_corpus([source] if isinstance(source, str | Path) else source, records(options)[1])
+
+
+def lines(source, **options):
+    return list(corpus_of(source, **options).lines(Tokenizer()))
+
+
+def refused(source, **options):
+    with pytest.raises(W2VError) as caught:
+        lines(source, **options)
+    return str(caught.value)
+
+
+def parquet(columns):
+    pq.write_table(pa.table(columns), sink := pa.BufferOutputStream())
+    return sink.getvalue().to_pybytes()
+
+
+def delimited(delimiter, **options):
+    return pd.DataFrame(COLUMNS).to_csv(sep=delimiter, **{"index": False} | options)
+
+
+def timed(*times):
+    return write("t.csv", "g,i,t\n" + "".join(f'u,{i},"{time}"\n' for i, time in enumerate(times)))
+
+
+FORMS = {
+    "csv": CSV,
+    **{name: delimited(mark) for name, mark in {"tsv": "\t", "semicolons": ";", "bars": "|", "spaces": " "}.items()},
+    "all quoted, with an index": delimited(",", quoting=1, index=True),
+    "windows": "\ufeff" + CSV.replace("\n", "\r\n"),
+    "mixed endings": CSV.replace("\n", "\r\n", 2).rstrip(),
+    "titles and blanks": 'Sales, "all shops\n\n,,\n' + CSV.replace("\n", "\n\n  \n"),
+    "padded": CSV.replace("g,i,t", " g , i , t").replace("NA,", " NA , "),
+    "joined by cat": CSV.replace("a,NA", "\ufeffg,i,t\na,NA"),
+    "gzip": gzip.compress(CSV.encode()),
+    "json lines": "\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n"),
+    "json array": json.dumps(RECORDS, indent=2),
+    "json in bzip2": bz2.compress(JSON_LINES.encode()),
+    "parquet": parquet(COLUMNS),
+    "parquet in xz": lzma.compress(parquet(COLUMNS)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_file_gives_the_same_lines(form):
+    assert lines(write("table", FORMS[form]), **ORDERED) == LINES
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pd.DataFrame,
+        lambda columns: pd.DataFrame(columns).astype("category"),
+        lambda columns: pd.DataFrame(columns, dtype=object).set_index("g"),
+        pl.DataFrame,
+        pl.LazyFrame,
+        pa.table,
+        pa.record_batch,
+        lambda columns: pa.table(columns).to_reader(),
+    ],
+)
+def test_tables_in_memory(make):
+    assert lines(make(COLUMNS), **ORDERED) == LINES
+    assert "no column 'I'; its columns are" in refused(make(COLUMNS), item="I", group="g")
+    assert "item= and group=" in refused(make(COLUMNS))
+
+
+def test_a_series_still_holds_token_lists():
+    assert lines(pd.Series([["a", "b"]])) == lines(pl.Series([["a", "b"]])) == [["a", "b"]]
+
+
+def test_standard_input_and_other_encodings():
+    done = w2v("vocab", "-", "--item=i", "--group=g", "--min-count=1", "--encoding=utf-16", stdin=CSV.encode("utf-16"))
+    assert [word for word, _ in rows(done)] == ["007", "nuts, salted", "7.0", "NA", "whole milk"]
+
+
+def test_a_folder_of_partitions_in_several_formats():
+    write("d/g=a%2Fb/part-0", parquet({"i": [7], "t": [10]}))
+    write("d/g=a%2Fb/part-1", "t;i\n9;8\n")
+    write("d/g=a%2Fb/part-2", "")
+    write("d/g=007/part-0", '{"i": 9, "t": 1}')
+    write("d/g=__HIVE_DEFAULT_PARTITION__/part-0", "i,t\nlost,1\n")
+    write("d/_SUCCESS", "done")
+    assert lines("d", **ORDERED) == [["9"], ["8", "7"]]
+
+
+@pytest.mark.parametrize(
+    ("values", "ids"),
+    [
+        (pa.array([7.0, None, float("nan"), 1e15, 2.5]), ["7", "1000000000000000", "2.5"]),
+        (pa.array([2**64 - 1, None], pa.uint64()), [str(2**64 - 1)]),
+        (pa.array([decimal.Decimal(10**30 + 1)], pa.decimal128(38, 2)), [str(10**30 + 1)]),
+        (pa.array([b"007", b"\xff\x01"]), ["007", "FF01"]),
+        (pa.array(["a\r\nb", "\tc\td\u00a0", " ", "e\0f\u2028g", "\ufeff猫"]), ["a  b", "c d", "e f g", "猫"]),
+    ],
+)
+def test_ids_stay_as_typed(values, ids):
+    assert lines(write("t", parquet({"g": [1] * len(values), "i": values})), **EVENTS) == [ids]
+    assert lines(write("t", parquet({"c": pa.ListArray.from_arrays([0, len(values)], values)})), column="c") == [ids]
+
+
+def test_ids_of_mixed_types_stay_as_typed():
+    values, ids = [7.0, None, 10**40 + 1, "007", float("nan"), "1.0"], [["7", str(10**40 + 1), "007", "1.0"]]
+    assert lines(write("t", "\n".join(json.dumps({"g": 1, "i": value}) for value in values)), **EVENTS) == ids
+    assert lines(write("t", json.dumps({"c": values})), column="c") == ids
+    assert (
+        lines(pd.DataFrame({"g": 1, "i": values}), **EVENTS) == lines(pd.DataFrame({"c": [values]}), column="c") == ids
+    )
+    assert lines(pl.DataFrame({"g": [1], "i": pl.Series([2**100], dtype=pl.Int128)}), **EVENTS) == [[str(2**100)]]
+    assert lines(write("t", pd.DataFrame({"g": 1, "i": [7, None, 10]}).to_csv()), **EVENTS) == [["7", "10"]]
+    assert "too large to be exact" in refused(pa.table({"g": [1], "i": [2.0**60]}), **EVENTS)
+
+
+def test_rows_with_empty_cells_are_counted(caplog):
+    corpus = corpus_of(write("t.csv", "g,i,t\n1,a,1\n,b,2\n1, ,3\n1,c,\n1,d,0\n"), **ORDERED)
+    census = counting.count_corpus(corpus, *records({}), None, lambda _: None)
+    assert (census.tokens, census.skipped_rows) == (2, 3)
+    assert caplog.messages == ["skipped 3 of the 5 rows of t.csv for an empty 'i' or 'g' or 't'"]
+    assert "every row has an empty 'i'" in refused(write("t.csv", "g,i\n1,\n"), **EVENTS)
+    assert "no rows" in refused(write("t.csv", "g,i\n"), **EVENTS)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("10", "9.5", "-1e3"),
+        (2**62 + 2, 2**62 + 1, 2**62),
+        ("2024-01-02", "2024-01-01T23:00:00Z", "2024-01-02 01:00:00+05:00"),
+        tuple(f"2024-01-01 00:00:00.00000000{n}" for n in (3, 2, 1)),
+        ("1/2/2025 8:26", "12/13/2024 1:00 PM", "12/13/2024 9:00 AM"),
+        ("01.03.2024", "13.02.2024", "02.02.2024"),
+        ("1 Apr 2024", "March 5, 2024", "09-Feb-2024"),
+        ("10:00", "9:30:01", "9:30"),
+    ],
+)
+def test_order_is_that_of_numbers_or_times(times):
+    assert lines(timed(*times), **ORDERED) == [["2", "1", "0"]]
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        (("01/01/2024", "01/02/2024"), "t.csv, row 2: '01/02/2024' in 't' may have its day or its month first"),
+        (("01-02-03",), "row 1: cannot sort by '01-02-03'"),
+        (("1", "2", "soon"), "row 3: cannot sort by 'soon'"),
+        (("13/01/2024", "01/13/2024"), "row 2: cannot sort by '01/13/2024'"),
+        (("1,5",), "cannot sort by '1,5'"),
+        ((20240131, 20240201), "whether 20240131 in 't' is a date"),
+    ],
+)
+def test_doubtful_orders_are_refused(times, message):
+    assert message in refused(timed(*times), **ORDERED, gap="1h")
+
+
+@pytest.mark.parametrize(("power", "unit"), [*enumerate(["seconds", "milliseconds", "microseconds", "nanoseconds"])])
+def test_gaps_in_epoch_numbers(power, unit, caplog, monkeypatch):
+    caplog.set_level(logging.INFO, "w2v_cli")
+    monkeypatch.setattr(events, "STEP", 2)
+    times = [
+        (1_700_000_000 + seconds) * 1000**power + extra for seconds, extra in [(0, 0), (1800, 0), (3600, 1), (3601, 1)]
+    ]
+    assert lines(timed(*times), **ORDERED, gap="30m") == [["0", "1"], ["2", "3"]]
+    assert f"as {unit} since 1970" in caplog.text
+
+
+@pytest.mark.parametrize("kind", [pa.timestamp("ns"), pa.timestamp("ms", "Asia/Tokyo"), pa.date32(), pa.string()])
+def test_gaps_in_times(kind):
+    times = pa.array([datetime.datetime(2024, 1, day) for day in (4, 1, 2)]).cast(kind)
+    path = write("t", parquet({"g": [1, 1, 1], "i": list("abc"), "t": times}))
+    assert lines(path, **ORDERED, gap="1d") == [["b", "c"], ["a"]]
+    assert "numbers in some files and times in others" in refused([path, write("u", FORMS["parquet"])], **ORDERED)
+
+
+def test_many_events_keep_their_order_on_many_threads():
+    groups, times = np.random.default_rng(0).integers([[5000], [4]], size=(2, 300_000))
+    pq.write_table(pa.table({"g": groups, "i": np.arange(len(groups)), "t": times}), "t", row_group_size=20_000)
+    expected = {}
+    for row, (group, time) in enumerate(zip(groups.tolist(), times.tolist(), strict=True)):
+        expected.setdefault(group, []).append((time, row))
+    assert lines("t", **ORDERED, threads=4) == [[str(row) for _, row in sorted(line)] for line in expected.values()]
+
+
+def test_a_table_trains_and_scores_as_its_text_does():
+    baskets = np.random.default_rng(0).integers(30, size=(200, 4))
+    frame = pd.DataFrame({"g": np.tile(np.arange(200), 4), "i": baskets.T.ravel()})
+    options = dict(dim=DIM, sample=0, threads=1)
+    text = w2v_cli.train(write_lines("c.txt", baskets), **options)
+    for source in (frame, write("t.csv", frame.to_csv())):
+        table = w2v_cli.train(source, **EVENTS, **options, checkpoint="state.npz", resume=True, output="m.npz")
+        assert table.words == text.words and np.array_equal(table.matrix, text.matrix)
+    assert table.report["resumed_at"] == 1
+    assert score_likelihood(text.model, corpus_of(frame, **EVENTS), 99) == score_likelihood(
+        text.model, corpus_of("c.txt"), 99
+    )
+    assert "new item" in w2v_cli.train(pd.DataFrame({"c": [["new item", 3]] * 5}), column="c", update="m.npz").words
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,c\n1,"a ""b""\nc"\n2,\n3,"d, e"\n',
+        'id,c\n1,"a \\"b\\" c"\n3,"d, e"\n',
+        'c\na "b" c\nd, e\n',
+        'id\tc\n1\ta "b" c\n3\td, e\n',
+        '{"id": 0}\n{"c": "a \\"b\\"\\nc"}\n{"c": null}\n{"c": "d, e"}\n',
+        parquet({"c": [None, 'a "b"\r\nc', "d, e"]}),
+    ],
+    ids=range(6),
+)
+def test_a_column_of_text(content):
+    assert lines(write("t", content), column="c") == [["a", '"b"', "c"], ["d,", "e"]]
+    assert lines("t", column="c", separator=",")[1] == ["d", "e"]
+
+
+def test_a_stray_quote_swallows_no_rows_of_tsv():
+    assert lines(write("t", 'g\ti\n1\t"a\n1\tb\n1\t12"\n'), **EVENTS) == [['"a', "b", '12"']]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('Title\ng,i\n1,"a\nb"\n\n2,b,c\n', "t, line 6: '2,b,c' has more cells"),
+        ("g,i,x\n" + "1,a,b\n" * 30_000 + "2,b\n", "t, line 30002: '2,b' has fewer cells"),
+        ('g,i\n1,a\n1,"b\n2,c\n', "t, line 3: '1,\"b' has a quote"),
+        (b"g,i\n1,caf\xe9\n", "t, line 2: bytes that are not valid"),
+        ("Title\ng;item;t\n1;2;3\n", "no column 'i'; its columns are 'g', 'item', 't'"),
+        ("g,i,i\n1,2,3\n", "several columns named 'i'"),
+        ('{"g": 1, "i": 2}\n\n{"g": 1, "i"\n', "t, line 3: this is not valid JSON"),
+        ('{"g": 1, "i": 2}\n[1]\n', "t, line 2: this is not a JSON object"),
+        ('[{"g": 1, "i": 2}, {"g"', "not a whole JSON array"),
+        ('{"g": 1, "i": [2]}\n', "t: the column 'i' holds lists"),
+        ('{"g": 1}\n{"x": 1}\n', "its columns are 'g', 'x'"),
+        (parquet({"g": [1], "i": [[2]]}), "t: the column 'i' holds lists"),
+        (parquet(COLUMNS)[:-9], "cannot read t ("),
+        (gzip.compress(CSV.encode())[:-9], "damaged"),
+    ],
+    ids=range(14),
+)
+def test_faults_are_named(content, message):
+    assert message in refused(write("t", content), **EVENTS)
+
+
+def test_a_column_may_not_mix_lists_and_text():
+    assert "both lists and text" in refused(write("t", '{"c": ["a"]}\n{"c": "b c"}\n'), column="c")
+    assert "both lists and text" in refused([write("t", '{"c": ["a"]}'), write("u", "c\nb c\n")], column="c")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "t is a Parquet table, not text; pass --column NAME"),
+        ({"item": "i"}, "--item needs --group"),
+        ({"group": "g"}, "--group needs --item"),
+        ({"order": "t"}, "--order needs --item"),
+        (EVENTS | {"gap": "1h"}, "--gap needs --order"),
+        (EVENTS | {"column": "c"}, "--column does not go with"),
+        (EVENTS | {"separator": ";"}, "--separator does not go with"),
+        ({"item": "i", "group": "i"}, "the same column"),
+        (EVENTS | {"temp_dir": "absent"}, "cannot work on t in absent"),
+    ],
+)
+def test_bad_options(options, message):
+    assert message in refused(write("t", FORMS["parquet"]), **options)
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    assert "pip install 'w2v-cli[tables]'" in refused(write("t", CSV), **EVENTS)
+
+
+@pytest.mark.parametrize("path", ["a[1]*?'.x", "s3://bucket/t", "~/t", "a\\[1]"])
+def test_names_and_paths_stay_text(path):
+    item, group = "i'); DROP TABLE events; --", '"$.g/~0*"'
+    frame = pd.DataFrame({item: ["a", "b"], group: 1})
+    write("a1xy'.x", parquet({item: ["decoy"], group: [2]}))
+    os.mkdir("t[e]m'p")
+    for content in (frame.to_parquet(), frame.to_csv(), frame.to_json(orient="records", lines=True)):
+        write(path, content)
+        assert lines(path, item=item, group=group, temp_dir="t[e]m'p") == [["a", "b"]]
+    assert not os.listdir("t[e]m'p")
+
+
+def test_the_database_loads_no_extension_and_spills_in_its_folder():
+    with database.scratch(records({"temp_dir": "."})[1], "t") as scratch:
+        names = "autoinstall_known_extensions", "autoload_known_extensions", "temp_directory"
+        install, load, spill = (scratch.row(f"SELECT current_setting('{name}')")[0] for name in names)
+    assert not install and not load and spill.startswith(scratch.folder)
+
+
+def test_an_interrupt_stops_a_query_and_leaves_nothing():
+    with pytest.raises(KeyboardInterrupt), database.scratch(records({"temp_dir": "."})[1], "t") as scratch:
+        threading.Timer(0.1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+        scratch.row("SELECT sum(hash(range)) FROM range(1e10::BIGINT)")
+    assert not os.listdir()

@@ -1,0 +1,1 @@
+"""Tables as corpora. DuckDB parses, groups and sorts them, and only these modules import it."""
