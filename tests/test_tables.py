@@ -103,6 +103,7 @@ def test_word_lists(content):
         ("pos,word1,word2,score\n", "N,{0},{1},{2}"),
         ("a,b,raters,similarity\n", "{0},{1},12,{2}"),
         ("Ratings,,\nMay 2020,,\n,,\na,b,score\n", "{0},{1},{2}"),
+        ("Pair,,Result\nword1,word2,score\n", "{0},{1},{2}"),
         ("Ratings\t\t\n", "{0}\t{1}\t{2}"),
         ("Our own ratings of pairs\nword1 word2 score\n", "{0} {1} {2}"),
         ("sep=;\n", "{0};{1};{comma};;"),
@@ -199,6 +200,7 @@ def test_names_may_hold_spaces(names, layout, caplog):
     ("content", "words", "warning"),
     [
         ("Alien\nApollo 13\nJaws\n", ["Alien", "Apollo", "Jaws"], "line 2: 'Apollo 13' is read as a word and a count"),
+        ("Our list\na\t2\nb\t1\n", ["Our list", "a", "b"], "if it is a title"),
         ("a,b\nc,d\n", ["a,b", "c,d"], "read whole"),
         ("word\notter\n", ["word", "otter"], "if it is a header"),
         ('"a"\t2\n"b"\t1\n', ['"a"', "a", '"b"', "b"], "with and without"),
@@ -254,6 +256,10 @@ def test_weights(content, values, caplog):
 def test_faulty_weights(content):
     with pytest.raises(W2VError, match="weights, line 2"):
         weights_in(content)
+
+
+def test_a_row_of_totals_warns(caplog):
+    assert weights_in("a,1\nb,2\nTotal,3\n")["Total"] == 3 and "line 3: 'Total' is read as a word" in caplog.text
 
 
 QUESTIONS = [["man", "woman", "king", "queen"], ["one", "1", "two", "2"], ["big", "bigger", "old", "older"]]

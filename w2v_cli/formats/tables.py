@@ -91,9 +91,9 @@ class Table:
             below = self.sample[at + 1 :]
             if row.cells[0].startswith(": ") or row.cells[0] == ":" and is_header:
                 return
-            titled = self.separator == _SPACE and not is_header and _NUMBER_NAME.fullmatch(below[0].cells[-1])
-            if titled and not any(map(_looks_numeric, row.cells[1:3])):
-                continue  # a title of several words
+            names = not is_header and any(map(_NUMBER_NAME.fullmatch, below[0].cells[1:]))
+            if names and not any(map(_looks_numeric, (*row.cells[1:3], *below[0].cells))):
+                continue  # a title of several cells
             if is_header(row) if is_header else _is_header(row, below, numeric):
                 above = (_filled(title.cells) for title in self.sample[:at])
                 if self.separator == _SPACE or all(size < len(row.cells) for size in above):
@@ -155,7 +155,7 @@ def _split(line: str, separator: str, unquote: bool = True) -> list[str]:
     if '"' in line and separator in ",;|":
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     if not unquote or '"' not in line:
-        return _raw_cells(line, separator) if unquote or separator != _SPACE else line.split()
+        return line.split() if separator == _SPACE else list(map(str.strip, line.split(separator)))
     return [_unquoted(cell) for cell in _raw_cells(line, separator)]
 
 
@@ -202,7 +202,8 @@ def _is_header(row: Row, below: Sequence[Row], numeric: Sequence[int]) -> bool:
         return [other.cell(0) for other in below[:3]] in (["0", "1", "2"], ["1", "2", "3"]) and (
             len(following) == 2 and not _looks_numeric(following[1])
         )
-    if len(names) < 2 and cells[0] or _looks_numeric(cells[0]):
+    spilt = len(cells) > len(following) and cells[0].startswith('"')
+    if len(names) < 2 and cells[0] or _looks_numeric(cells[0]) or spilt:
         return False
     over = [row.cell(column) for column in numeric if column]
     if not over:
@@ -240,6 +241,8 @@ def _bare(cell: str) -> str:
 
 
 def _looks_numeric(cell: str) -> bool:
+    if len(cell) < 20 and cell.isascii() and cell.isdigit():  # the common case, for speed
+        return True
     if is_number(cell):
         return math.isfinite(float(cell))
     return cell[-1:].isdigit() and bool(_LOCAL_NUMBER.fullmatch(_bare(cell)))
@@ -256,6 +259,8 @@ def _numbers_by_column(rows: Iterable[Sequence[str]]) -> collections.Counter[int
 def _numbers(table: Table, cells: Sequence[Line]) -> list[float]:
     """The column as a whole says whether its commas are decimal or group thousands."""
     odd = [(number, _bare(cell)) for number, cell in cells if not is_number(cell)]
+    if not odd:
+        return [float(cell) for _, cell in cells]
     commas = [(number, cell) for number, cell in odd if "," in cell]
     if any(re.search(r"\.\d{3}[.,]", cell) for _, cell in odd):
         group = "."
@@ -276,7 +281,7 @@ def _numbers(table: Table, cells: Sequence[Line]) -> list[float]:
         )
     values = []
     for number, cell in cells:
-        text = _bare(cell) if odd else cell
+        text = _bare(cell)
         if group and re.search(_grouped(group), text):
             text = text.replace(group, "")
         if not is_number(text := text.replace(",", ".")) or not math.isfinite(float(text)):
@@ -398,10 +403,10 @@ def scored_rows(table: Table, words: int, shape: str, choice: str | None = None)
         )
     keys, cells = [], []
     for row in table:
-        if not all(key := list(map(row.cell, columns))) or not _looks_numeric(row.cell(score)):
+        if not all(key := list(map(row.cell, columns))) or not _looks_numeric(cell := row.cell(score)):
             raise table.fault(row, f"{shape}, with a number in column {score + 1}")
         keys.append(key)
-        cells.append((row.number, row.cell(score)))
+        cells.append((row.number, cell))
     return [(number, key, value) for (number, _), key, value in zip(cells, keys, _numbers(table, cells), strict=True)]
 
 
@@ -443,6 +448,9 @@ def read_weights(path: str, tokenizer: Tokenizer) -> dict[str, float]:
     with open_source(path) as source:
         table = _word_table(source.name, source.lines(), with_number(1))
         rows, spellings = scored_rows(table, 1, "`word weight`"), _spellings(table)
+    number, (word,), _ = rows[-1]
+    if word in ("Total", "TOTAL", "Sum") and not table.is_vocabulary:
+        log.warning(f"{source.name}, line {number}: {word!r} is read as a word; remove it if it sums the table")
     weights: dict[str, float] = {}
     for number, (word,), weight in rows:
         if not 0 <= weight < 1e300:
@@ -504,6 +512,10 @@ def _check_names(table: Table) -> None:
         log.warning(
             f"{name}, line {row.number}: {excerpt(row.line)} is read as a word and a count; "
             "if it is one name, put a tab and a count after it"
+        )
+    elif not table.header and [_filled(row.cells) == 1 for row in table.sample[:3]] == [True, False, False]:
+        log.warning(
+            f"{name}, line {first.number}: {excerpt(first.cells[0])} is read as a word; remove it if it is a title"
         )
 
 
