@@ -1,7 +1,9 @@
 """Vector files, as other programs and people write them."""
 
 import gzip
+import itertools
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from support import write
+from zipping import zipped
 
 import w2v_cli
 from w2v_cli import Embeddings, W2VError
@@ -35,11 +38,22 @@ def binary(ending):
         TEXT.replace("\n", "\r"),
         TEXT.replace(" ", "\t"),
         "\n".join(ROWS),
+        *(top + "\n".join(ROWS) for top in ("word 0 1 2\n", " 0 1 2\n", "0 1 2\n", "word x y z\n", "My words\n\n")),
+        *(top + "\n".join(ROWS).replace(" ", ",") for top in ("", ",0,1,2\n", "4,3,,\n", "Title,,,\n,,,\nw,a,b,c\n")),
+        ",word,0,1,2\n" + "".join(f"{i},{row.replace(' ', ',')}\n" for i, row in enumerate(ROWS)),
+        "\tword\tx\ty\tz\n" + "".join(f"{i} {row}\n".replace(" ", "\t") for i, row in enumerate(ROWS)),
+        '"V1" "V2" "V3"\n' + "".join('"' + row.replace(" ", '" ', 1) + "\n" for row in ROWS),
+        "".join('"' + row.replace(" ", '","') + '"\r\n' for row in ROWS),
+        "\n".join(ROWS).replace(" ", ", "),
+        "\n".join(ROWS).replace(" ", ";").replace(".", ","),
+        TEXT.replace(".", ","),
+        *("\n".join(row.replace(" ", ",").replace(",", gap, 1) for row in ROWS) for gap in " \t"),
+        zipped({"vectors/": "", "vectors/v.txt": TEXT, "__MACOSX/._v.txt": "\0"}),
         binary(b"\n"),
         binary(b""),
         gzip.compress(binary(b""), mtime=0),
     ],
-    ids=range(9),
+    ids=itertools.count(),
 )
 def test_every_variant_reads_the_same(content):
     path = write("vectors", content)
@@ -69,11 +83,11 @@ def test_gensim_reads_ours_and_we_read_gensims(model, name):
     assert (back := w2v_cli.load("theirs")).words == ours.words and np.array_equal(back.matrix, ours.matrix)
 
 
-@pytest.mark.parametrize("name", ["v.txt", "v.bin"])
-def test_rows_longer_than_the_head(name):
+@pytest.mark.parametrize("format", ["text", "binary", "glove"])
+def test_rows_longer_than_the_head(format):
     matrix = np.random.default_rng(0).normal(size=(2, 30_000)).astype(np.float32)
-    Embeddings(Vectors(["a", "b"], matrix)).save(name)
-    assert np.array_equal(w2v_cli.load(name).matrix, matrix)
+    Embeddings(Vectors(["a", "b"], matrix)).save("v", format)
+    assert np.array_equal(w2v_cli.load("v").matrix, matrix)
 
 
 def test_glove_words_may_hold_spaces():
@@ -102,10 +116,22 @@ def test_glove_words_may_hold_spaces():
         (binary(b"").replace(b"4 3", b"4 999999999999"), "truncated in row 1"),
         (b"1 1\na " + np.float32("nan").tobytes(), "row 1.*NaN"),
         ((793712314).to_bytes(4, "little") + bytes(60), "fastText model"),
+        ("2 2\na 0.5 1.5\nb 0.5 1.5 2.5\n", "line 3.*has 3 values, not 2.*tab after the word"),
+        ("a 0.5 1.5 2.5\nb 0.5 1.5\nc 0.5 1.5\n", "line 1.*has 3 values, not 2"),
+        ("3 2\na 0.5 x\nb 0.5 1.5\nc 0.5 1.5\n", "line 2: 'x' is not a number"),
+        ("a,0.5,1.5\nb,c,0.5,1.5\n", "line 2.*double quotes"),
+        ("a,0.5,1.5\nb,,1.5\n", "line 2: '' is not a number"),
+        ("0.1,0.2\n0.3,0.4\n", "values but no words"),
+        ("x,y,word\n0.1,0.2,a\n0.3,0.4,b\n", "words in the first column"),
+        ("1 2\n" + "a 1 2\n" * 5000 + "never read", "promises 1 rows and it holds 1,001 or more"),
+        (b"1 100000000000\na " + bytes(100_000), "100,000,000,000 values, which is impossible"),
+        (b"1000000000000 300\na " + bytes(100_000), "header promises 1,000,000,000,000 rows.*memory.*--limit"),
+        (b"\x93NUMPY\1\0", "a NumPy array"),
+        (zipped({"50d.txt": TEXT, "100d.txt": TEXT}), "holds 2 files .'50d.txt', '100d.txt'"),
         (pickle.dumps({}), "pickle"),
         (TEXT.encode("utf-16"), "--model-encoding utf-16"),
     ],
-    ids=range(21),
+    ids=itertools.count(),
 )
 def test_faulty_vector_files(content, message):
     with pytest.raises(W2VError, match=f"bad.vec.*{message}"):
@@ -118,3 +144,95 @@ def test_duplicates_undecodable_words_and_an_open_last_row_warn(caplog):
     assert loaded.words == ["a", "caf\ufffd"] and loaded["a"] == 1
     assert "duplicate" in caplog.text and "--model-encoding" in caplog.text
     assert "café" in w2v_cli.load("v", encoding="cp1252")
+
+
+PHRASES = ["Old Mill Lane", "otter", "Apollo 11", "Web 2.0", "a b", "新 加坡", 'say "no", twice', "Henry V"]
+
+
+@pytest.mark.parametrize(("as_binary", "header"), [(False, True), (False, False), (True, True)])
+def test_gensims_keys_may_hold_spaces_or_nothing(as_binary, header, caplog):
+    theirs = KeyedVectors(10)
+    theirs.add_vectors([*PHRASES, "", " ", "last one"], np.random.default_rng(0).normal(size=(11, 10)))
+    theirs.save_word2vec_format("v", binary=as_binary, write_header=header)
+    loaded = w2v_cli.load("v")
+    assert loaded.words == [*PHRASES, "last one"] and np.array_equal(loaded.matrix, theirs[loaded.words])
+    assert "2 rows whose word is empty" in caplog.text and ("'Apollo 11'" in caplog.text) != as_binary
+
+
+@pytest.mark.parametrize("ending", [b"", b"\n"])
+def test_spaces_in_binary_words_are_told_from_spaces_in_values(ending):
+    words = [f"{word}{i}" for i in range(500) for word in PHRASES]
+    matrix = np.random.default_rng(0).normal(size=(len(words), 10)).astype("<f4")
+    matrix.view(np.uint8)[::3, :2] = list(b"a ")
+    rows = (word.encode() + b" " + row.tobytes() + ending for word, row in zip(words, matrix, strict=True))
+    loaded = w2v_cli.load(write("v", b"%d 10\n" % len(words) + b"".join(rows)))
+    assert loaded.words == words and np.array_equal(loaded.matrix, matrix)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("item 1\t0.5\t1.5\nPython 3.1\t2.5\t3.5\nitem 3\t0.5\t1.5\n", ["item 1", "Python 3.1", "item 3"]),
+        ('"a,b",0.5,1.5\n"say ""no""",2.5,3.5\nroute 66,1,2\n', ["a,b", 'say "no"', "route 66"]),
+        ('word 0 1\n"Web 2.0" 0.5 1.5\nb 2.5 3.5\nc 1.0 2.0\n', ["Web 2.0", "b", "c"]),
+        (",id,0,1\n0,17,0.5,1.5\n1,5,2.5,3.5\n", ["17", "5"]),
+        (",0,1\n0,0.5,1.5\n1,2.5,3.5\n", ["0", "1"]),
+        ("0 0.5 1.5\n1 2.5 3.5\n", ["0", "1"]),
+        ('"a" 0.5 1.5\n, 2.5 3.5\n1,2,3 1 2\n', ['"a"', ",", "1,2,3"]),
+        ("1 2\na 0.5 1.5\n<unk> 2.5 3.5\n", ["a", "<unk>"]),
+        ("2 2\n\ufeff 0.5 1.5\n\ufeffa 2.5 3.5\n", ["\ufeff", "\ufeffa"]),
+    ],
+)
+def test_where_the_word_ends(content, words):
+    loaded = w2v_cli.load(write("v", content))
+    assert loaded.words == words and loaded.matrix[:2].tolist() == [[0.5, 1.5], [2.5, 3.5]]
+
+
+def test_a_small_first_row_is_no_header():
+    assert w2v_cli.load(write("v", "cat 0 1\ndog 0.5 0.5\n")).words == ["cat", "dog"]
+
+
+ODD = [*' _\t\r\0\x1b\x85\xa0\u2028\ufeff,;"#a猫', "1", "0.5", "nan", "word", "BZh91AY&SY", "%PDF-", "PK\3\4"]
+
+
+@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(st.lists(st.sampled_from(ODD), min_size=1, max_size=4).map("".join), min_size=1, max_size=5, unique=True),
+    st.sampled_from(["text", "binary", "glove", "projector"]),
+    st.integers(1, 4),
+    st.integers(0, 999),
+)
+def test_an_export_reads_back_or_is_refused(words, format, dim, seed):
+    matrix = np.random.default_rng(seed).normal(size=(len(words), dim)).astype(np.float32)
+    write("v", "old")
+    try:
+        Embeddings(Vectors(words, matrix)).save("v", format)
+    except W2VError as error:
+        assert "the same word" in str(error) or format == "glove"
+        assert Path("v").read_text() == "old"
+        return
+    if format == "projector":
+        back = [label for label in Path("v.metadata.tsv").read_text().split("\n") if label.strip("\ufeff").strip()]
+        values = np.loadtxt("v", np.float32, ndmin=2)
+    else:
+        back, values = (loaded := w2v_cli.load("v")).words, loaded.matrix
+    assert len(set(back)) == len(words) and np.array_equal(values, matrix)
+    for word, new in zip(words, back, strict=True):
+        kept = all(a == b or (b == "_" and a in " \t\r\0\ufeff") for a, b in itertools.zip_longest(word, new))
+        assert kept or (format, new) == ("projector", ascii(word))
+
+
+@pytest.mark.parametrize(
+    ("words", "format", "message"),
+    [
+        (["sea otter", "sea_otter"], "binary", "'sea otter' and 'sea_otter' would both become"),
+        (["a\tb", "a b"], "text", "would both become the same word, 'a_b'"),
+        (["0.5", "1.5"], "glove", "read back as something else; pass --format text"),
+        (["x" * 70_000, "y"], "binary", "too long"),
+    ],
+    ids=itertools.count(),
+)
+def test_refused_exports(words, format, message):
+    with pytest.raises(W2VError, match=message):
+        Embeddings(Vectors(words, MATRIX[:2])).save("v", format)
+    assert not list(Path().iterdir())

@@ -1,6 +1,5 @@
 """`w2v embed`."""
 
-import contextlib
 import logging
 import os
 from collections.abc import Iterable, Iterator
@@ -40,7 +39,7 @@ def embed(
     Example:
       w2v embed model.npz sentences.txt -o sentences.npy
     """
-    from w2v_cli.files.sources import line_batches, one_stdin, open_source, typed_lines
+    from w2v_cli.files.sources import one_stdin, typed_lines
     from w2v_cli.files.targets import check_targets, is_stream, open_target, split_compression
     from w2v_cli.query.embedding import mean_vectors
 
@@ -60,12 +59,8 @@ def embed(
                 empty += known.count(0)
                 yield matrix, known
 
-    with contextlib.ExitStack() as stack:
-        if file == "-":
-            batches = typed_lines(encoding, encoding_errors)
-        else:
-            batches = line_batches(file, stack.enter_context(open_source(file)).blocks(encoding, encoding_errors))
-        stream = stack.enter_context(open_target(output))
+    with open_target(output) as stream:
+        batches = typed_lines(encoding, encoding_errors, file)
         if format == "npy":
             _write_npy(stream, means(batches), vectors.dim)
         else:

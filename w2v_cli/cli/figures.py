@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import warnings
 from collections.abc import Sequence
 from typing import BinaryIO
@@ -27,7 +28,7 @@ def draw(
 ) -> None:  # fmt: skip
     """Each group of ids gets a colour; if `headed`, its first word is the query and is drawn in bold."""
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
-    fonts = _fonts_for("".join(vectors.words[i] for group in groups for i in group))
+    fonts = _fonts_for("".join(_label(vectors.words[i]) for group in groups for i in group))
     # Users' words are text, even those with dollar signs in them.
     with (
         matplotlib.rc_context({"text.parse_math": False, "font.family": fonts}),
@@ -49,6 +50,12 @@ def draw(
     stream.write(picture.getvalue())
 
 
+def _label(word: str) -> str:
+    """Short, and with escapes for the characters that have no glyph and that XML forbids."""
+    word = re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda found: ascii(found[0])[1:-1], word)
+    return word if len(word) <= 30 else word[:29] + "…"
+
+
 def _curve(axes: Axes, losses: Sequence[float | None]) -> None:
     axes.plot(np.arange(len(losses)) + 1, np.array(losses, float), marker="o" if len(losses) < 50 else "")
     axes.set(xlabel="epoch", ylabel="mean loss per pair", title="Training loss")
@@ -62,11 +69,11 @@ def _map(axes: Axes, vectors: Vectors, groups: Sequence[Sequence[int]], headed: 
     left, sizes, _ = np.linalg.svd(centred(unit_rows(vectors.matrix[list(colours)])), full_matrices=False)
     points, labels = np.pad(left * sizes, ((0, 0), (0, 1)))[:, :2], []
     for (i, number), (x, y) in zip(colours.items(), points.tolist(), strict=True):
-        colour, word = f"C{number % 10}", vectors.words[i]
+        colour = f"C{number % 10}"
         axes.plot(x, y, "o", color=colour, markersize=7 if i in heads else 4)
         labels.append(
             axes.annotate(
-                word if len(word) <= 30 else word[:29] + "…", (x, y), (5, 0), textcoords="offset points", color=colour,
+                _label(vectors.words[i]), (x, y), (5, 0), textcoords="offset points", color=colour,
                 va="center", fontsize=12 if i in heads else 9, fontweight="bold" if i in heads else "normal",
                 in_layout=False,
             )

@@ -14,6 +14,7 @@ import click
 from w2v_cli import __version__
 from w2v_cli.cli import console, convert, embed, evaluate, info, phrases, plot, predict, presets, queries, train, vocab
 from w2v_cli.errors import W2VError
+from w2v_cli.files.pipes import reader_left
 
 FAILED = 2
 _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -38,13 +39,13 @@ class _Commands(click.Group):
             raise
         except KeyboardInterrupt as interrupt:
             ctx.exit(128 + (interrupt.args[0] if isinstance(interrupt, _Terminated) else signal.SIGINT))
-        except BrokenPipeError:
-            ctx.exit(_BROKEN_PIPE)
         except W2VError as error:
             console.say(f"error: {error}")
         except MemoryError:
             console.say("error: out of memory; use fewer words or dimensions, or raise the memory limit")
         except OSError as error:
+            if reader_left(error):
+                ctx.exit(_BROKEN_PIPE)
             console.say(f"error: cannot use {error.filename or 'standard input or output'}: {error.strerror or error}")
         except Exception:  # a fault of ours, which must not exit with the 1 of an unknown word
             console.say(traceback.format_exc())
@@ -82,20 +83,38 @@ def _terminate(number: int, _: object) -> NoReturn:
     raise _Terminated(number)
 
 
+def _prepare_streams() -> None:
+    """A closed descriptor gets a stand-in, or the next file opened would take its place. Text is the same anywhere."""
+    if sys.stdin is None:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 0)  # so reading it still fails
+        sys.stdin = open(0)  # noqa: SIM115
+    if sys.stderr is None:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        sys.stderr = open(2, "w")  # noqa: SIM115
+    if sys.stdout is None:
+        console.say("error: standard output is closed; redirect it to /dev/null instead")
+        os._exit(FAILED)
+    for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=errors, newline="\n")
+
+
+def _takes_words(arguments: list[str]) -> bool:
+    """On Windows click expands `*`, `~` and `%NAME%` in place of the shell, which is right only for paths."""
+    command = cli.commands.get("".join(arguments[:1]))
+    return command is not None and any(parameter.name == "words" for parameter in command.params)
+
+
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # shells start background jobs with it ignored
     for ending in _ENDINGS:
         if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
             signal.signal(ending, _terminate)
-    if sys.stdout is None:
-        console.say("error: standard output is closed; redirect it to /dev/null instead")
-        os._exit(FAILED)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    _prepare_streams()
     gc.set_threshold(100_000)  # importing Numba would otherwise set off many fruitless collections
     status: Any = 0
     try:
-        cli(prog_name="w2v")
+        cli(prog_name="w2v", windows_expand_args=not _takes_words(sys.argv[1:]))
     except SystemExit as stop:
         status = stop.code
     with contextlib.suppress(OSError):

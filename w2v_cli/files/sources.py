@@ -1,27 +1,31 @@
-"""Opening what the user gives us: files, pipes and standard input, compressed or not."""
+"""Opening what the user gives us: files, pipes and standard input, whether plain, compressed or zipped."""
 
 import codecs
 import contextlib
 import io
 import itertools
 import os
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, BinaryIO, cast
-
-from xopen import xopen
+from typing import BinaryIO, cast
 
 from w2v_cli.errors import W2VError
+from w2v_cli.files.compression import PIECE
+from w2v_cli.files.unpacking import Content, PieceStream, Unpacker, peek
+from w2v_cli.files.zips import ZIP_MAGIC
 
 STDIN = "standard input"
 HEAD = 1 << 16
 MAX_LINE = 1 << 22  # characters, in files that are read line by line; corpora have no such limit
-ZIP_MAGIC = b"PK\x03\x04"
 _BINARY_KINDS = {
-    ZIP_MAGIC: "a zip archive (or a model)",
-    b"%PDF-": "a PDF",
-    b"\x89PNG": "an image",
-    b"\xff\xd8\xff": "an image",
+    ZIP_MAGIC: "a model or another zip archive of arrays",
+    rb"%PDF-": "a PDF",
+    rb"\x89PNG|\xff\xd8\xff": "an image",
+    rb"\xd0\xcf\x11\xe0": "an Office document",
+    rb"\x93NUMPY": "a NumPy array",
+    rb"PAR1\x15": "a Parquet table",
+    rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18": "a 7z, RAR or LZ4 archive",
+    rb"(?s).{256}\0ustar": "a tar archive",
 }
 
 # Undecodable bytes become this lone surrogate, which no valid text holds, so that we can tell their line.
@@ -29,32 +33,24 @@ UNDECODED = "\udcff"
 codecs.register_error("w2v-mark", lambda error: (UNDECODED, cast(UnicodeDecodeError, error).end))
 
 
-class _Reader(io.RawIOBase):
-    """Reads `stream` after replaying `head`, and gives every failure the file's name."""
-
-    def __init__(self, name: str, stream: BinaryIO) -> None:
-        self.name, self.stream, self.head = name, stream, io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            return self.head.readinto(buffer) or cast(io.BufferedIOBase, self.stream).readinto(buffer)
-        except Exception as error:  # each decompressor has exceptions of its own
-            if isinstance(error, OSError) and error.errno:
-                raise W2VError(f"cannot read {self.name}: {error.strerror}") from None
-            raise W2VError(
-                f"{self.name} is a cut-off or damaged archive ({error}); fetch or compress it again"
-            ) from None
-
-
-@dataclass
 class Source:
-    name: str  # for messages
-    head: bytes  # the first bytes, which `stream` also still holds
-    stream: BinaryIO
-    raw: BinaryIO  # before decompression
+    def __init__(self, content: Content, raw: BinaryIO, typed: bool = False) -> None:
+        self.name, self.members, self._parts = content.name, content.members, content.parts
+        self.raw = raw  # before any unpacking
+        # The first bytes, which `stream` also still holds. Only one line is awaited from a typist.
+        self.head, pieces = peek(content.pieces, HEAD, or_line=typed)
+        self.stream = io.BufferedReader(PieceStream(pieces), HEAD)
+
+    def widen_head(self, size: int) -> None:
+        """Make `head` this long, before anything is read."""
+        stream = self.stream
+        self.head, pieces = peek(iter(lambda: stream.read1(PIECE), b""), size)
+        self.stream = io.BufferedReader(PieceStream(pieces), HEAD)
+
+    @property
+    def binary_kind(self) -> str | None:
+        """What it is, if it is a well-known kind of file other than text."""
+        return next((kind for magic, kind in _BINARY_KINDS.items() if re.match(magic, self.head)), None)
 
     def text(self, encoding: str = "utf-8", errors: str = "strict") -> io.TextIOWrapper:
         """Decoded, with any line ending as LF. Strict decoding leaves UNDECODED for the caller to report."""
@@ -62,18 +58,48 @@ class Source:
 
     def blocks(self, encoding: str | None, errors: str = "strict", size: int = 1 << 20) -> Iterator[str]:
         """The text, `size` characters at a time. No encoding means UTF-8, with no flag to change that."""
-        for magic, kind in _BINARY_KINDS.items():
-            if self.head.startswith(magic):
-                raise W2VError(
-                    f"{self.name} is {kind}, not text; check the order of the arguments, or extract its text"
-                )
+        if self._parts:
+            return _in_blocks(self._member_blocks(encoding, errors, size), size)
+        self._require_text()
         text = self.text(encoding or "utf-8", errors)
         return _checked(self.name, iter(lambda: text.read(size), ""), encoding)
+
+    def arrivals(self, encoding: str, errors: str) -> Iterator[str]:
+        """The text, in blocks of whatever has come."""
+        if self._parts:
+            return self.blocks(encoding, errors)
+        self._require_text()
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(_handler(errors)), translate=True)
+        pieces = itertools.chain(iter(lambda: self.stream.read1(PIECE), b""), [b""])
+        return _checked(self.name, (decoder.decode(piece, final=not piece) for piece in pieces), encoding)
+
+    def _require_text(self) -> None:
+        if kind := self.binary_kind:
+            raise W2VError(f"{self.name} is {kind}, not text; check the order of the arguments, or extract its text")
+
+    def _member_blocks(self, encoding: str | None, errors: str, size: int) -> Iterator[str]:
+        """Each member is decoded as a file of its own, and its end ends its line."""
+        for part in self._parts:
+            block = "\n"
+            for block in Source(part(), self.raw).blocks(encoding, errors, size):  # noqa: UP028
+                yield block
+            yield "" if block.endswith("\n") else "\n"
 
     def lines(self, encoding: str | None = None, errors: str = "strict") -> Iterator[tuple[int, str]]:
         """Each line that is not blank, stripped, with its number."""
         lines = itertools.chain.from_iterable(line_batches(self.name, self.blocks(encoding, errors)))
         return ((number, line.strip()) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def _in_blocks(texts: Iterable[str], size: int) -> Iterator[str]:
+    block = ""
+    for text in texts:
+        block += text
+        if len(block) >= size:
+            yield block[:size]
+            block = block[size:]
+    if block:
+        yield block
 
 
 def _checked(name: str, blocks: Iterable[str], encoding: str | None) -> Iterator[str]:
@@ -108,11 +134,11 @@ def _not_text(name: str, block: str, line: int, encoding: str | None) -> W2VErro
     return W2VError(f"{name}, line {line}: {cause}; {fix}")
 
 
-def line_batches(name: str, blocks: Iterable[str]) -> Iterator[list[str]]:
-    """The lines that each block completes, without their endings or any byte order mark."""
+def line_batches(name: str, blocks: Iterable[str], keep_marks: bool = False) -> Iterator[list[str]]:
+    """The lines that each block completes, without their endings or, as a rule, any byte order mark."""
     number, rest = 1, ""
     for block in blocks:
-        *whole, rest = (rest + block.replace("\ufeff", "")).split("\n")
+        *whole, rest = (rest + (block if keep_marks else block.replace("\ufeff", ""))).split("\n")
         number += len(whole)
         if whole:
             yield whole
@@ -122,16 +148,10 @@ def line_batches(name: str, blocks: Iterable[str]) -> Iterator[list[str]]:
         yield [rest]
 
 
-def typed_lines(encoding: str, errors: str) -> Iterator[list[str]]:
-    """Standard input in batches of whatever has arrived: many lines from a file, each line from a typist."""
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(_handler(errors)), translate=True)
-
-    def blocks() -> Iterator[str]:
-        while data := os.read(0, HEAD):
-            yield decoder.decode(data)
-        yield decoder.decode(b"", final=True)
-
-    return line_batches(STDIN, _checked(STDIN, blocks(), encoding))
+def typed_lines(encoding: str, errors: str, path: str = "-") -> Iterator[list[str]]:
+    """Batches of whatever has arrived: many lines from a file, each line from a typist."""
+    with open_source(path, typed=True) as source:
+        yield from line_batches(source.name, source.arrivals(encoding, errors))
 
 
 def _handler(errors: str) -> str:
@@ -144,17 +164,12 @@ def one_stdin(*paths: str | None) -> None:
 
 
 @contextlib.contextmanager
-def open_source(path: str) -> Iterator[Source]:
-    """Open `path`, or standard input for `-`. Compression is recognised by content."""
+def open_source(path: str, typed: bool = False) -> Iterator[Source]:
+    """Open `path`, or standard input for `-`. Compression and zip archives are recognised by content."""
     name = STDIN if path == "-" else path
     with contextlib.ExitStack() as stack:
         try:
-            # By descriptor, so that the extension has no say.
-            descriptor = os.dup(0) if path == "-" else os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-            raw = stack.enter_context(open(descriptor, "rb"))
-            reader = _Reader(name, stack.enter_context(xopen(raw, "rb", threads=0)))
+            raw = stack.enter_context(open(os.dup(0) if path == "-" else path, "rb", buffering=0))
         except OSError as error:
             raise W2VError(f"cannot read {name}: {error.strerror}; check the path") from None
-        head = reader.read(HEAD)
-        reader.head = io.BytesIO(head)
-        yield Source(name, head, io.BufferedReader(reader, HEAD), raw)
+        yield Source(Unpacker(stack).open(name, raw), raw, typed)

@@ -1,20 +1,19 @@
 """Writing the user's files: checked before any work, and replaced atomically."""
 
 import contextlib
-import glob
+import errno
 import os
 import shutil
-import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, cast
-
-import psutil
-from xopen import xopen
+from typing import BinaryIO
 
 from w2v_cli.errors import W2VError
+from w2v_cli.files.compression import compressing
 from w2v_cli.files.machine import in_units
+from w2v_cli.files.partials import Partial, put_in_place
+from w2v_cli.files.pipes import reader_left
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 
@@ -60,9 +59,7 @@ def check_targets(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise W2VError(f"cannot write {path}: it is read-only; choose another output")
         try:
-            partial = _partial(path)
-            partial.touch()
-            partial.unlink()
+            Partial(path).close()
         except OSError as error:
             raise W2VError(
                 f"cannot write {path}: {error.strerror}; name a file in a folder that exists and is writable"
@@ -87,49 +84,35 @@ def check_room(path: str, size: int) -> None:
             )
 
 
-def _partial(path: str) -> Path:
-    """This process's temporary name for `path`. Those that killed processes left behind are removed."""
-    final = Path(os.path.realpath(path))
-    prefix = f".{final.name[:50]}."
-    for stale in final.parent.glob(glob.escape(prefix) + "*.partial"):
-        owner = stale.name[len(prefix) : -len(".partial")]
-        if owner.isdecimal() and (int(owner) == os.getpid() or not psutil.pid_exists(int(owner))):
-            with contextlib.suppress(OSError):
-                stale.unlink()
-    return final.with_name(f"{prefix}{os.getpid()}.partial")
-
-
 @contextlib.contextmanager
 def open_target(path: str) -> Iterator[BinaryIO]:
     """A stream to `path`, compressed if its name says so. A file appears whole, or stays as it was."""
-    try:
-        with _destination(path) as raw:
-            if compression := split_compression(path)[1]:
-                with xopen(raw, "wb", threads=0, format=cast(Any, compression[1:].lower())) as compressed:
-                    yield compressed
-            else:
-                yield raw
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        name = "standard output" if path == "-" else path
-        raise W2VError(f"cannot write {name}: {error.strerror or error}; make room or choose another output") from None
+    with open_targets([path]) as (stream,):
+        yield stream
 
 
 @contextlib.contextmanager
-def _destination(path: str) -> Iterator[BinaryIO]:
-    if is_stream(path):
-        with open(os.dup(sys.stdout.fileno()), "wb") if path == "-" else open(path, "ab") as stream:
-            yield stream
-        return
-    partial = _partial(path)
+def open_targets(paths: Sequence[str]) -> Iterator[list[BinaryIO]]:
+    """The same for files that belong together: all are replaced, or none."""
     try:
-        with open(partial, "xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                partial.chmod(stat.S_IMODE(os.stat(path).st_mode))
-            with open(file.fileno(), "wb", closefd=False) as stream:
-                yield stream
-            os.fsync(file.fileno())
-        partial.replace(os.path.realpath(path))
-    finally:
-        partial.unlink(missing_ok=True)
+        with contextlib.ExitStack() as held:
+            partials = {
+                path: held.enter_context(contextlib.closing(Partial(path))) for path in paths if not is_stream(path)
+            }
+            with contextlib.ExitStack() as writing:
+                yield [_stream(writing, path, partials.get(path)) for path in paths]
+            put_in_place(list(partials.values()))
+    except OSError as error:
+        if reader_left(error) and any(map(is_stream, paths)):
+            raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
+        name = " and ".join("standard output" if path == "-" else path for path in paths)
+        raise W2VError(f"cannot write {name}: {error.strerror or error}; make room or choose another output") from None
+
+
+def _stream(stack: contextlib.ExitStack, path: str, partial: Partial | None) -> BinaryIO:
+    if partial or path == "-":
+        raw = stack.enter_context(open(os.dup((partial.file if partial else sys.stdout).fileno()), "wb"))  # noqa: SIM115
+    else:
+        raw = stack.enter_context(open(path, "ab"))  # noqa: SIM115
+    suffix = split_compression(path)[1].lower()
+    return stack.enter_context(compressing(raw, suffix)) if suffix else raw

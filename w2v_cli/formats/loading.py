@@ -1,13 +1,14 @@
 """Opening a MODEL: its format is recognised by content."""
 
 import logging
-import re
 
 import numpy as np
 
 from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.files.machine import require_memory
 from w2v_cli.files.sources import HEAD, ZIP_MAGIC, Source, open_source
 from w2v_cli.formats import binary, text
+from w2v_cli.formats.layout import Layout, layout_of
 from w2v_cli.formats.native import StoredModel, StoredVectors, open_native
 from w2v_cli.model.trained import Model
 from w2v_cli.model.vectors import Vectors, all_finite
@@ -20,7 +21,8 @@ _FOREIGN = {
         for protocol in range(2, 6)
     },
 }
-
+_MOST_DIMENSIONS = 1 << 24
+_SURPLUS = 1000  # rows past a header's count that are read, to say how many there are
 
 Content = Model | StoredVectors | Vectors
 
@@ -51,53 +53,62 @@ def vectors_of(content: Content, limit: int | None = None, which: str | None = N
 
 def read(source: Source, limit: int | None = None, encoding: str = "utf-8", may_map: bool = True) -> Content:
     """`limit` saves reading the rest of a vector file; a native model is only opened."""
+    if len(source.members) > 1:
+        some = ", ".join(map(excerpt, source.members[:10])) + ", …" * (len(source.members) > 10)
+        raise W2VError(
+            f"{source.name} holds {len(source.members):,} files ({some}) and a model is one; "
+            "unzip the one you want, or pipe it in with `unzip -p`"
+        )
     if source.head.startswith(ZIP_MAGIC):
+        if source.members:
+            source.raw = source.stream  # the file itself is the zip around the model
         return open_native(source, may_map)
     for magic, kind in _FOREIGN.items():
         if source.head.startswith(magic):
             raise W2VError(f"{source.name} is {kind}")
-    promised, dim, is_text = _layout(source, encoding)
+    layout = layout_of(source, encoding)
+    words, values = _read_rows(source, layout, limit, encoding)
+    if layout.above:
+        log.info(f"{source.name}: passing over the header row {excerpt(layout.above[-1])}")
+    return _vetted(source.name, words, np.frombuffer(values, np.float32).reshape(-1, layout.dim), encoding)
+
+
+def _read_rows(source: Source, layout: Layout, limit: int | None, encoding: str) -> tuple[list[str], bytearray]:
+    promised, dim, most = layout.promised, layout.dim, limit
+    if promised is not None:
+        most = min(promised + _SURPLUS, limit or promised + _SURPLUS)
+        if len(source.head) >= HEAD:  # a smaller file is at hand, and says more exactly what is wrong
+            _require_possible(source.name, min(promised, most), dim)
     try:
-        if is_text:
-            words, values = text.read_rows(source, encoding, dim, promised is not None, limit)
+        if layout.split:
+            words, values = text.read_rows(source, encoding, layout, most)
         else:
-            words, values = binary.read_rows(source, encoding, dim, limit)
+            words, values = binary.read_rows(source, encoding, dim, most)
     except UnicodeError as error:
         raise W2VError(f"{source.name} is not {encoding} ({error}); try another --model-encoding") from None
-    if promised not in (None, len(words)) and len(words) != limit:
+    # GloVe's header leaves out the row that it adds for unknown words.
+    if promised is not None and len(words) not in (promised, promised + (words[-1:] == ["<unk>"]), limit):
         raise W2VError(
-            f"{source.name}: its header promises {promised:,} rows and it holds {len(words):,}; "
-            + "if it is truncated, fetch it again; otherwise " * (len(words) < (promised or 0))
-            + "correct its first line"
+            f"{source.name}: its header promises {promised:,} rows and it holds {len(words):,}"
+            + " or more" * (len(words) == most)
+            + "; if it is truncated, fetch it again; otherwise" * (len(words) < promised)
+            + ";" * (len(words) > promised)
+            + " correct its first line"
         )
-    if not words:
-        raise W2VError(f"{source.name} holds no vectors; give a file with at least one row")
-    return _vetted(source.name, words, np.frombuffer(values, np.float32).reshape(-1, dim), encoding)
+    return words, values
 
 
-def _layout(source: Source, encoding: str) -> tuple[int | None, int, bool]:
-    """The rows that the header promises, if there is one; the dimension; and whether the rows are text."""
-    start = source.head.decode(encoding, "replace").replace("\ufeff", "")
-    lines = [line for line in re.split("[\r\n]+", start) if text.fields(line)]
-    if not lines:
-        raise W2VError(f"{source.name} is empty; give a model or a vector file")
-    controls = re.search("[\0-\x08\x0e-\x1a]", start)
-    if header := re.fullmatch(r"\s*([0-9]{1,18})\s+([1-9][0-9]{0,17})\s*", lines[0]):
-        dim, row = int(header[2]), "".join(lines[1:2])
-        numbers = text.values_in(row[:-20] + "0" if len(row) > HEAD // 2 else row)  # the head may cut the row
-        return int(header[1]), dim, numbers == dim or (numbers > 0 and not controls)
-    dim = text.values_in(lines[0])
-    if source.head.startswith((b"\xff\xfe", b"\xfe\xff")) and controls:
-        raise W2VError(f"{source.name} is UTF-16; pass --model-encoding utf-16")
-    if not 0 < dim == len(text.fields(lines[0])) - 1 or (len(lines) == 1 and len(source.head) == HEAD):
+def _require_possible(name: str, rows: int, dim: int) -> None:
+    if dim > _MOST_DIMENSIONS:
         raise W2VError(
-            f"{source.name} is not a model or a vector file: its first line, {excerpt(lines[0])}, is neither "
-            "`rows dim` nor a word and its values between spaces; make one with `w2v train`, "
-            "or remove any commas and column names"
+            f"{name}: its header gives each row {dim:,} values, which is impossible, so the file is damaged; "
+            "correct its first line, or fetch it again"
         )
-    if all("." in first and text.is_number(first) for first, *_ in map(text.fields, lines)):
-        raise W2VError(f"{source.name} has values but no words; start each row with its word")
-    return None, dim, True
+    require_memory(
+        4 * rows * dim,
+        f"{name}, whose header promises {rows:,} rows of {dim:,} values,",
+        "read only the first rows with --limit, or correct its first line if that is wrong",
+    )
 
 
 def _vetted(name: str, words: list[str], matrix: np.ndarray, encoding: str) -> Vectors:
@@ -112,6 +123,11 @@ def _vetted(name: str, words: list[str], matrix: np.ndarray, encoding: str) -> V
             f"{name}: {len(garbled):,} of the words, such as {excerpt(garbled[0])}, are not valid {encoding}; "
             "if the file has another encoding, name it with --model-encoding"
         )
+    if blank := {row for row, word in enumerate(words) if not word.strip(" ")}:
+        log.warning(f"{name}: ignoring {len(blank):,} rows whose word is empty, such as row {min(blank) + 1:,}")
+        words, matrix = [word for word in words if word.strip(" ")], np.delete(matrix, list(blank), axis=0)
+    if not words:
+        raise W2VError(f"{name} holds no vectors; give a file with at least one row")
     if len(set(words)) < len(words):
         first: dict[str, int] = {}
         repeats = [word for row, word in enumerate(words) if first.setdefault(word, row) != row]

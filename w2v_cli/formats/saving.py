@@ -1,18 +1,26 @@
 """Writing a model or its vectors in the format that the output's name, or --format, asks for."""
 
-import logging
+import contextlib
+import io
 import os
 from dataclasses import dataclass
+from typing import BinaryIO
+
+import numpy as np
 
 from w2v_cli.config.settings import FORMATS
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.files.targets import is_stream, open_target, split_compression
-from w2v_cli.formats import binary, text
+from w2v_cli.files.compression import decompressor_for
+from w2v_cli.files.sources import HEAD, Source
+from w2v_cli.files.targets import is_stream, open_target, open_targets, split_compression
+from w2v_cli.files.unpacking import Content
+from w2v_cli.formats import binary, cells, text
+from w2v_cli.formats.layout import Layout, layout_of
+from w2v_cli.formats.naming import writable_words
 from w2v_cli.formats.native import write_native
 from w2v_cli.model.trained import Model
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.vectors import Vectors, all_finite
 
-log = logging.getLogger(__name__)
 _EXTENSIONS = {".npz": "model", ".txt": "text", ".vec": "text", ".bin": "binary"}
 
 
@@ -47,27 +55,38 @@ class Output:
         return words * dim * (4 if self.format == "binary" else 8)
 
     def write(self, content: Model | Vectors) -> None:
-        with open_target(self.path) as stream:
-            if self.format == "model":
+        if isinstance(content, Vectors) and not all_finite(content.matrix):
+            raise W2VError(f"cannot write {self.path}: its values overflow float32; leave out --center and --vectors")
+        if self.format == "model":
+            with open_target(self.path) as stream:
                 write_native(stream, content)
-                return
-            vectors = content.vectors() if isinstance(content, Model) else content
-            if self.format == "projector":
-                stream.writelines(row + b"\n" for row in text.number_rows(vectors.matrix, b"\t"))
-                stream.flush()  # if the disk is full, neither file is replaced
-                with open_target(self.paths[1]) as labels:
-                    labels.write("\n".join([*vectors.words, ""]).encode())
-                return
-            if self.format != "glove":
-                stream.write(b"%d %d\n" % vectors.matrix.shape)
-            (binary if self.format == "binary" else text).write_rows(stream, self._words(vectors), vectors.matrix)
+            return
+        vectors = content.vectors() if isinstance(content, Model) else content
+        words = writable_words(self.path, vectors.words, self.format)
+        if self.format == "projector":
+            with open_targets(self.paths) as (values, labels):
+                values.writelines(row + b"\n" for row in text.number_rows(vectors.matrix, b"\t"))
+                labels.write("\n".join([*words, ""]).encode())
+            return
+        self._require_readable(words, vectors.matrix)
+        with open_target(self.path) as stream:
+            self._write_rows(stream, words, vectors.matrix, len(words))
 
-    def _words(self, vectors: Vectors) -> list[str]:
-        spaced = [word for word in vectors.words if " " in word]
-        if self.format == "glove" or not spaced:
-            return vectors.words
-        log.warning(
-            f"{self.path}: this format's words cannot hold spaces, "
-            f"so {len(spaced):,}, such as {excerpt(spaced[0])}, get _ instead"
+    def _write_rows(self, stream: BinaryIO, words: list[str], matrix: np.ndarray, rows: int) -> None:
+        if self.format != "glove":
+            stream.write(b"%d %d\n" % matrix.shape)
+        (binary if self.format == "binary" else text).write_rows(stream, words[:rows], matrix[:rows])
+
+    def _require_readable(self, words: list[str], matrix: np.ndarray) -> None:
+        """Formats are recognised by their first bytes, which odd words or values can make look like another's."""
+        rows, dim = matrix.shape
+        self._write_rows(trial := io.BytesIO(), words, matrix, HEAD // (4 * dim) + 3)
+        meant = Layout(dim, None if self.format == "glove" else rows, None if self.format == "binary" else cells.spaced)
+        source = Source(Content(self.path, iter([trial.getvalue()])), trial)
+        with contextlib.suppress(W2VError):
+            if not decompressor_for(source.head) and layout_of(source, "utf-8") == meant:
+                return
+        raise W2VError(
+            f"cannot write {self.path}: as {self.format}, its rows from {excerpt(''.join(words[:1]))} on would be read "
+            f"back as something else; pass --format {'model' if self.format == 'text' else 'text'}"
         )
-        return [word.replace(" ", "_") for word in vectors.words]

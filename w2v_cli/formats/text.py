@@ -1,4 +1,4 @@
-"""Vectors as text: word2vec's (a `rows dim` header), GloVe's (none) and TensorBoard's projector pair."""
+"""Vectors as text: word2vec's (a `rows dim` header), GloVe's (none), tables and TensorBoard's projector pair."""
 
 import contextlib
 import itertools
@@ -12,9 +12,17 @@ import orjson
 
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import Source, line_batches
+from w2v_cli.formats import cells
+from w2v_cli.formats.cells import is_number as is_number
+from w2v_cli.formats.cells import values_in as values_in
+from w2v_cli.formats.layout import BLANK, Layout
 
 log = logging.getLogger(__name__)
 _VALUES_AT_ONCE = 1 << 18
+_SET_OFF = {
+    False: "correct the row or, if its word holds spaces and numbers, put a tab after the word",
+    True: "correct the row or, if its word holds the separator, put the word in double quotes",
+}
 
 
 def number_rows(matrix: np.ndarray, separator: bytes) -> Iterator[bytes]:
@@ -31,28 +39,11 @@ def write_rows(stream: BinaryIO, words: Sequence[str], matrix: np.ndarray) -> No
         stream.write(block)
 
 
-def fields(line: str) -> list[str]:
-    """Only spaces and tabs separate: a word may be, or hold, any other kind of space."""
-    return list(filter(None, line.replace("\t", " ").split(" ")))
-
-
-def is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return text.isascii() and "_" not in text
-
-
-def values_in(line: str) -> int:
-    """How many numbers end the row, its first field aside."""
-    return len(list(itertools.takewhile(is_number, fields(line)[:0:-1])))
-
-
-def read_rows(source: Source, encoding: str, dim: int, header: bool, limit: int | None) -> tuple[list[str], bytearray]:
+def read_rows(source: Source, encoding: str, layout: Layout, limit: int | None) -> tuple[list[str], bytearray]:
     """The words, and their values as float32 bytes."""
     text, words, values, number, ending = source.text(encoding, "replace"), list[str](), bytearray(), 0, ""
-    spaced_words = not header  # some published GloVe files have them
+    headed = layout.promised is not None
+    skip, doubtful = headed + len(layout.above), list[str]()
 
     def blocks() -> Iterator[str]:
         nonlocal ending
@@ -60,44 +51,87 @@ def read_rows(source: Source, encoding: str, dim: int, header: bool, limit: int 
             ending = block[-1]
             yield block
 
-    for lines in line_batches(source.name, blocks()):
-        rows = [(number + i, row) for i, line in enumerate(lines, 1) if (row := line.replace("\t", " ").strip(" "))]
+    # Under a header, a byte order mark is part of a word. With none, it may be where two files were joined.
+    for lines in line_batches(source.name, blocks(), keep_marks=headed):
+        rows = [(number + i, line) for i, line in enumerate(lines, 1) if line.strip(BLANK)]
         number += len(lines)
-        if header and rows:
-            rows, header = rows[1:], False
+        rows, skip = rows[skip:], max(0, skip - len(rows))
         if rows := rows[: None if limit is None else limit - len(words)]:
-            some, matrix = _parse(source.name, rows, dim, spaced_words)
+            some, matrix = _parse(source.name, rows, layout, doubtful)
             words += some
             values += matrix.data
         if len(words) == limit:
-            return words, values
-    if not ending.isspace():
-        log.warning(f"{source.name} does not end with a newline; if it was truncated, its last value is cut short")
+            break
+    else:
+        if not ending.isspace():
+            log.warning(f"{source.name} does not end with a newline; if it was truncated, its last value is cut short")
+    if doubtful:
+        log.warning(
+            f"{source.name}: {len(doubtful):,} of the words, such as {excerpt(doubtful[0])}, end in a space and a "
+            "number; if that is a value, their rows are ragged"
+        )
     return words, values
 
 
-def _parse(name: str, rows: list[tuple[int, str]], dim: int, spaced_words: bool) -> tuple[Sequence[str], np.ndarray]:
-    words, _, numbers = zip(*(row.partition(" ") for _, row in rows), strict=True)
+def _parse(
+    name: str, rows: list[tuple[int, str]], layout: Layout, doubtful: list[str]
+) -> tuple[Sequence[str], np.ndarray]:
+    """Words whose last part could be a value are added to `doubtful`."""
+    if layout.split is cells.spaced and not layout.numbered:
+        words, _, numbers = zip(*(row.replace("\t", " ").strip(" ").partition(" ") for _, row in rows), strict=True)
+        if (matrix := _matrix(numbers, layout.dim)) is not None:
+            return [_unquoted(word, layout) for word in words], matrix
+    places = [f"{name}, line {number}" for number, _ in rows]
+    words, values = zip(*(_divide(at, row, layout) for at, (_, row) in zip(places, rows, strict=True)), strict=True)
+    if (matrix := _matrix(list(map(" ".join, values)), layout.dim)) is None:
+        matrix = np.array(list(map(_vector, places, words, values)))
+    if layout.split not in cells.DELIMITED:
+        doubtful += [word for word, (_, row) in zip(words, rows, strict=True) if values_in(word) and "\t" not in row]
+    return words, matrix
+
+
+def _matrix(rows: Sequence[str], dim: int) -> np.ndarray | None:
+    """None unless each row is just `dim` finite numbers."""
     with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
-        matrix = np.loadtxt(numbers, np.float32, comments=None, ndmin=2)
+        matrix = np.loadtxt(rows, np.float32, comments=None, ndmin=2)
         if matrix.shape == (len(rows), dim) and np.isfinite(matrix).all():
-            return words, matrix
-    parsed = [_parse_one(f"{name}, line {number}", row, dim, spaced_words) for number, row in rows]
-    return [word for word, _ in parsed], np.array([vector for _, vector in parsed])
+            return matrix
+    return None
 
 
-def _parse_one(place: str, row: str, dim: int, spaced_words: bool) -> tuple[str, np.ndarray]:
-    """The slow way, for a row that is faulty or whose word holds spaces."""
-    parts, found = fields(row), values_in(row)
-    if found < dim == len(parts) - 1:
-        raise W2VError(f"{place}: {excerpt(parts[-1 - found])} is not a number; correct or remove that row")
-    if found != dim or (len(parts) > dim + 1 and (not spaced_words or any(map(is_number, parts[1:-dim])))):
+def _divide(place: str, row: str, layout: Layout) -> tuple[str, list[str]]:
+    """The slow way to a row's word and values, for a table, a word that is empty or holds spaces, or a fault."""
+    assert layout.split
+    parts, dim, exact = layout.split(row)[layout.numbered :], layout.dim, layout.split in cells.DELIMITED
+    if len(parts) == dim and row[0] in " \t" and not exact and is_number(parts[0]):
+        return "", parts
+    word, values = " ".join(parts[:-dim]), parts[-dim:]
+    if len(parts) > dim + 1 and not exact:
+        # Nothing but their looks tells a word's later parts from values, unless a tab or quotes set the word off.
+        exact_word = "\t" in row and cells.fields(row.partition("\t")[0]) == parts[:-dim]
+        extra = () if exact_word or _unquoted(word, layout) != word else parts[1:-dim]
+        ragged = any(cells.looks_like_a_value(part, values) for part in extra)
+    else:
+        ragged = len(parts) != dim + 1
+    if ragged:
+        fix = "correct the row, or fetch the file again" if len(parts) <= dim else _SET_OFF[exact]
         raise W2VError(
-            f"{place}: the row of {excerpt(parts[0])} has {len(parts) - 1} values, not {dim}, so it is ragged or the "
-            "file is truncated; correct the row, or fetch the file again"
+            f"{place}: the row of {excerpt(''.join(parts[:1]))} has {max(0, len(parts) - 1)} values, not {dim}, so it "
+            f"is ragged or the file is truncated; {fix}"
         )
+    return word if exact else _unquoted(word, layout), values
+
+
+def _unquoted(word: str, layout: Layout) -> str:
+    """Tables with column names quote their words. In other files a quote is a letter."""
+    return word[1:-1].replace('""', '"') if layout.above and len(word) > 1 and word[0] == word[-1] == '"' else word
+
+
+def _vector(place: str, word: str, values: Sequence[str]) -> np.ndarray:
+    if faulty := [value for value in values if not is_number(value)]:
+        raise W2VError(f"{place}: {excerpt(faulty[-1])} is not a number; correct or remove that row")
     with np.errstate(over="ignore"):
-        vector = np.array(parts[-dim:], np.float64).astype(np.float32)
+        vector = np.array(list(map(float, values))).astype(np.float32)
     if not np.isfinite(vector).all():
-        raise W2VError(f"{place}: the vector of {excerpt(parts[0])} holds NaN or infinity; correct or remove that row")
-    return " ".join(parts[:-dim]), vector
+        raise W2VError(f"{place}: the vector of {excerpt(word)} holds NaN or infinity; correct or remove that row")
+    return vector

@@ -1,0 +1,167 @@
+"""Compressed files, zip archives and pipes: all of the text is read, or the file is refused."""
+
+import bz2
+import gzip
+import itertools
+import lzma
+import os
+import struct
+import subprocess
+import threading
+import tracemalloc
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import FIXTURES, refusal, start, w2v, write
+from zipping import zipped
+
+import w2v_cli
+from w2v_cli import W2VError
+from w2v_cli.files.compression import zstd
+from w2v_cli.files.sources import open_source, typed_lines
+from w2v_cli.files.targets import open_target
+
+TEXT = "".join(f"line {i}\n" for i in range(300))
+MODEL = (FIXTURES / "model-v1.npz").read_bytes()
+EXTENSIONS = ["gz", "bz2", "xz", "zst"]
+
+
+def packed(extension, text=TEXT):
+    with open_target(f"packed.{extension}") as stream:
+        stream.write(text.encode())
+    return Path(f"packed.{extension}").read_bytes()
+
+
+def text_of(content, encoding="utf-8"):
+    with open_source(str(write("thing", content))) as source:
+        return "".join(source.blocks(encoding))
+
+
+def flipped(content, at):
+    return content[:at] + bytes([content[at] ^ 4]) + content[at + 1 :]
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_every_stream_is_read(extension):
+    one, large = packed(extension), "a b\n" * (1 << 17)
+    whole = one + packed(extension, "") + bytes(4) + packed(extension, large) + one + bytes(200_000)
+    assert text_of(whole) == TEXT + large + TEXT
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_no_flip_or_cut_in_a_later_stream_goes_unseen(extension):
+    one = packed(extension)
+    for at in range(0, len(one), 7):
+        try:
+            assert text_of(one + flipped(one, at)) == 2 * TEXT  # a header has bits that mean nothing
+        except W2VError as error:
+            assert "thing is a cut-off or damaged archive" in str(error)
+        with pytest.raises(W2VError, match="thing is a cut-off"):
+            text_of(one + one[: len(one) - 1 - at or 1])
+    with pytest.raises(W2VError, match="damaged"):
+        text_of(one + b"plain text that was appended\n")
+
+
+def test_skippable_zstd_frames():
+    skip = struct.pack("<II4s", 0x184D2A5E, 4, b"note")
+    assert text_of(skip + packed("zst") + skip + packed("zst") + skip) == 2 * TEXT
+
+
+@pytest.mark.parametrize("text", ["BZh is a word\n", "BZh9 too\n", "BZ", "PK", "P*M", "PAR1 gene\n", "\n"])
+def test_text_that_starts_like_an_archive(text):
+    assert text_of(text) == text
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_members_are_files(method):
+    hidden = dict.fromkeys(["d/", ".DS_Store", "d/.git/config", "__MACOSX/d/a"], b"\0")
+    members = {**hidden, "d/a": "one", "./b.gz": gzip.compress(b"two\r\n"), "empty": "", "c.zip": zipped({"c": "3"})}
+    assert text_of(zipped(members, method)) == "one\ntwo\n3\n"
+    assert text_of(lzma.compress(zipped(members, method), preset=0)) == "one\ntwo\n3\n"
+    assert text_of(zipped({"a": "猫".encode("utf-16"), "b": "b".encode("utf-16")}, method), "utf-16") == "猫\nb\n"
+
+
+def patched(content, offset, value):
+    """With one byte of the zip's directory entry changed."""
+    at = content.index(b"PK\1\2") + offset
+    return content[:at] + bytes([value]) + content[at + 1 :]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (zipped({"a": TEXT})[:-30], "cut-off or damaged"),
+        (flipped(zipped({"a": TEXT}, zipfile.ZIP_STORED), 99), "damaged.*CRC"),
+        (zipped({"a": TEXT}) + zipped({"b": TEXT}), "joined end to end"),
+        (zipped({"a": "fine", "b": b"fine\ncaf\xe9"}), r"\(b\), line 2.*--encoding"),
+        (zipped({"a": "fine", "b.pdf": "%PDF-1.4"}), r"\(b.pdf\) is a PDF"),
+        (zipped({}), "holds no files"),
+        (zipped({"d/": "", "d/.hidden": "a"}), "holds no files"),
+        (patched(zipped({"a": TEXT}), 8, 1), "'a' is encrypted"),
+        (patched(zipped({"a": TEXT}), 10, 9), "deflate64.*unzip it first"),
+        (zipped({"[Content_Types].xml": "", "word/document.xml": "<a/>"}), "is a Word document"),
+        (zipped({"[Content_Types].xml": "", "xl/workbook.xml": "<a/>"}), "is an Excel workbook"),
+        (zipped({"mimetype": "", "META-INF/manifest.xml": "<a/>"}), "is an OpenDocument"),
+        (gzip.compress(b"a.txt".ljust(257, b"\0") + b"ustar"), "is a tar archive"),
+        (MODEL, "is a model"),
+        (zipped({"model.npz": MODEL}), r"\(model.npz\) is a model"),
+    ],
+    ids=itertools.count(),
+)
+def test_refused_archives(content, message):
+    with pytest.raises(W2VError, match=f"thing.*{message}"):
+        text_of(content)
+
+
+def test_a_model_opens_inside_a_zip_or_zipped_anew():
+    with zipfile.ZipFile(FIXTURES / "model-v1.npz") as model:
+        anew = zipped({"README": "mine", **{name: model.read(name) for name in model.namelist()}})
+    for content in (zipped({"run/": "", "run/model.npz": MODEL}), bz2.compress(MODEL), anew):
+        assert np.array_equal(w2v_cli.load(write("m", content)).matrix, w2v_cli.load(FIXTURES / "model-v1.npz").matrix)
+
+
+@pytest.mark.parametrize("start", [b"PK\3\4", MODEL[:100]], ids=["zip", "model"])
+def test_a_small_file_that_unpacks_without_end_is_refused_in_little_memory(start):
+    write("bomb", zstd.compress(start) + zstd.compress(bytes(1 << 24)) * 1000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(W2VError, match="bomb unpacks to .* over 100 times"):
+            w2v_cli.load("bomb")
+        assert tracemalloc.get_traced_memory()[1] < 1 << 23
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "content", [b"a\nb", bz2.compress(b"a\nb"), zipped({"1": "a", "2": "b"})], ids=["plain", "bz2", "zip"]
+)
+def test_a_pipe_that_trickles(content):
+    def trickle():
+        with open("pipe", "wb", buffering=0) as pipe:
+            for byte in content:
+                pipe.write(bytes([byte]))
+
+    os.mkfifo("pipe")
+    threading.Thread(target=trickle).start()
+    assert list(itertools.chain(*typed_lines("utf-8", "strict", "pipe"))) == ["a", "b"]
+
+
+def test_queries_and_embed_take_archives_on_standard_input():
+    write("v.txt", "a 1 0\nb 1 1\n")
+    assert w2v("embed", "v.txt", stdin=zipped({"1": "a", "2": "b"})).stdout == "1.0\t0.0\n1.0\t1.0\n"
+    assert w2v("similarity", "v.txt", stdin=gzip.compress(b"a b\n")).stdout == "a\tb\t0.707107\n"
+    assert "standard input is a PDF" in refusal("similar", "v.txt", stdin="%PDF-1.4\n")
+
+
+def test_a_typist_is_answered_at_once_even_by_a_non_blocking_pipe():
+    write("v.txt", "B 1 0\nb 1 1\n")
+    theirs, ours = os.pipe()
+    os.set_blocking(theirs, False)
+    with start("embed", "v.txt", stdin=theirs, stdout=subprocess.PIPE) as process, open(ours, "wb", 0) as keys:
+        os.close(theirs)
+        for line, answer in ((b"B\n", "1.0\t0.0\n"), (b"b\n", "1.0\t1.0\n")):
+            keys.write(line)
+            assert process.stdout.readline() == answer
+    assert process.returncode == 0

@@ -1,0 +1,11 @@
+"""Zip archives for tests."""
+
+import io
+import zipfile
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, method)
+    return data.getvalue()
