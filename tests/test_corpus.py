@@ -18,8 +18,9 @@ from xopen import xopen
 
 from w2v_cli import W2VError
 from w2v_cli.config.settings import records
-from w2v_cli.corpus import counting, inputs, spool
+from w2v_cli.corpus import counting, inputs, phrases, spool
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words
+from w2v_cli.kernels.table import PADDING
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.progress import unwatched
 
@@ -249,3 +250,14 @@ def test_phrases_match_plain_python(scoring, threshold):
     )
     assert "new_york" in done.stdout
     assert done.stdout == "".join(" ".join(line) + "\n" for line in expected)
+
+
+def test_pairs_of_ids_leave_the_table_room_to_read_ahead():
+    _, pairs = phrases._pairs(np.arange(3, dtype=np.int32), np.ones(3, bool))
+    assert pairs.ends.tolist() == [8, 12] and len(pairs.data) >= 12 + PADDING
+
+
+def test_phrases_are_found_in_a_column_of_text_only():
+    write("t", '{"text": "new york", "list": ["new york"]}\n' * 9)
+    assert w2v("phrases", "t", "--column", "text", "--threshold", 0).stdout == "new_york\n" * 9
+    assert "name a column of text" in w2v("phrases", "t", "--column", "list", status=2).stderr

@@ -25,7 +25,7 @@ THRESHOLDS = {"mikolov": 100.0, "npmi": 0.5}
     "--threshold", type=float, metavar="X",
     help="Join pairs that score above this.  [default: {mikolov:g}; {npmi} for npmi]".format(**THRESHOLDS),
 )  # fmt: skip
-@options.setting_flags("min_count", *options.READING, "temp_dir")
+@options.setting_flags("min_count", "column", *options.READING, "temp_dir")
 def phrases(corpus: tuple[str, ...], output: str, scoring: str, threshold: float | None, **flags: Any) -> None:
     """Write a corpus with its collocations joined by _.
 
@@ -52,6 +52,8 @@ def phrases(corpus: tuple[str, ...], output: str, scoring: str, threshold: float
     with contextlib.closing(Spool(run.temp_dir)) as spool:
         with console.watching(run.quiet) as watch:
             census = count_corpus(text, settings, run, spool, watch)
+        if text.itemised:
+            raise W2VError(f"--column gives lists in {text.name}, and phrases are found in text; name a column of text")
         found = find_phrases(census, spool, settings, run, scoring, threshold)
         log.info(f"{found.size:,} phrases score above {threshold:g}")
         with open_target(output) as stream:

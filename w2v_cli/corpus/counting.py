@@ -4,7 +4,6 @@ import contextlib
 import functools
 import itertools
 import logging
-import re
 import time
 import zlib
 from collections.abc import Iterable, Iterator
@@ -16,6 +15,8 @@ import numpy as np
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.base import BLOCK, Corpus
+from w2v_cli.corpus.looks import SEGMENTING, diagnose
+from w2v_cli.corpus.sample import Sample
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
 from w2v_cli.errors import W2VError
@@ -28,7 +29,6 @@ from w2v_cli.progress import Progress, Watcher
 
 log = logging.getLogger(__name__)
 NEWLINE_ID = 0  # the end of a line is counted as a token, the tally's first
-SEGMENTING = "pass --tokenize chars, or pipe the text through a word segmenter"
 
 
 @dataclass
@@ -43,6 +43,11 @@ class Census:
     skipped_rows: int = 0  # of a table, for an empty cell
     fingerprint: str = ""
     exact: bool = True  # false once the tally has had to forget tokens
+    looks: str = ""  # what it looks like and what to do, if that is not plain text
+
+    def advice(self, usual: str) -> str:
+        """What to do about a corpus that gives nothing to train on."""
+        return f"it {self.looks}" if self.looks else usual
 
     def renumber(self, spool: Spool, mapping: np.ndarray) -> None:
         """Give the spool the ids that `mapping` has for the tally's."""
@@ -50,13 +55,13 @@ class Census:
 
 
 def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher) -> Census:
-    census, lost, sample = Census(corpus.name, _new_tally()), 0, list[str]()
+    census, lost, sample = Census(corpus.name, _new_tally()), 0, Sample()
     tally, budget = census.tally, quantity("size", run.count_memory)
     budget /= 1 + settings.lowercase  # folding builds a second tally
     threads = min(run.threads or usable_cpus(), 32)
     tokenizer, started = Tokenizer(settings.tokenize), time.monotonic()
     reading = corpus.blocks(tokenizer)
-    blocks = _encoded(reading, census)
+    blocks = sample.taking(_encoded(reading, census))
     scan = functools.partial(_scan, tally, corpus.splitter(tokenizer).classes)
     with contextlib.closing(reading), ThreadPoolExecutor(threads) as pool:
         scan(bytearray(b"\n"))  # any compiling happens here, where Ctrl-C need not wait for it
@@ -68,7 +73,6 @@ def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Sp
             texts = list(itertools.islice(blocks, 2 * threads))
             stale = False
             for tokens in list(scans):
-                sample = (sample if len(sample) < 4096 else sample[::2]) + _sample(tokens)
                 ids = tally.add(tally.look_up(tokens, MAX_TOKEN_BYTES) if stale else tokens)
                 census.skipped += len(tokens.ids) - len(ids)
                 census.tokens += int(np.count_nonzero(ids))
@@ -83,10 +87,13 @@ def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Sp
             watch(Progress("reading", fraction, census.tokens, time.monotonic() - started))
     watch(Progress("reading", 1.0, census.tokens, time.monotonic() - started, finished=True))
     census.skipped_rows = corpus.skipped_rows
-    _warn(census, run, lost, sample)
+    census.looks = diagnose(sample, corpus, tokenizer, run)
+    _warn(census, run, lost)
+    if corpus.itemised and settings.tokenize != "whitespace":
+        log.warning(f"--tokenize {settings.tokenize} has no effect on {corpus.name}, whose items are taken whole")
     if census.tokens == 0:
         fix = SEGMENTING if census.skipped else "give text with words separated by spaces"
-        raise W2VError(f"{corpus.name} is empty: it holds no tokens; {fix}")
+        raise W2VError(f"{corpus.name} is empty: it holds no tokens; {census.advice(fix)}")
     if settings.lowercase:
         census.tally, census.folded = _lowercased(tally)
     return census
@@ -147,27 +154,9 @@ def _lowercased(tally: Tally) -> tuple[Tally, np.ndarray]:
     return folded, mapping
 
 
-def _sample(tokens: Strings) -> list[str]:
-    step = len(tokens.ids) // 64 + 1
-    spans = zip(tokens.starts[::step].tolist(), tokens.ends[::step].tolist(), strict=True)
-    return [tokens.data[start : min(end, start + 300)].tobytes().decode(errors="ignore") for start, end in spans]
-
-
-def _looks_unsegmented(sample: list[str]) -> bool:
-    """Whether much of the text is in a script written without spaces, in tokens too long to be its words."""
-    for script, longest_mean in (
-        ("[\u3041-\u30ff\u3400-\u9fff]", 4),
-        ("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]", 12),
-    ):
-        lengths = [length for token in sample if (length := len(re.findall(script, token)))]
-        if sum(lengths) > max(longest_mean * len(lengths), 0.2 * sum(map(len, sample))):
-            return True
-    return False
-
-
-def _warn(census: Census, run: RunSettings, lost: int, sample: list[str]) -> None:
-    if _looks_unsegmented(sample):
-        log.warning(f"{census.name} looks unsegmented, so whole clauses are counted as words; {SEGMENTING}")
+def _warn(census: Census, run: RunSettings, lost: int) -> None:
+    if census.looks:
+        log.warning(f"{census.name} {census.looks}")
     if census.skipped:
         log.warning(
             f"skipped {census.skipped:,} token{'s' * (census.skipped > 1)} longer than {MAX_TOKEN_BYTES:,} bytes"

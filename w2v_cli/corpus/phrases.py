@@ -11,6 +11,7 @@ from w2v_cli.corpus.counting import NEWLINE_ID, Census
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
 from w2v_cli.errors import W2VError
+from w2v_cli.kernels.table import PADDING
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +20,7 @@ def _pairs(ids: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, Strings]:
     """The positions where two usable words meet, and each such pair of ids as a string of 8 bytes."""
     flags = usable[ids]
     at = np.flatnonzero(flags[:-1] & flags[1:]).astype(np.uint32)
-    return at, Strings.at(ids.view(np.uint8), 4 * at, 4 * at + 8)
+    return at, Strings.at(np.pad(ids.view(np.uint8), (0, PADDING)), 4 * at, 4 * at + 8)
 
 
 def find_phrases(

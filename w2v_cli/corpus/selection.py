@@ -49,7 +49,7 @@ def choose_words(
         highest = (tally.counts[1:] if allowed is None else tally.counts[listed]).max(initial=0)
         raise W2VError(
             f"no word in {census.name} reaches --min-count {settings.min_count} (the highest count is {highest}); "
-            "lower --min-count or give more text"
+            + census.advice("lower --min-count or give more text")
         )
     return chosen
 
