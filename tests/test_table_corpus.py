@@ -8,6 +8,7 @@ import json
 import logging
 import lzma
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -125,6 +126,7 @@ def test_a_folder_of_partitions_in_several_formats():
     write("d/g=__HIVE_DEFAULT_PARTITION__/part-0", "i,t\nlost,1\n")
     write("d/_SUCCESS", "done")
     assert lines("d", **ORDERED) == [["9"], ["8", "7"]]
+    assert sorted(lines(shutil.make_archive("d", "zip", "d"), **ORDERED)) == [["8", "7"], ["9"]]
 
 
 @pytest.mark.parametrize(

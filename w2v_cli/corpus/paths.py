@@ -21,7 +21,7 @@ def expand(paths: Iterable[str], tables: bool = False, _parents: tuple[str, ...]
                 names = sorted(name for name in os.listdir(path) if not name.startswith("."))
             except OSError as error:
                 raise W2VError(f"cannot read {path}: {error.strerror}; check its permissions") from None
-            names = [name for name in names if not (tables and name.startswith("_") and "=" not in name)]
+            names = [name for name in names if not (tables and is_marker(name))]
             inside = expand((os.path.join(path, name) for name in names), tables, (*_parents, real))
             if not inside and not _parents:
                 raise W2VError(f"the folder {path} holds no files; name a folder with text in it")
@@ -39,5 +39,10 @@ def name_of(paths: Sequence[str]) -> str:
     return ", ".join(STDIN if path == "-" else path for path in paths[:3]) + ", …" * (len(paths) > 3)
 
 
+def is_marker(name: str) -> bool:
+    """Whether a file or folder among a table's parts is the bookkeeping of the job that wrote them."""
+    return name.startswith("_") and "=" not in name
+
+
 def is_parquet(head: bytes) -> bool:
-    return head.startswith(b"PAR1") and (head[4:5] == b"\x15" or b"\0" in head)  # text may start with that word too
+    return head.startswith(b"PAR1\x15")  # text may start with the first four bytes

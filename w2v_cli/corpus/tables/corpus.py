@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
 from w2v_cli.config.settings import RunSettings
@@ -11,8 +10,7 @@ from w2v_cli.corpus.base import Corpus
 from w2v_cli.corpus.paths import expand, name_of
 from w2v_cli.corpus.tables import frames
 from w2v_cli.corpus.tables.database import Database
-from w2v_cli.corpus.tables.files import open_file
-from w2v_cli.corpus.tables.table import Table
+from w2v_cli.corpus.tables.files import Opener, tables_in
 from w2v_cli.errors import W2VError, excerpt
 
 log = logging.getLogger(__name__)
@@ -25,11 +23,11 @@ class TableCorpus(Corpus):
         self.paths, self.folders = expand(paths, tables=True), list(filter(os.path.isdir, paths))
         self.wanted = [name for name in (run.column, run.item, run.group, run.order) if name is not None]
 
-    def tables(self, database: Database) -> Iterator[AbstractContextManager[Table | None]]:
+    def tables(self, database: Database) -> Iterator[Opener]:
         if not self.paths:
             yield frames.open_frame(database, self.frame, self.wanted)
         for path in self.paths:
-            yield open_file(database, path, self.wanted, self.run)
+            yield from tables_in(database, path, self.wanted, self.run)
 
     def note_rows(self, rows: int, skipped: int, empty: Sequence[str]) -> None:
         """`empty` names the columns that had empty cells."""

@@ -15,33 +15,40 @@ from urllib.parse import unquote
 
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.corpus.base import BLOCK
-from w2v_cli.corpus.paths import is_parquet
+from w2v_cli.corpus.paths import is_marker, is_parquet
 from w2v_cli.corpus.tables import records
 from w2v_cli.corpus.tables.database import Database, file_literal
 from w2v_cli.corpus.tables.delimited import find_header, open_delimited
 from w2v_cli.corpus.tables.table import Request, Table, blaming, typed_table
 from w2v_cli.files.sources import Source, open_source
 
-
-@contextlib.contextmanager
-def open_file(database: Database, path: str, wanted: Sequence[str], run: RunSettings) -> Iterator[Table | None]:
-    """None for an empty file, such as a job leaves among its parts."""
-    copy = Path(database.folder, "table")
-    opened: AbstractContextManager[Table | None]
-    with open_source(path) as source:
-        request = Request(source.name, wanted, _partitions(path))
-        if is_parquet(source.head):
-            opened = _open_parquet(database, request, _seekable(source, path, str(copy)))
-        else:
-            opened = _open_text(database, request, source.blocks(run.encoding, run.encoding_errors, BLOCK), str(copy))
-    with opened as table:
-        yield table
-    copy.unlink(missing_ok=True)
+Opener = AbstractContextManager[Table | None]  # None for an empty file, such as a job leaves among its parts
 
 
-def _partitions(path: str) -> dict[str, str]:
+def tables_in(database: Database, path: str, wanted: Sequence[str], run: RunSettings) -> Iterator[Opener]:
+    """One, or one for each member of a zip archive. Each must be used before the next is asked for."""
+    copy = os.path.join(database.folder, "table")
+    with open_source(path) as whole:
+        for source in _members(whole):
+            request = Request(source.name, wanted, _partitions([path, *source.members]))
+            if is_parquet(source.head):
+                yield _open_parquet(database, request, _seekable(source, path, copy))
+            else:
+                yield _open_text(database, request, source.blocks(run.encoding, run.encoding_errors, BLOCK), copy)
+            Path(copy).unlink(missing_ok=True)
+
+
+def _members(source: Source) -> Iterator[Source]:
+    if not source._parts:
+        yield source
+    for name, part in zip(source.members, source._parts, strict=False):
+        if not any(map(is_marker, Path(name).parts)):
+            yield from _members(Source(part(), source.raw))
+
+
+def _partitions(paths: Sequence[str]) -> dict[str, str]:
     """The columns that folders named key=value stand for."""
-    pairs = (unquote(part).partition("=") for part in Path(path).parent.parts if "=" in part)
+    pairs = (unquote(part).partition("=") for path in paths for part in Path(path).parent.parts if "=" in part)
     return {key: "" if value == "__HIVE_DEFAULT_PARTITION__" else value for key, _, value in pairs}
 
 
@@ -64,9 +71,7 @@ def _open_parquet(database: Database, request: Request, path: str) -> Iterator[T
         yield typed_table(request, source, database.columns(source))
 
 
-def _open_text(
-    database: Database, request: Request, blocks: Iterable[str], copy: str
-) -> AbstractContextManager[Table | None]:
+def _open_text(database: Database, request: Request, blocks: Iterable[str], copy: str) -> Opener:
     blocks = _tidied(blocks)
     if not (head := next(blocks, "")):
         return contextlib.nullcontext()
