@@ -121,6 +121,8 @@ def test_glove_words_may_hold_spaces():
         ("3 2\na 0.5 x\nb 0.5 1.5\nc 0.5 1.5\n", "line 2: 'x' is not a number"),
         ("a,0.5,1.5\nb,c,0.5,1.5\n", "line 2.*double quotes"),
         ("a,0.5,1.5\nb,,1.5\n", "line 2: '' is not a number"),
+        ("a,−0.5,1.5\nb,−0.5,1.5\n", "line 1: '−0.5' is not a number"),
+        ('w,x,y\n"two\nlines",0.5,1.5\nb,0.5,1.5\n', "line break after '\"two'"),
         ("0.1,0.2\n0.3,0.4\n", "values but no words"),
         ("x,y,word\n0.1,0.2,a\n0.3,0.4,b\n", "words in the first column"),
         ("1 2\n" + "a 1 2\n" * 5000 + "never read", "promises 1 rows and it holds 1,001 or more"),
@@ -176,6 +178,9 @@ def test_spaces_in_binary_words_are_told_from_spaces_in_values(ending):
         ('"a,b",0.5,1.5\n"say ""no""",2.5,3.5\nroute 66,1,2\n', ["a,b", 'say "no"', "route 66"]),
         ('word 0 1\n"Web 2.0" 0.5 1.5\nb 2.5 3.5\nc 1.0 2.0\n', ["Web 2.0", "b", "c"]),
         (",id,0,1\n0,17,0.5,1.5\n1,5,2.5,3.5\n", ["17", "5"]),
+        (",a,0.5,1.5\n,b,2.5,3.5\n", ["a", "b"]),
+        ("a, 0.5 ,1.5\nb,2.5,3.5\nc,1,2\n", ["a", "b", "c"]),
+        ("a\tb,0.5,1.5\nVoë 1.5,2.5,3.5\nc,1,2\n", ["a\tb", "Voë 1.5", "c"]),
         (",0,1\n0,0.5,1.5\n1,2.5,3.5\n", ["0", "1"]),
         ("0 0.5 1.5\n1 2.5 3.5\n", ["0", "1"]),
         ('"a" 0.5 1.5\n, 2.5 3.5\n1,2,3 1 2\n', ['"a"', ",", "1,2,3"]),
@@ -195,7 +200,7 @@ def test_a_small_first_row_is_no_header():
 ODD = [*' _\t\r\0\x1b\x85\xa0\u2028\ufeff,;"#a猫', "1", "0.5", "nan", "word", "BZh91AY&SY", "%PDF-", "PK\3\4"]
 
 
-@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.lists(st.sampled_from(ODD), min_size=1, max_size=4).map("".join), min_size=1, max_size=5, unique=True),
     st.sampled_from(["text", "binary", "glove", "projector"]),

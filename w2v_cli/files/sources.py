@@ -41,6 +41,13 @@ class Source:
         self.head, pieces = peek(content.pieces, HEAD, or_line=typed)
         self.stream = io.BufferedReader(PieceStream(pieces), HEAD)
 
+    def files(self) -> Iterator["Source"]:
+        """Each member of a zip archive that has several; otherwise this source itself."""
+        if not self._parts:
+            yield self
+        for part in self._parts:
+            yield from Source(part(), self.raw).files()
+
     def widen_head(self, size: int) -> None:
         """Make `head` this long, before anything is read."""
         stream = self.stream
@@ -79,9 +86,9 @@ class Source:
 
     def _member_blocks(self, encoding: str | None, errors: str, size: int) -> Iterator[str]:
         """Each member is decoded as a file of its own, and its end ends its line."""
-        for part in self._parts:
+        for member in self.files():
             block = "\n"
-            for block in Source(part(), self.raw).blocks(encoding, errors, size):  # noqa: UP028
+            for block in member.blocks(encoding, errors, size):  # noqa: UP028
                 yield block
             yield "" if block.endswith("\n") else "\n"
 

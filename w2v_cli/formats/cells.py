@@ -80,7 +80,8 @@ def _listed(line: str) -> list[str]:
     """A word, a tab or a space, and values between commas."""
     word, gap, rest = line.partition("\t") if "\t" in line else line.rstrip(" ").rpartition(" ")
     values = rest.strip(" \t,").split(",")
-    return [word, *values] if gap == "\t" or (gap and has_fraction(values[0])) else [line]
+    listed = gap == "\t" or (gap and has_fraction(values[0]) and not word.endswith(","))
+    return [word, *values] if listed and is_number(values[0]) else [line]
 
 
 DELIMITED: list[Splitter] = [_listed, functools.partial(_delimited, ";"), functools.partial(_delimited, ",")]

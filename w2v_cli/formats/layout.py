@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import HEAD, MAX_LINE, Source
 from w2v_cli.formats import binary
-from w2v_cli.formats.cells import SPLITTERS, Splitter, has_fraction, is_number, numbers_ending, spaced
+from w2v_cli.formats.cells import DELIMITED, SPLITTERS, Splitter, has_fraction, is_number, numbers_ending, spaced
 
 BLANK = " \t,;\ufeff"  # a line of these alone is no row
 _SAMPLE, _MOST_TITLES = 20, 5  # lines
@@ -23,7 +23,7 @@ class Layout:
     promised: int | None = None  # the rows, if a header gives them
     split: Splitter | None = spaced  # None for binary rows
     above: tuple[str, ...] = ()  # the titles and column names over the rows
-    numbered: bool = False  # each row starts with its number, as pandas writes it
+    numbered: bool = False  # rows start with their number, as in pandas, or an empty cell
 
 
 def layout_of(source: Source, encoding: str) -> Layout:
@@ -48,12 +48,10 @@ def layout_of(source: Source, encoding: str) -> Layout:
 
 
 def _likeliest(lines: Sequence[str], dim: int | None = None) -> tuple[Splitter, int]:
-    """The way of splitting that finds `dim` values in most lines, or else the most; and how many it finds."""
-    found = {
-        split: statistics.mode([n for line in lines if (n := numbers_ending(split(line)))] or [0])
-        for split in SPLITTERS
-    }
-    return max(found.items(), key=lambda item: (item[1] == dim, item[1]))
+    """The splitter that finds `dim` values in most lines, or else the most numbers; and its usual count."""
+    found = {split: [n for line in lines if (n := numbers_ending(split(line)))] for split in SPLITTERS}
+    best = max(found, key=lambda split: (found[split].count(dim or 0), sum(found[split])))
+    return best, statistics.mode(found[best] or [0])
 
 
 def _headed(source: Source, promised: int, dim: int, rows: Sequence[str], controls: bool, garbled: bool) -> Layout:
@@ -72,6 +70,8 @@ def _headless(name: str, lines: Sequence[str]) -> Layout:
     split, dim = _likeliest(lines[:_SAMPLE])
     table = [split(line) for line in lines[:_SAMPLE]]
     above = len(list(itertools.takewhile(lambda cells: _is_title(cells, dim), table[:_MOST_TITLES])))
+    if split in DELIMITED and any(line.count('"') % 2 for line in lines[:above]):
+        raise W2VError(f"{name}: a quoted cell has a line break after {excerpt(lines[above - 1])}; join its lines")
     counted = _counted_columns(table[above:], dim)
     above += bool(counted)
     rows = table[above:]
@@ -80,7 +80,8 @@ def _headless(name: str, lines: Sequence[str]) -> Layout:
     if not dim or not (plain or any(numbers_ending(row) == dim and has_fraction(row[-1]) for row in rows[:2])):
         raise W2VError(
             f"{name} is not a model or a vector file: its first line, {excerpt(lines[0])}, is neither `rows dim` nor "
-            "a word and then its values; make one with `w2v train`, or put the words in the first column"
+            "a word and then its values; make one with `w2v train`, "
+            "or put the words in the first column and only values in the rest"
         )
     numbered = _count_up([row[0] for row in rows]) and (len(rows) > 1 or above > 0)
     if numbered and any(len(row) == dim + 1 for row in rows):
@@ -88,6 +89,7 @@ def _headless(name: str, lines: Sequence[str]) -> Layout:
         names = table[above - 1] if above else []
         numbered = 1 < dim <= len(names) and names[-dim] != "" and bool(_WORD_COLUMN.fullmatch(names[-dim]))
         dim -= numbered
+    numbered |= all(row[0] == "" and len(row) > dim + 1 for row in rows)  # as a spreadsheet's margin
     if all("." in first and is_number(first) for first in (split(line)[0].replace(",", ".") for line in lines[above:])):
         raise W2VError(f"{name} has values but no words; start each row with its word")
     return Layout(dim, None, split, tuple(lines[:above]), numbered)

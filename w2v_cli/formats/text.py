@@ -113,6 +113,8 @@ def _divide(place: str, row: str, layout: Layout) -> tuple[str, list[str]]:
         ragged = any(cells.looks_like_a_value(part, values) for part in extra)
     else:
         ragged = len(parts) != dim + 1
+    if ragged and exact and (faulty := [part for part in parts[1:] if not is_number(part)]):
+        raise W2VError(f"{place}: {excerpt(faulty[0])} is not a number; {_SET_OFF[exact]}")
     if ragged:
         fix = "correct the row, or fetch the file again" if len(parts) <= dim else _SET_OFF[exact]
         raise W2VError(
