@@ -135,7 +135,9 @@ def test_a_small_file_that_unpacks_without_end_is_refused_in_little_memory(start
 
 
 @pytest.mark.parametrize(
-    "content", [b"a\nb", bz2.compress(b"a\nb"), zipped({"1": "a", "2": "b"})], ids=["plain", "bz2", "zip"]
+    "content",
+    [b"a\nb", bz2.compress(b"a\nb"), gzip.compress(b"a\n") + gzip.compress(b"b"), zipped({"1": "a", "2": "b"})],
+    ids=["plain", "bz2", "gz", "zip"],
 )
 def test_a_pipe_that_trickles(content):
     def trickle():

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO, cast
 
+from isal import igzip_lib
 from xopen import xopen
-from zlib_ng import zlib_ng
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -20,25 +20,13 @@ MAGIC_SIZE = 10  # bytes that tell the formats apart; none of them is a newline
 _PADDING = b"\0\r\n "  # between and after streams
 
 
-class _Gzip:
-    """zlib's decompressor, with the interface that the others share."""
-
-    def __init__(self) -> None:
-        self._zlib, self.needs_input = zlib_ng.decompressobj(31), True
-
-    def decompress(self, data: bytes, most: int) -> bytes:
-        piece = self._zlib.decompress(self._zlib.unconsumed_tail + data, most)
-        self.needs_input, self.eof, self.unused_data = len(piece) < most, self._zlib.eof, self._zlib.unused_data
-        return piece
-
-
 def _zstd() -> Any:
     window = zstd.DecompressionParameter.window_log_max
     return zstd.ZstdDecompressor(options={window: window.bounds()[1]})  # as `zstd --long` needs
 
 
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
-    rb"\x1f\x8b": _Gzip,
+    rb"\x1f\x8b": lambda: igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP),
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.BZ2Decompressor,
     rb"\xfd7zXZ\0": lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ),
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _zstd,  # a frame, or a skippable one
