@@ -272,6 +272,7 @@ def test_a_stray_quote_swallows_no_rows_of_tsv():
         ("g,i,i\n1,2,3\n", "several columns named 'i'"),
         ('{"g": 1, "i": 2}\n\n{"g": 1, "i"\n', "t, line 3: this is not valid JSON"),
         ('{"g": 1, "i": 2}\n[1]\n', "t, line 2: this is not a JSON object"),
+        ('// export\n{"g": 1, "i": 2}\n', "other text before its JSON on line 2"),
         ('[{"g": 1, "i": 2}, {"g"', "not a whole JSON array"),
         ('{"g": 1, "i": [2]}\n', "t: the column 'i' holds lists"),
         ('{"g": 1}\n{"x": 1}\n', "its columns are 'g', 'x'"),
@@ -279,7 +280,7 @@ def test_a_stray_quote_swallows_no_rows_of_tsv():
         (parquet(COLUMNS)[:-9], "cannot read t ("),
         (gzip.compress(CSV.encode())[:-9], "damaged"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_faults_are_named(content, message):
     assert message in refused(write("t", content), **EVENTS)

@@ -11,7 +11,7 @@ import duckdb
 
 from w2v_cli.corpus.tables.database import Database, file_literal, literal
 from w2v_cli.corpus.tables.table import Column, Request, Table, blaming
-from w2v_cli.errors import excerpt
+from w2v_cli.errors import W2VError, excerpt
 
 DELIMITERS = ",\t;| "
 NO_DELIMITER = "\x1f"  # for a table of one column
@@ -43,6 +43,8 @@ def find_header(head: str, request: Request) -> Header:
                 wide = sum(map(bool, cells)) > 1
                 ranked.append(((found, delimiter != " ", not found and fits and wide, -start, len(cells)), header))
     header = max(ranked, default=((), Header([], ",", 0, 0)))[1]
+    if request.lacking(header.cells) and lines[header.start].startswith('{"'):
+        raise W2VError(f"{request.name} has other text before its JSON on line {header.start + 1}; remove that text")
     request.check(header.cells, "; a header row must name them")
     return header
 
