@@ -82,9 +82,10 @@ def test_a_long_basket_pairs_an_item_with_all_others_and_never_itself():
 
 
 def test_each_epoch_reports_its_own_loss(corpus):
-    """After the first epoch the loss has all but settled; a running mean would go on falling."""
-    first, second, *_, last = train(corpus, epochs=4, lr=0.02).report["losses"]
-    assert abs(second - last) < 0.1 * (first - last)
+    """The last epoch's is nearly that of the finished model; a running mean would be well above it."""
+    losses = train(corpus, epochs=4, lr=0.02, output="m.npz").report["losses"]
+    (finished,) = train(corpus, update="m.npz", epochs=1, lr=STILL).report["losses"]
+    assert losses[-1] == pytest.approx(finished, rel=0.05) and losses[0] > 1.3 * finished
 
 
 def test_biases_start_at_the_frequencies_that_training_sees():
