@@ -9,7 +9,7 @@ import numpy as np
 from w2v_cli.config.settings import Settings
 from w2v_cli.kernels.jit import kernel
 from w2v_cli.kernels.plan import Plan
-from w2v_cli.kernels.simd import fma, load_span, store
+from w2v_cli.kernels.simd import fma, load, store
 from w2v_cli.training.planning import choose_plan
 
 CHAINS = 12  # independent of each other: enough to fill the multiply-add units, and few enough to stay in registers
@@ -18,10 +18,10 @@ TURNS = 50_000_000
 
 @kernel
 def spin(plan: Plan, values: np.ndarray, turns: int) -> None:
-    chains = load_span(plan, values, 0, CHAINS)
+    chains = load(plan, values, CHAINS)
     for _ in range(turns):
         chains = fma(chains, 0.999, 0.5)
-    store(values, 0, chains)
+    store(values, chains)
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.kernels.plan import SAMPLED
 from w2v_cli.kernels.state import new_workspace
 from w2v_cli.kernels.train import Job, train_job
+from w2v_cli.model.huffman import huffman_tree
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 from w2v_cli.training.schedule import Schedule
 from w2v_cli.training.weights import Weights
@@ -17,12 +18,14 @@ RATE = 3e-5
 GUARD = 64
 
 
-def kernel_step(lines, size, **options):
-    settings, random = Settings(sample=0, window_mode="fixed", **options), np.random.default_rng(0)
+def kernel_step(lines, size, rated=False, **options):
+    settings, random = Settings(sample=0, window_mode="fixed", self_noise=0, **options), np.random.default_rng(0)
     vocabulary = Vocabulary(PackedWords.of(map(str, range(size))), np.arange(size, 0, -1) + 5)
     noise = np.where(np.arange(size) < 25, 1, 0.01) * random.uniform(0.5, 1.5, size)  # so that hits are common
     log_noise = np.log(noise / noise.sum())
-    weights = Weights(settings, vocabulary, log_noise, threads=1)
+    weights = Weights(settings, vocabulary, log_noise, threads=1, rated=rated)
+    rates = np.random.default_rng(1).uniform(0.5, 2, (2, size)) if rated else np.ones((2, size))
+    weights.set_rates(*rates)
     for matrix in (weights.inputs, weights.outputs):
         matrix[:] = random.normal(0, settings.dim**-0.25, matrix.shape)
     if settings.traits.bias:
@@ -44,8 +47,9 @@ def kernel_step(lines, size, **options):
         members = examples.contexts[examples.starts[row] : examples.starts[row + 1]] if plan.cbow else [row]
         drawn = scratch.columns[at // plan.batch * width :][: settings.negative] if plan.columns == SAMPLED else []
         seen.append((list(members), target, list(drawn)))
-    descent = [(old - new) / RATE for old, new in zip(before, arrays(), strict=True)]
-    log_q, tree = log_noise + np.log(settings.negative), weights.network.tree
+    scales = RATE * rates[0, :, None], RATE * rates[1, :, None], RATE * rates[1]
+    descent = [(old - new) / scale for old, new, scale in zip(before, arrays(), scales, strict=True)]
+    log_q, tree = log_noise + np.log(settings.negative), huffman_tree(vocabulary.counts)
     return SimpleNamespace(
         before=before, descent=descent, examples=seen, loss=loss, pairs=pairs, log_q=log_q, tree=tree
     )

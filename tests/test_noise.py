@@ -18,7 +18,7 @@ VOCABULARY = Vocabulary(PackedWords.of("abcdefgh"), COUNTS)
 @kernel
 def histogram(alias, counts, draws):
     for index in range(draws):
-        counts[draw_alias(alias, 7, index)] += 1
+        counts[draw_alias(alias, len(alias), 7, index)] += 1
 
 
 @pytest.mark.parametrize(

@@ -93,3 +93,11 @@ def test_forward_context_predicts_what_comes_next():
     best, chances = Predictor(model).likeliest(np.arange(4), 1)
     assert [model.vocabulary.words[i] for i in best[:, 0]] == list("bcda")
     assert chances.min() > 0.95
+
+
+def test_rates_by_row_keep_the_optimum():
+    assert np.abs(fit(objective="nce", window=1, row_rates=True)[0] - np.log(CHAIN)).max() < TOLERANCE
+
+
+def test_much_self_noise_keeps_the_optimum():
+    assert np.abs(fit(objective="nce", window=1, self_noise=1)[0] - np.log(CHAIN)).max() < TOLERANCE

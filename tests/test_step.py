@@ -43,7 +43,8 @@ def check_step(objective, architecture="skipgram", **options):
     assert step.loss == pytest.approx(loss, rel=5e-3)
 
     damping = step_size(step, gradients)
-    assert damping == pytest.approx(1, abs=0.01) or (objective.startswith("full") and 0.4 < damping < 1)
+    wide = objective.startswith("full") or options.get("negative", 5) > 5  # such batches crowd so few words
+    assert damping == pytest.approx(1, abs=0.01) or (wide and 0.4 < damping < 1)
     return step
 
 
@@ -54,19 +55,19 @@ def test_kernel_matches_reference(objective, architecture):
 
 
 @pytest.mark.parametrize(
-    ("lanes", "objective", "architecture", "dim", "negative"),
+    ("lanes", "objective", "architecture", "dim", "negative", "rated"),
     [
-        (8, "neg", "skipgram", 1, 1),
-        (8, "nce", "skipgram", 168, 7),
-        (16, "neg", "skipgram", 100, 5),
-        (16, "nce", "skipgram", 64, 5),
-        (16, "sampled-softmax", "cbow", 47, 13),
-        (16, TREE, "skipgram", 33, 5),
+        (8, "neg", "skipgram", 1, 1, False),
+        (8, "nce", "skipgram", 168, 7, True),
+        (16, "neg", "skipgram", 100, 5, False),
+        (16, "nce", "skipgram", 64, 5, True),
+        (16, "sampled-softmax", "cbow", 247, 13, True),
+        (16, TREE, "skipgram", 83, 5, True),
     ],
 )
-def test_any_shape_at_either_width(monkeypatch, lanes, objective, architecture, dim, negative):
+def test_any_shape_at_either_width(monkeypatch, lanes, objective, architecture, dim, negative, rated):
     monkeypatch.setenv("W2V_LANES", str(lanes))
-    check_step(objective, architecture, dim=dim, negative=negative)
+    check_step(objective, architecture, dim=dim, negative=negative, rated=rated)
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES[:4])

@@ -8,11 +8,12 @@ from kernel_step import kernel_step
 from support import DIM, write, write_lines
 
 import w2v_cli
-from w2v_cli.config.settings import LINE_CONTEXTS, Settings
+from w2v_cli.config.settings import LINE_CONTEXTS, RunSettings, Settings
 from w2v_cli.corpus import counting
 from w2v_cli.corpus.inputs import FileCorpus
 from w2v_cli.evaluation.benchmarks import read_benchmark
 from w2v_cli.evaluation.likelihood import score_likelihood
+from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.training import schedule
 
 STILL = 1e-12  # a rate that leaves a model as it started
@@ -84,7 +85,7 @@ def test_a_long_basket_pairs_an_item_with_all_others_and_never_itself():
 def test_each_epoch_reports_its_own_loss(corpus):
     """The last epoch's is nearly that of the finished model; a running mean would be well above it."""
     losses = train(corpus, epochs=4, lr=0.02, output="m.npz").report["losses"]
-    (finished,) = train(corpus, update="m.npz", epochs=1, lr=STILL).report["losses"]
+    (finished,) = train(corpus, update="m.npz", epochs=1, lr=STILL, inertia=0).report["losses"]
     assert losses[-1] == pytest.approx(finished, rel=0.05) and losses[0] > 1.3 * finished
 
 
@@ -121,7 +122,9 @@ def test_init_prefers_the_exact_word_and_then_its_commonest_spelling():
 def test_scores_during_training_are_of_the_vectors_that_are_saved(corpus):
     pairs = write_lines("pairs", [[f"g0w{i}", f"g{i % 3}w{i + 1}", i] for i in range(10)])
     trained = train(corpus, eval=pairs, vectors="sum", center=True, epochs=1)
-    assert trained.report["evaluations"][-1]["pearson"] == pytest.approx(read_benchmark(str(pairs))(trained)["pearson"])
+    assert trained.report["evaluations"][-1]["pearson"] == pytest.approx(
+        read_benchmark(str(pairs), RunSettings(), Tokenizer()).score(trained.model)["pearson"]
+    )
 
 
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])

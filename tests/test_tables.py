@@ -11,6 +11,7 @@ from support import write
 
 from w2v_cli import W2VError
 from w2v_cli.cli.evaluate import evaluate
+from w2v_cli.config.settings import RunSettings
 from w2v_cli.evaluation.analogies import parse_questions, score_analogies
 from w2v_cli.evaluation.benchmarks import read_benchmark
 from w2v_cli.evaluation.pairs import parse_pairs
@@ -44,6 +45,10 @@ def weights_in(content):
 def questions_in(content):
     with open_source(str(write("questions", content))) as source:
         return parse_questions(source.name, source.lines())
+
+
+def benchmark_in(path, score_column=None):
+    return read_benchmark(path, RunSettings(score_column=score_column), Tokenizer()).score
 
 
 def pairs_in(content, score_column=None):
@@ -307,23 +312,23 @@ def test_rows_of_words_alone():
     ],
 )
 def test_training_tells_questions_from_pairs(content, kind):
-    assert kind in read_benchmark(str(write("b", content)))(vectors_of(load(str(write("v", VECTORS)))))
+    assert kind in benchmark_in(str(write("b", content)))(vectors_of(load(str(write("v", VECTORS)))))
 
 
 @pytest.mark.parametrize(("content", "field", "value"), [("e f g h\n", "accuracy", 0.0), ("e f 1\n", "spearman", None)])
 def test_a_score_over_nothing_warns_once(content, field, value, caplog):
-    benchmark, vectors = read_benchmark(str(write("b", content))), vectors_of(load(str(write("v", VECTORS))))
+    benchmark, vectors = benchmark_in(str(write("b", content))), vectors_of(load(str(write("v", VECTORS))))
     assert [benchmark(vectors)[field] for _ in range(2)] == [value] * 2 and caplog.text.count("b has no") == 1
 
 
 def test_the_score_column_reaches_both_commands():
     write("v", VECTORS), write("p", "a,b,x,y\nman,woman,1,2\nman,apple,2,1\n")
     printed = CliRunner().invoke(evaluate, ["similarity", "v", "p", "--json", "--score-column", "y"]).stdout
-    assert json.loads(printed) == read_benchmark("p", "4")(vectors_of(load("v")))
+    assert json.loads(printed) == benchmark_in("p", "4")(vectors_of(load("v")))
     assert json.loads(printed)["spearman"] == pytest.approx(1)
 
 
-@pytest.mark.parametrize("reader", [pairs_in, words_in, weights_in, questions_in, read_benchmark])
+@pytest.mark.parametrize("reader", [pairs_in, words_in, weights_in, questions_in, benchmark_in])
 @pytest.mark.parametrize(
     "text",
     ["a line of prose, which runs on for more words than a name would have\n", "word " * 30_000 + "\n"],
@@ -332,7 +337,7 @@ def test_the_score_column_reaches_both_commands():
 def test_a_corpus_is_refused_from_its_first_lines(reader, text):
     content = text * (3_000_000 // len(text)) + "\0"  # reading to the end would give another message
     with pytest.raises(W2VError, match="^(?!.*NUL)"):
-        reader(str(write("b", content)) if reader is read_benchmark else content)
+        reader(str(write("b", content)) if reader is benchmark_in else content)
 
 
 def test_baskets_are_no_word_list():

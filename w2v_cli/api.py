@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from w2v_cli.config.settings import OPTIONS
-from w2v_cli.errors import UnknownWord
+from w2v_cli.errors import UnknownWord, W2VError
 from w2v_cli.files.targets import check_targets
 from w2v_cli.formats import loading
 from w2v_cli.formats.config import Given
@@ -18,8 +18,9 @@ from w2v_cli.formats.saving import Output
 from w2v_cli.model.trained import Model
 from w2v_cli.model.vectors import Vectors, unit_rows
 from w2v_cli.progress import Watcher, unwatched
-from w2v_cli.query import embedding, neighbours, ranking, spelling
+from w2v_cli.query import candidates, embedding, neighbours, ranking, spelling
 from w2v_cli.query.ranking import Ranked
+from w2v_cli.query.recommending import Recommender, Rules
 
 Path = str | os.PathLike[str]
 
@@ -31,6 +32,8 @@ class Embeddings(Vectors):
         vectors = loading.vectors_of(content)
         super().__init__(vectors.words, vectors.matrix, vectors.tokenizer, vectors.why_absent)
         self.model, self.report = content if isinstance(content, Model) else None, report
+        if self.model:
+            vars(self.model)["present"] = Embeddings
 
     def __repr__(self) -> str:
         return f"<Embeddings of {len(self):,} words in {self.dim} dimensions>"
@@ -49,6 +52,22 @@ class Embeddings(Vectors):
     def analogy(self, a: str, b: str, c: str, n: int = 10, method: str = "add") -> Ranked:
         """a is to b as c is to what? `method` is add (3CosAdd) or mul (3CosMul)."""
         return self.named(*self.nearest(np.array([[self.id_of(a), self.id_of(b), self.id_of(c)]]), n, method))[0]
+
+    def recommend(
+        self, items: Iterable[object], n: int = 10, *, last: int | None = None, repeats: bool = False,
+        decay: float | None = None, only: Iterable[str] | None = None, exclude: Iterable[str] | None = None,
+    ) -> Ranked:  # fmt: skip
+        """The n best items for a basket or a session, with their scores, as `w2v recommend` gives them."""
+        if n < 1 or (last is not None and last < 1) or not (decay is None or 0 < decay <= 1):
+            raise W2VError("n and last must be at least 1, and decay above 0 and at most 1")
+        basket = [items] if isinstance(items, str) else list(map(str, items))
+        query = self._recommender.query(basket, Rules(last, repeats, decay))
+        ((ids, scores),) = self._recommender.rank([query], n, candidates.barred(self, only, exclude))
+        return self.named(ids[None], scores[None])[0]
+
+    @functools.cached_property
+    def _recommender(self) -> Recommender:
+        return Recommender.of(self.model or self)
 
     def first(self, limit: int | None) -> "Embeddings":
         """The vectors of the first words alone."""

@@ -1,7 +1,9 @@
 """What the query commands share: where queries come from, how unknown words are told, and how rows are printed."""
 
 import json
+import queue
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 Batch = list[Sequence[str]]
 NOT_FOUND = 1
 _ANSWERS_AT_ONCE = 1 << 17
+_READ_AHEAD, _LINES_AT_ONCE, _PATIENCE = 16, 20_000, 0.002  # batches; lines; seconds to wait for the next batch
 _SUGGESTED = 20  # unknown words that get close spellings; seeking them is slow, and no one reads thousands
 
 
@@ -25,6 +28,51 @@ def check_queries(model: str, words: Sequence[str], width: int = 1) -> None:
         raise W2VError("the model is on standard input, so the words cannot be; give them as arguments")
     if width > 1 and len(words) not in (0, width):
         raise click.UsageError(f"give {width} words, or none to read them from standard input; got {len(words)}")
+
+
+def gathered(batches: Iterable[list[str]]) -> Iterator[list[str]]:
+    """All the lines that have arrived by the time each batch is asked for, since large batches share more work."""
+    arrived: queue.Queue[list[str] | Exception | None] = queue.Queue(_READ_AHEAD)
+
+    def read() -> None:
+        try:
+            for batch in batches:
+                arrived.put(batch)
+            arrived.put(None)
+        except Exception as error:
+            arrived.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    lines: list[str] = []
+    while True:
+        try:
+            batch = arrived.get(timeout=_PATIENCE if lines else None)
+        except queue.Empty:
+            yield lines
+            lines = []
+            continue
+        if not isinstance(batch, list):
+            yield lines
+            if batch:
+                raise batch
+            return
+        lines += batch
+        if len(lines) >= _LINES_AT_ONCE:
+            yield lines
+            lines = []
+
+
+def print_table(rows: Sequence[Sequence[Any]]) -> None:
+    """The first column to the left, the rest to the right."""
+    from unicodedata import east_asian_width
+
+    def width(cell: str) -> int:
+        return sum(1 + (east_asian_width(character) in "WF") for character in cell)
+
+    cells = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows]
+    first, *widths = (max(map(width, column)) for column in zip(*cells, strict=True))
+    for name, *rest in cells:
+        print(name + " " * (first - width(name)), *map(str.rjust, rest, widths), sep="  ")
 
 
 class Asker:
@@ -85,7 +133,7 @@ class Asker:
                 fields = zip(self.columns, [*words, None if value is None else float(number)], strict=True)
                 sys.stdout.write(json.dumps(dict(fields), ensure_ascii=False) + "\n")
             else:
-                sys.stdout.write("\t".join([*words, number]) + "\n")
+                sys.stdout.write("\t".join([*map(str, words), number]) + "\n")
         sys.stdout.flush()
 
     def finish(self) -> None:

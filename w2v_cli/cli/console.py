@@ -94,6 +94,8 @@ def _figures(progress: Progress) -> str:
 
 
 def _score(score: Mapping[str, Any]) -> str:
-    if "accuracy" in score:
-        return f"{score['file']} accuracy {score['accuracy']:.2%} of {score['answered']:,}"
+    for field in {"accuracy", "hit_rate"} & score.keys():
+        share = f"{score[field]:.2%} of {score['answered']:,}" if score["answered"] else "undefined: nothing answered"
+        popular = f" (popularity {score['baselines']['popularity'][field]:.2%})" if "baselines" in score else ""
+        return f"{score['file']} {field.replace('_', ' ')} {share}{popular * bool(score['answered'])}"
     return f"{score['file']} spearman " + ("undefined" if score["spearman"] is None else f"{score['spearman']:.3f}")

@@ -1,4 +1,4 @@
-"""`w2v eval`: analogies, similarity and likelihood."""
+"""`w2v eval`: analogies, similarity and likelihood. Items have a file of their own."""
 
 import json
 import logging
@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from w2v_cli.cli import options
-from w2v_cli.config.settings import DEFAULT_MODEL, flag
+from w2v_cli.cli.asking import print_table
+from w2v_cli.cli.evaluate_items import items
+from w2v_cli.config.settings import DEFAULT_MODEL, checked, flag, records
 from w2v_cli.errors import W2VError
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ log = logging.getLogger(__name__)
 
 @click.group("eval")
 def evaluate() -> None:
-    """Score a model on analogies, word pairs or held-out text.
+    """Score a model on analogies, word pairs, held-out text or held-out items.
 
     \b
     Example:
@@ -69,7 +71,7 @@ def analogies(restrict: int, method: str, as_json: bool, **inputs: Any) -> None:
         )
         for row in [*result["sections"], result | {"name": "total"}]
     ]
-    _print_table([("section", "accuracy", "correct", "answered", "total"), *rows])
+    print_table([("section", "accuracy", "correct", "answered", "total"), *rows])
     cut = f"the {restrict:,} most frequent words" if restrict else "none"
     coverage = result["answered"] / result["total"]
     print(f"\nCut-off: {cut} ({result['words']:,} used). Coverage: {coverage:.1%} of the questions.")
@@ -149,7 +151,7 @@ def similarity(
         correlations = ("-" if result[name] is None else f"{result[name]:.4f}" for name in ("spearman", "pearson"))
         rows.append((path, *correlations, f"{result['coverage']:.1%}", result["answered"], result["total"]))
     if not as_json:
-        _print_table(rows)
+        print_table(rows)
 
 
 @evaluate.command()
@@ -160,10 +162,8 @@ def similarity(
     help="Score the windows of at most this many randomly chosen tokens.",
 )  # fmt: skip
 @options.as_json
-@options.text_encoding
-def likelihood(
-    model: str, text: Sequence[str], positions: int, as_json: bool, encoding: str, encoding_errors: str
-) -> None:
+@options.corpus_reading
+def likelihood(model: str, text: Sequence[str], positions: int, as_json: bool, **flags: Any) -> None:
     """Cross-entropy and perplexity of held-out text.
 
     TEXT is tokenised, subsampled and windowed as the corpus was, from a fixed seed, so models that share a
@@ -174,13 +174,13 @@ def likelihood(
     Example:
       w2v eval likelihood model.npz held-out.txt
     """
-    from w2v_cli.corpus.inputs import FileCorpus
+    from w2v_cli.corpus.inputs import open_corpus
     from w2v_cli.evaluation.likelihood import score_likelihood
     from w2v_cli.files.sources import one_stdin
     from w2v_cli.formats.loading import load_model
 
     one_stdin(model, *text)
-    corpus = FileCorpus(text, encoding, encoding_errors)
+    corpus = open_corpus(text, records(checked(flags))[1])
     result = score_likelihood(load_model(model, "eval likelihood"), corpus, positions)
     if as_json:
         _print_json(result)
@@ -189,7 +189,7 @@ def likelihood(
         (name, f"{result[prefix + 'cross_entropy']:.4f}", f"{result[prefix + 'perplexity']:,.1f}")
         for name, prefix in ((result["objective"], ""), ("unigram baseline", "unigram_"))
     ]
-    _print_table([("model", "cross-entropy (nats)", "perplexity"), *rows])
+    print_table([("model", "cross-entropy (nats)", "perplexity"), *rows])
     shared = " ".join(
         f"{flag(name)} {result[name]}" for name in ("architecture", "window", "window_mode", "context", "sample")
     )
@@ -198,18 +198,8 @@ def likelihood(
     print(shared)
 
 
+evaluate.add_command(items)
+
+
 def _print_json(result: dict[str, Any]) -> None:
     print(json.dumps(result, ensure_ascii=False))
-
-
-def _print_table(rows: Sequence[Sequence[Any]]) -> None:
-    """The first column to the left, the rest to the right."""
-    from unicodedata import east_asian_width
-
-    def width(cell: str) -> int:
-        return sum(1 + (east_asian_width(character) in "WF") for character in cell)
-
-    cells = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows]
-    first, *widths = (max(map(width, column)) for column in zip(*cells, strict=True))
-    for name, *rest in cells:
-        print(name + " " * (first - width(name)), *map(str.rjust, rest, widths), sep="  ")

@@ -12,7 +12,21 @@ from typing import Any, NoReturn
 import click
 
 from w2v_cli import __version__
-from w2v_cli.cli import console, convert, embed, evaluate, info, phrases, plot, predict, presets, queries, train, vocab
+from w2v_cli.cli import (
+    console,
+    convert,
+    embed,
+    evaluate,
+    info,
+    phrases,
+    plot,
+    predict,
+    presets,
+    queries,
+    recommend,
+    train,
+    vocab,
+)
 from w2v_cli.errors import W2VError
 from w2v_cli.files.pipes import reader_left
 
@@ -70,8 +84,9 @@ def cli() -> None:
 
 
 for _command in (
-    train.train, queries.similar, queries.analogy, queries.similarity, predict.predict, embed.embed,
-    evaluate.evaluate, info.info, convert.convert, plot.plot, vocab.vocab, phrases.phrases, presets.presets,
+    train.train, queries.similar, queries.analogy, queries.similarity, predict.predict, recommend.recommend,
+    embed.embed, evaluate.evaluate, info.info, convert.convert, plot.plot, vocab.vocab, phrases.phrases,
+    presets.presets,
 ):  # fmt: skip
     cli.add_command(_command)
 

@@ -1,15 +1,21 @@
 """Flags that several commands share. Those of training derive from `settings`."""
 
+import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from w2v_cli.config.settings import DEFAULT_RESTRICT, OPTIONS, flag
+from w2v_cli.errors import W2VError, excerpt
 
 if TYPE_CHECKING:
-    from w2v_cli.model.vectors import Vectors
+    import numpy as np
 
+    from w2v_cli.model.vectors import Vectors
+    from w2v_cli.query.recommending import Recommender
+
+log = logging.getLogger(__name__)
 Decorator = Callable[[Any], Any]
 FILE = click.Path(allow_dash=True, readable=False)  # for shell completion; the readers do the checking
 COUNT = click.IntRange(1, 2**31 - 1)
@@ -71,6 +77,7 @@ restrict = click.option(
     help="Use only the most frequent words; 0 means all.",
 )  # fmt: skip
 text_encoding = setting_flags("encoding", "encoding_errors", defaults=True)
+corpus_reading = setting_flags(*LAYOUT, "encoding", "encoding_errors", "temp_dir")
 model_reading = together(
     click.option("--limit", type=COUNT, metavar="N", help="Read only the model's first N words."),
     click.option(
@@ -78,6 +85,18 @@ model_reading = together(
         help="Encoding of a vector file's words.  [default: utf-8]",
     ),
 )  # fmt: skip
+basket_rules = together(
+    click.option("--last", type=COUNT, metavar="N", help="Look at, and leave out, only the last N items."),
+    click.option("--repeats", is_flag=True, help="Let the given items be recommended again."),
+    click.option(
+        "--decay", type=click.FloatRange(0, 1, min_open=True), metavar="X",
+        help="The weight of each item against the next.  [default: 0.4 for a model of sequences, otherwise 1]",
+    ),
+)  # fmt: skip
+candidates = together(
+    click.option("--only", type=FILE, metavar="FILE", help="Answer only with what this file lists, one a line."),
+    click.option("--exclude", type=FILE, metavar="FILE", help="Never answer with what this file lists."),
+)
 model_argument = click.argument("model", type=FILE)
 corpus_argument = click.argument("corpus", nargs=-1, required=True, type=FILE)
 text_output = click.option(
@@ -89,3 +108,37 @@ def load_vectors(model: str, limit: int | None, model_encoding: str) -> "Vectors
     from w2v_cli.formats.loading import load, vectors_of
 
     return vectors_of(load(model, limit, model_encoding), limit)
+
+
+def load_recommender(model: str, limit: int | None, model_encoding: str) -> "Recommender":
+    from w2v_cli.formats.loading import load, vectors_of
+    from w2v_cli.model.trained import Model
+    from w2v_cli.query.recommending import Recommender
+
+    content = load(model, limit, model_encoding)
+    if not isinstance(content, Model):
+        log.warning(
+            f"{model} holds vectors alone, so items are ranked by cosine; the probabilities of the whole model that "
+            "`w2v train -o model.npz` writes recommend far better"
+        )
+        return Recommender.of(vectors_of(content, limit))
+    if limit:
+        raise W2VError(f"--limit cannot cut {model}, whose probabilities sum over every item; `recommend` takes --only")
+    return Recommender.of(content)
+
+
+def barred_ids(vectors: "Vectors", only: str | None, exclude: str | None) -> "np.ndarray | None":
+    from w2v_cli.formats.tables import read_word_list
+    from w2v_cli.query.candidates import barred
+
+    allowed, excluded = (read_word_list(path, vectors.tokenizer) if path else None for path in (only, exclude))
+    for path, names in ((only, allowed), (exclude, excluded)):
+        if names and (missing := [name for name in names if name not in vectors]):
+            if len(missing) == len(names) and names is allowed:
+                raise W2VError(
+                    f"the model knows nothing that {path} lists, such as {excerpt(names[0])}; list one a line"
+                )
+            log.warning(
+                f"the model does not know {len(missing):,} of the names in {path}, such as {excerpt(missing[0])}"
+            )
+    return barred(vectors, allowed, excluded)

@@ -15,6 +15,7 @@ _shared = options.together(options.as_json, options.model_reading, options.text_
 @options.model_argument
 @click.argument("words", nargs=-1, metavar="[WORD]...")
 @options.how_many
+@options.candidates
 @_shared
 def similar(**arguments: Any) -> None:
     """List the nearest words to each WORD.
@@ -49,20 +50,22 @@ def analogy(**arguments: Any) -> None:
 
 def _rank(
     columns: Sequence[str], method: str, model: str, words: Sequence[str], n: int, as_json: bool, encoding: str,
-    encoding_errors: str, **reading: Any,
+    encoding_errors: str, only: str | None = None, exclude: str | None = None, **reading: Any,
 ) -> None:  # fmt: skip
     import numpy as np
 
+    from w2v_cli.files.sources import one_stdin
     from w2v_cli.query.neighbours import nearest
     from w2v_cli.query.ranking import named
 
     width = len(columns) - 2
     check_queries(model, words, width)
+    one_stdin(model, only, exclude, None if words else "-")
     vectors = options.load_vectors(model, **reading)
-    asker = Asker(vectors, columns, as_json)
+    asker, barred = Asker(vectors, columns, as_json), options.barred_ids(vectors, only, exclude)
     for queries, ids in map(asker.known, asker.batches(words, width, encoding, encoding_errors, n)):
         if queries:
-            rankings = named(vectors.words, *nearest(vectors, np.array(ids), n, method))
+            rankings = named(vectors.words, *nearest(vectors, np.array(ids), n, method, barred))
             asker.print((*query, *answer) for query, ranked in zip(queries, rankings, strict=True) for answer in ranked)
     asker.finish()
 

@@ -19,6 +19,7 @@ class Objective:
     bias: bool = False
     subtracts_log_q: bool = False
     masks_hits: bool = False  # a rival that is the target itself is left out
+    self_noise: bool = False  # scores have no ceiling, so --self-noise has to hold down a word's score against itself
 
     @property
     def sampled(self) -> bool:
@@ -45,7 +46,7 @@ class Objective:
 
 OBJECTIVES = {
     "neg": Objective(Rivals.NOISE, masks_hits=True),
-    "nce": Objective(Rivals.NOISE, bias=True, subtracts_log_q=True),
+    "nce": Objective(Rivals.NOISE, bias=True, subtracts_log_q=True, self_noise=True),
     "sampled-logistic": Objective(Rivals.NOISE, bias=True, subtracts_log_q=True, masks_hits=True),
     "sampled-softmax": Objective(Rivals.NOISE, softmax=True, bias=True, subtracts_log_q=True),
     "full-logistic": Objective(Rivals.EVERY_WORD, bias=True, masks_hits=True),

@@ -1,6 +1,7 @@
 """Every training option's name, default, range and help. Flags, TOML keys and the Python API derive from it."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,7 @@ DEFAULT_OUTPUTS = {
 }
 FORMATS = tuple(DEFAULT_OUTPUTS)
 DEFAULT_RESTRICT = 300_000  # words that an evaluation looks at
+DEFAULT_RECOMMENDATIONS = 20  # in an evaluation
 LINE_REACH, LINE_CONTEXTS = 1000, 64  # bounds on the cost of a long line in --window-mode line
 DEFAULT_RATES = {"skipgram": 0.05, "cbow": 0.05}
 
@@ -36,15 +38,23 @@ class Settings:
     dim: int = option(100, "int", "Length of each vector.", 1, 65_536)
     window: int = option(5, "int", "Furthest neighbour on each side.", 1, 10_000)
     window_mode: str = option(
-        "dynamic", "choice", "A random reach up to --window, the full reach, or the whole line as a basket.",
-        choices=("dynamic", "fixed", "line"),
+        "dynamic", "choice", "How far each word reaches: at random up to --window; all of it; the whole line, as a "
+        "basket; or at random so that distance d has weight 1/d.", choices=("dynamic", "fixed", "line", "harmonic"),
     )  # fmt: skip
+    partners: float | None = option(
+        None, "float", "Pair each token with this many drawn from its reach, so that long lines do not supply most "
+        "of the pairs.  [default: all of them]", 0.01, LINE_CONTEXTS,
+    )  # fmt: skip
+    partner_power: float = option(0.0, "float", "Scale --partners by the number in reach, to this power.", -1, 1)
     context: str = option("both", "choice", "forward predicts only what comes later.", choices=("both", "forward"))
     negative: int = option(5, "int", "Noise words for each pair.", 1, 10_000)
     noise: str = option(
         "unigram", "choice", "Noise distribution; --noise-file implies file.", choices=(*NOISES, "file")
     )
     noise_power: float = option(0.75, "float", "Exponent on the counts of unigram noise.")
+    self_noise: float = option(
+        0.03, "float", "For nce's skip-gram: how often for each pair a word is its own extra noise word.", 0, 1
+    )
     sample: float = option(1e-4, "float", "Thin out words more frequent than this; 0 keeps all.", 0, 1)
     epochs: int = option(5, "int", "Passes over the corpus.", 1, 1_000_000)
     lr: float | None = option(
@@ -52,6 +62,10 @@ class Settings:
         "float",
         "Starting learning rate.  [default: {skipgram} for skipgram, {cbow} for cbow]".format(**DEFAULT_RATES),
         1e-12,
+    )
+    row_rates: bool = option(False, "bool", "Give rare words a higher rate than common ones.")
+    inertia: float = option(
+        3.0, "float", "How firmly --update holds the rows that have seen much; 0 trains all alike.", 0, 10**6
     )
     shuffle: bool = option(True, "bool", "Visit the corpus's chunks in a new order each epoch.")
     vectors: str = option("input", "choice", "Which matrix gives the word vectors.", choices=("input", "output", "sum"))
@@ -77,6 +91,8 @@ class Settings:
 
     @property
     def most_contexts(self) -> int:
+        if self.partners:
+            return min(math.ceil(self.partners * (2 * self.reach) ** max(self.partner_power, 0)), LINE_CONTEXTS)
         if self.window_mode == "line":
             return LINE_CONTEXTS
         return self.window * (1 if self.context == "forward" else 2)
@@ -84,6 +100,19 @@ class Settings:
     @property
     def traits(self) -> Objective:
         return OBJECTIVES[self.objective]
+
+    @property
+    def has_bias(self) -> bool:
+        return self.traits.bias
+
+    @property
+    def subtracts_log_q(self) -> bool:
+        return self.traits.subtracts_log_q
+
+    @property
+    def mirrors(self) -> float:
+        """--self-noise where it applies."""
+        return self.self_noise if self.traits.self_noise and self.architecture == "skipgram" else 0.0
 
     def stored(self) -> dict[str, Any]:
         return dataclasses.asdict(self) | {"lr": self.rate}
@@ -118,7 +147,12 @@ class RunSettings:
     resume: bool = option(False, "bool", "Carry on from --checkpoint if it exists.")
     update: str | None = option(None, "path", "Add the corpus to this model, keeping its settings.")
     init: str | None = option(None, "path", "Start from the vectors in this file.")
-    eval: tuple[str, ...] = option((), "paths", "Analogies or word pairs to score after each epoch; repeatable.")
+    eval: tuple[str, ...] = option(
+        (), "paths", "Analogies, word pairs or held-out items to score after each epoch; repeatable."
+    )
+    eval_kind: str | None = option(
+        None, "choice", "What the --eval files hold.  [default: as each looks]", choices=("analogies", "pairs", "items")
+    )
     score_column: str | None = option(
         None, "name", "The column of a word-pair file's scores: its name, or number from 1."
     )
@@ -128,6 +162,8 @@ class RunSettings:
 
 MODEL_OPTIONS, RUN_OPTIONS = options_of(Settings), options_of(RunSettings)
 OPTIONS = MODEL_OPTIONS | RUN_OPTIONS
+# How a model of format version 1 was trained, where today's default is another rule.
+VERSION_1_RULES = {"inertia": 0.0, "self_noise": 0.0}
 
 
 def flag(name: str) -> str:

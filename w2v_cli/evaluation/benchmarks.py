@@ -1,51 +1,116 @@
-"""Evaluation files of either kind, for scoring a model as it trains."""
+"""Evaluation files of any kind, for scoring a model as it trains."""
 
+import collections
+import dataclasses
 import itertools
 import logging
-from collections.abc import Callable, Sequence
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from w2v_cli.config.settings import DEFAULT_RESTRICT
+from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, DEFAULT_RESTRICT, RunSettings
+from w2v_cli.corpus.inputs import open_corpus
 from w2v_cli.evaluation.analogies import no_answers, parse_questions, score_analogies
+from w2v_cli.evaluation.items import hide_items, no_items, score_items
 from w2v_cli.evaluation.pairs import no_correlation, parse_pairs, score_pairs
 from w2v_cli.files.sources import open_source
+from w2v_cli.formats.loading import vectors_of
 from w2v_cli.formats.tables import SAMPLE, Line, Table, at_most, with_number, without_comments
+from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.model.trained import Model
 from w2v_cli.model.vectors import Vectors
+from w2v_cli.query.recommending import Recommender, Rules
 
 log = logging.getLogger(__name__)
-Benchmark = Callable[[Vectors], dict[str, Any]]
+ITEM_SCORINGS = 10  # in a run, at most: presets for items have many short epochs, and ranking a catalogue is slow
+_REGULAR = 0.9  # the share of a table's rows that have its usual number of cells
 
 
-def read_benchmark(path: str, score_column: str | None = None) -> Benchmark:
-    """Word pairs if the file has a column of scores and no section line; otherwise analogies."""
+@dataclass
+class Benchmark:
+    path: str
+    measure: Callable[[Model | Vectors], dict[str, Any]]
+    complaint: Callable[[dict[str, Any]], str | None]  # about a score that means nothing
+    most: int | None = None  # scorings in a run
+
+    def due(self, epoch: int, epochs: int) -> bool:
+        return not self.most or self.most * epoch // epochs > self.most * (epoch - 1) // epochs
+
+    def score(self, model: Model | Vectors) -> dict[str, Any]:
+        result = self.measure(model)
+        if warning := self.complaint(result):
+            log.warning(warning)
+            self.complaint = lambda _: None
+        return {"file": self.path} | result
+
+
+def read_benchmark(path: str, run: RunSettings, tokenizer: Tokenizer) -> Benchmark:
+    if os.path.isdir(path):
+        return _items(path, open_corpus([path], run).lines(tokenizer))
     with open_source(path) as source:
+        column = run.item or run.column
+        if path != "-" and column and run.eval_kind in (None, "items") and _is_table(source.head, column, run.encoding):
+            return _items(path, open_corpus([path], run).lines(tokenizer))
         rest = at_most(source.name, source.lines())
         first = list(itertools.islice(rest, SAMPLE))
         name, lines = source.name, itertools.chain(first, rest)
-        pairs = parse_pairs(name, lines, score_column) if _has_scores(name, first) else None
-        sections = {} if pairs else parse_questions(name, lines)
-    warned = False
+        kind = run.eval_kind or _kind(name, first, run.separator)
+        if kind == "items":
+            split = dataclasses.replace(tokenizer, separator=run.separator).split
+            return _items(path, (split(line) for _, line in lines))
+        if kind == "pairs":
+            pairs = parse_pairs(name, lines, run.score_column)
+            return Benchmark(
+                path,
+                lambda model: score_pairs(vectors_of(model), pairs, DEFAULT_RESTRICT),
+                lambda result: no_correlation(name, result["answered"]) if result["spearman"] is None else None,
+            )
+        sections = parse_questions(name, lines)
+        return Benchmark(
+            path,
+            lambda model: score_analogies(vectors_of(model), sections, DEFAULT_RESTRICT),
+            lambda result: None if result["answered"] else no_answers(name),
+        )
 
-    def score(vectors: Vectors) -> dict[str, Any]:
-        nonlocal warned
-        if pairs:
-            result = score_pairs(vectors, pairs, DEFAULT_RESTRICT)
-            warning = result["spearman"] is None and no_correlation(name, result["answered"])
-        else:
-            result = score_analogies(vectors, sections, DEFAULT_RESTRICT)
-            warning = not result["answered"] and no_answers(name)
-        if warning and not warned:
-            log.warning(warning)
-            warned = True
-        return {"file": path} | result
 
-    return score
+def _items(path: str, lines: Iterable[Sequence[str]]) -> Benchmark:
+    held_out = list(lines)
+    hide_items(path, held_out, "random", False)  # refuse a useless file before training
+    return Benchmark(
+        path,
+        lambda model: score_items(Recommender.of(model), path, held_out, DEFAULT_RECOMMENDATIONS, None, Rules()),
+        lambda result: None if result["answered"] else no_items(path),
+        ITEM_SCORINGS,
+    )
 
 
-def _has_scores(name: str, lines: Sequence[Line]) -> bool:
+def _is_table(head: bytes, column: str, encoding: str) -> bool:
+    """Whether it is laid out as the corpus is."""
+    named = re.search(
+        rf"(?<!\w){re.escape(column)}(?!\w)", "\n".join(head.decode(encoding, "replace").splitlines()[:5])
+    )
+    return head.startswith(b"PAR1") or bool(named)
+
+
+def _kind(name: str, lines: Sequence[Line], separator: str | None) -> str:
+    """Questions and rated pairs come in regular rows, and baskets or sessions do not."""
     if any(line.lstrip('"').split()[:1] == [":"] for _, line in lines):
-        return False
+        return "analogies"
+    rows = [
+        re.split(r"[\s,;]+" if separator is None else re.escape(separator), line) for _, line in without_comments(lines)
+    ]
+    if not rows:
+        return "analogies"
+    rated = sum(any(re.fullmatch(r'"?-?\d*\.\d+"?', cell) for cell in row[2:]) for row in rows) > len(rows) / 2
+    delimited = any(len({line.count(mark) for _, line in without_comments(lines)} - {0}) == 1 for mark in "\t,;")
+    ((width, usual),) = collections.Counter(map(len, rows)).most_common(1)
+    ragged = usual < _REGULAR * len(rows) - 2 and not delimited  # a title and a header may differ
+    if not rated and (ragged or width > 4 and not delimited):
+        return "items"
     table = Table(name, without_comments(lines), with_number(2))
     numeric = table.numeric_columns()
     named_score = bool(table.header) and table.width == 3
-    return bool(numeric) and numeric != [1, 3] and (numeric[-1] >= 2 or named_score)  # `one 1 two 2` is a question
+    scored = bool(numeric) and numeric != [1, 3] and (numeric[-1] >= 2 or named_score)  # `one 1 two 2` is a question
+    return "pairs" if scored else "analogies"

@@ -81,6 +81,8 @@ def _windows(
     chosen = words if len(words) <= most_positions else np.sort(random.choice(words, most_positions, replace=False))
     for at, line in zip(chosen.tolist(), breaks.searchsorted(chosen).tolist(), strict=True):
         reach = random.randint(1, settings.reach + 1) if settings.window_mode == "dynamic" else settings.reach
+        if settings.window_mode == "harmonic":
+            reach = min(int(1 / (1 - random.random_sample())), reach)
         before, after = (
             ids[max(breaks[line - 1] + 1, at - reach) : at],
             ids[at + 1 : min(breaks[line], at + reach + 1)],
@@ -89,6 +91,8 @@ def _windows(
             others = before if settings.architecture == "cbow" else after
         else:
             others = np.concatenate([before, after])
-        if len(others):
-            most = settings.most_contexts
+        most = settings.most_contexts
+        if len(others) and settings.partners:
+            most = min(int(settings.partners * len(others) ** settings.partner_power + random.random_sample()), most)
+        if len(others) and most:
             yield ids[at], others if len(others) <= most else random.choice(others, most)

@@ -35,7 +35,7 @@ codecs.register_error("w2v-mark", lambda error: (UNDECODED, cast(UnicodeDecodeEr
 
 class Source:
     def __init__(self, content: Content, raw: BinaryIO, typed: bool = False) -> None:
-        self.name, self.members, self._parts = content.name, content.members, content.parts
+        self.name, self.members, self.parts = content.name, content.members, content.parts
         self.raw = raw  # before any unpacking
         # The first bytes, which `stream` also still holds. Only one line is awaited from a typist.
         self.head, pieces = peek(content.pieces, HEAD, or_line=typed)
@@ -43,9 +43,9 @@ class Source:
 
     def files(self) -> Iterator["Source"]:
         """Each member of a zip archive that has several; otherwise this source itself."""
-        if not self._parts:
+        if not self.parts:
             yield self
-        for part in self._parts:
+        for part in self.parts:
             yield from Source(part(), self.raw).files()
 
     def widen_head(self, size: int) -> None:
@@ -65,7 +65,7 @@ class Source:
 
     def blocks(self, encoding: str | None, errors: str = "strict", size: int = 1 << 20) -> Iterator[str]:
         """The text, `size` characters at a time. No encoding means UTF-8, with no flag to change that."""
-        if self._parts:
+        if self.parts:
             return _in_blocks(self._member_blocks(encoding, errors, size), size)
         self._require_text()
         text = self.text(encoding or "utf-8", errors)
@@ -73,7 +73,7 @@ class Source:
 
     def arrivals(self, encoding: str, errors: str) -> Iterator[str]:
         """The text, in blocks of whatever has come."""
-        if self._parts:
+        if self.parts:
             return self.blocks(encoding, errors)
         self._require_text()
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(_handler(errors)), translate=True)

@@ -127,19 +127,21 @@ class Archive:
 
     def _member(self, name: str) -> Member:
         entry = self._entries[name]
-        with self._zip.open(entry) as stream:
+        stored = entry.compress_type == zipfile.ZIP_STORED
+        with self._lock, self._zip.open(entry) as unpacked:  # opening checks the entry's own header
+            stream = self._file if stored else unpacked  # zipfile would read ahead, into values that may not be wanted
+            if stored:
+                self._file.seek(entry.header_offset)
+                _, *lengths = _LOCAL_HEADER.unpack(self._file.read(_LOCAL_HEADER.size))
+                self._file.seek(sum(lengths), os.SEEK_CUR)
+            first = stream.tell()
             require(npy.read_magic(stream) == (1, 0), f"{name} has an unknown header")
             shape, by_column, dtype = npy.read_array_header_1_0(stream)
-            length = stream.tell()
-            stream.seek(0)
-            header = stream.read(length)
-        start = None
-        if entry.compress_type == zipfile.ZIP_STORED and dtype.isnative and not by_column:
-            self._file.seek(entry.header_offset)
-            _, *lengths = _LOCAL_HEADER.unpack(self._file.read(_LOCAL_HEADER.size))
-            start = entry.header_offset + _LOCAL_HEADER.size + sum(lengths) + length
-            require(start - length + entry.file_size <= self._size, f"{name} is cut off")
-        return Member(entry, shape, dtype, header, start)
+            start = stream.tell()
+            stream.seek(first)
+            header = stream.read(start - first)
+        require(not stored or first + entry.file_size <= self._size, f"{name} is cut off")
+        return Member(entry, shape, dtype, header, start if stored and dtype.isnative and not by_column else None)
 
     def read(self, name: str) -> np.ndarray:
         """The whole array. It can be changed, and the file stays as it is."""

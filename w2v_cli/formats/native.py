@@ -11,7 +11,7 @@ from typing import IO, Any, BinaryIO, TypeVar
 
 import numpy as np
 
-from w2v_cli.config.settings import MODEL_OPTIONS, Settings, checked
+from w2v_cli.config.settings import MODEL_OPTIONS, VERSION_1_RULES, Settings, checked
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import ZIP_MAGIC, Source
 from w2v_cli.formats.archive import Archive, Damage, Writer, opens_with_array, reporting_damage, require
@@ -65,6 +65,7 @@ def _training_arrays(model: Model) -> dict[str, Any]:
         arrays["checkpoint"] = json.dumps(dataclasses.asdict(model.checkpoint.state))
         arrays["checkpoint_bias_column"] = model.checkpoint.bias_column
         arrays["checkpoint_frozen"] = model.checkpoint.frozen
+        arrays["checkpoint_rates"] = model.checkpoint.rates
     return arrays
 
 
@@ -122,7 +123,12 @@ class StoredModel(Model):
     def checkpoint(self) -> Checkpoint | None:
         if self._state is None:
             return None
-        return Checkpoint(self._state, *map(self._archive.read, _FOR_EACH_WORD_OF_A_CHECKPOINT))
+        rates = np.ones(self.size, np.float32)  # as in version 1
+        if "checkpoint_rates" in self._archive:
+            self._archive.expect("checkpoint_rates", np.float32, (self.size,))
+            rates = self._archive.read("checkpoint_rates")
+        biases, frozen = map(self._archive.read, _FOR_EACH_WORD_OF_A_CHECKPOINT)
+        return Checkpoint(self._state, biases, frozen, rates)
 
     rare = _on_first_use(lambda self: _counted(self._archive, "rare", "rare_counts"))
     inputs = _on_first_use(lambda self: self._archive.read("input_vectors"))
@@ -162,7 +168,7 @@ def open_native(source: Source, may_map: bool = True) -> StoredModel | StoredVec
                 "reads; upgrade w2v"
             )
         require(version >= 1, f"there is no format version {version}")
-        settings, size = _settings(archive), _expect_words(archive, "word")
+        settings, size = _settings(archive, version), _expect_words(archive, "word")
         require(size > 0, "it has no words")
         whole = any(name in archive for name in ("history", "output_vectors", "counts"))
         return (StoredModel if whole else StoredVectors)(archive, settings, size)
@@ -188,8 +194,8 @@ def _own_file(source: Source) -> IO[bytes]:
     return copy
 
 
-def _settings(archive: Archive) -> Settings:
-    stored = _json(archive, "settings")
+def _settings(archive: Archive, version: int) -> Settings:
+    stored = (VERSION_1_RULES if version == 1 else {}) | _json(archive, "settings")
     require(stored.keys() <= MODEL_OPTIONS.keys(), "its settings hold options that no model stores")
     try:
         return Settings(**checked(stored))

@@ -9,11 +9,16 @@ import pickle
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
+from numba.core import ir, ir_utils, typed_passes, untyped_passes
+from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import CompilerBase
+from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.registry import cpu_target
 from numba.core.serialize import dumps
 from numba.core.typing.templates import AttributeTemplate
@@ -27,8 +32,81 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so the runtime is off: its atomic reference counts would sit in the hot loops.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
-_INLINED = {**_OPTIONS, "forceinline": True}
 _making = threading.Lock()
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _PruneByPlan(FunctionPass):
+    """Drops what `if plan.flag:` rules out, so that a plan compiles only the code that it uses."""
+
+    _name = "w2v_prune_by_plan"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        code, pruned = state.func_ir, False
+
+        def flag(variable: Any) -> Any:
+            value = ir_utils.guard(ir_utils.get_definition, code, variable)
+            if isinstance(value, ir.Arg):
+                return getattr(state.args[value.index], "constants", None)
+            return getattr(flag(value.value), value.attr, None) if getattr(value, "op", "") == "getattr" else None
+
+        for block in code.blocks.values():
+            if isinstance(last := block.terminator, ir.Branch):
+                test = code.get_definition(last.cond)  # a call of bool
+                if getattr(test, "op", "") == "call" and isinstance(known := flag(test.args[0]), bool):
+                    block.body[-1], pruned = ir.Jump(last.truebr if known else last.falsebr, last.loc), True
+        if pruned:
+            for label in compute_cfg_from_blocks(code.blocks).dead_nodes():
+                del code.blocks[label]
+            code._definitions = ir_utils.build_definitions(code.blocks)
+        return pruned
+
+
+class _Pipeline(CompilerBase):
+    """The passes that plain loops need. Numba's others, for closures, exceptions and the like, only take time."""
+
+    def define_pipelines(self) -> list[Any]:
+        manager = PassManager("kernel")
+        for step in (
+            untyped_passes.TranslateByteCode, untyped_passes.FixupArgs, untyped_passes.IRProcessing,
+            _PruneByPlan, untyped_passes.GenericRewrites, untyped_passes.ReconstructSSA,
+            typed_passes.NopythonTypeInference, typed_passes.PreLowerStripPhis, typed_passes.IRLegalization,
+            typed_passes.NativeLowering, typed_passes.NoPythonBackend,
+        ):  # fmt: skip
+            manager.add_pass(step)
+        manager.finalize()
+        return [manager]
+
+
+class _HelperCode(JITCodeLibrary):
+    """Kept as it was written, for the kernel that inlines it to optimise. Numba would also make machine code of it."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)  # all that is asked of it
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _HelperPipeline(_Pipeline):
+    def define_pipelines(self) -> list[Any]:
+        self.state.library = _HelperCode(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        return super().define_pipelines()
+
+
+_INLINED = {**_OPTIONS, "forceinline": True, "no_cfunc_wrapper": True, "pipeline_class": _HelperPipeline}
 
 
 @infer_getattr
@@ -93,7 +171,7 @@ def _variant(function: Callable[..., Any], constants: Constants | None) -> Any:
     tag = hashlib.sha256(repr((_source_digest(), _cpu(), constants)).encode()).hexdigest()[:16]
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
     copy.__qualname__ = f"{function.__name__}_{tag}"
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(copy)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=_Pipeline, **_OPTIONS)(copy)
     try:
         dispatcher._cache = _ForgivingCache(copy)
     except RuntimeError:

@@ -1,13 +1,13 @@
 """Turning a batch's scores into steps, in place. A lane is an example, so all of this is elementwise.
 
-A step is -rate * dLoss/dScore. The scores already include -log Q, which is folded into the bias column.
+A step is -rate * dLoss/dScore. The scores already include -log Q, which is folded into the biases.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import uint64
 
 from w2v_cli.kernels.jit import chosen_by_plan, helper
 from w2v_cli.kernels.plan import Plan
@@ -17,12 +17,12 @@ from w2v_cli.kernels.simd import (
     at_least,
     at_most,
     fma,
-    load_span,
+    load,
     replace_where_id,
     store,
     zeros,
 )
-from w2v_cli.kernels.state import Batch, Scratch
+from w2v_cli.kernels.state import Batch, Network, Scratch
 
 MASKED = -1e30  # the score given to a hit: it takes no step and adds no loss
 ROUNDER = 1.5 * 2**23  # adding it rounds a float32 to an integer, which lands in the low bits
@@ -52,40 +52,56 @@ def softplus(x: Block) -> Block:
 
 @helper
 def column_score(plan: Plan, batch: Batch, scores: np.ndarray, column: int, row: int) -> Block:
-    score = load_span(plan, scores, (column + 1) * plan.batch_room + row, plan.loss_width)
-    if plan.mask_hits:
-        return replace_where_id(score, batch.targets, row, batch.columns[uint64(column)], MASKED)
-    return score
+    score = load(plan, scores + ((column + 1) * plan.batch_room + row), plan.loss_width)
+    return replace_where_id(score, batch.targets + row, batch.columns[column], MASKED) if plan.mask_hits else score
 
 
-def logistic_steps(plan: Plan, batch: Batch, scratch: Scratch, rate: float, measure: bool) -> float:
+@helper
+def allow_for_mirrors(plan: Plan, network: Network, batch: Batch, scores: np.ndarray) -> None:
+    """A word is its own noise more often than Q says, so wherever it meets itself, more comes off its score."""
+    for row in range(batch.size):
+        if batch.rows[row] == batch.targets[row]:
+            scores[row] += network.self_offsets[batch.rows[row]]
+    for column in range(batch.column_count):
+        some, word = scores + (column + 1) * plan.batch_room, batch.columns[column]
+        score = load(plan, some, plan.batch_vectors)
+        store(some, replace_where_id(score, batch.rows, word, score + network.self_offsets[word]))
+
+
+def logistic_steps(plan: Plan, network: Network, batch: Batch, scratch: Scratch, rate: float, measure: bool) -> float:
     """With sign +1 for a positive, loss = softplus(-sign * score) and step = rate * sign * σ(-sign * score)."""
-    scores, total = scratch.scores, 0.0
+    scores, whole = scratch.scores, 0.0
+    if plan.mirrors:
+        allow_for_mirrors(plan, network, batch, scores)
+    real = batch.real or not plan.mirrors
     for row in range(0, batch.size, plan.loss_rows):
         loss = zeros(plan, 1, plan.loss_width)
         if plan.own_target:
-            score = load_span(plan, scores, row, plan.loss_width)
-            store(scores, row, rate / (exp(score) + 1.0))
+            sign = np.float32(1 if real else -1)
+            margin = load(plan, scores + row, plan.loss_width) * sign
+            store(scores + row, (rate * sign) / (exp(margin) + 1.0))
             if measure:
-                loss = softplus(0.0 - score)
+                loss = softplus(0.0 - margin)
         for column in range(batch.column_count):
-            sign = np.float32(-1) if plan.own_target else scratch.signs[uint64(column)]
-            margin = column_score(plan, batch, scores, column, row) * sign
-            store(scores, (column + 1) * plan.batch_room + row, (rate * sign) / (exp(margin) + 1.0))
+            signs = np.float32(-1) if plan.own_target else load(plan, scratch.signs + row, plan.loss_width)
+            margin = column_score(plan, batch, scores, column, row) * signs
+            store(
+                scores + ((column + 1) * plan.batch_room + row), signs * np.float32(rate * real) / (exp(margin) + 1.0)
+            )
             if measure:
                 loss = loss + softplus(0.0 - margin)
         if measure:
-            store(scratch.losses, 0, loss)
+            store(scratch.losses, loss)
             for lane in range(min(plan.loss_rows, batch.size - row)):
-                total += scratch.losses[uint64(lane)]
-    return total
+                whole += scratch.losses[lane]
+    return whole
 
 
-def softmax_steps(plan: Plan, batch: Batch, scratch: Scratch, rate: float, measure: bool) -> float:
+def softmax_steps(plan: Plan, network: Network, batch: Batch, scratch: Scratch, rate: float, measure: bool) -> float:
     """loss = log Σ e**score - the target's score, and step = rate * (label - softmax)."""
-    scores, total = scratch.scores, 0.0
+    scores, loss = scratch.scores, 0.0
     for row in range(0, batch.size, plan.loss_rows):
-        top = target = load_span(plan, scores, row, plan.loss_width)
+        top = target = load(plan, scores + row, plan.loss_width)
         for column in range(batch.column_count):
             top = at_least(column_score(plan, batch, scores, column, row), top)
         whole, others = exp(target - top), zeros(plan, 1, plan.loss_width)
@@ -93,19 +109,19 @@ def softmax_steps(plan: Plan, batch: Batch, scratch: Scratch, rate: float, measu
             weight = exp(column_score(plan, batch, scores, column, row) - top)
             whole = whole + weight
             # A kept hit's step is netted against the target's, since large opposed steps would not quite cancel.
-            weight = replace_where_id(weight, batch.targets, row, batch.columns[uint64(column)], 0.0)
-            store(scores, (column + 1) * plan.batch_room + row, weight)
+            weight = replace_where_id(weight, batch.targets + row, batch.columns[column], 0.0)
+            store(scores + ((column + 1) * plan.batch_room + row), weight)
             others = others + weight
         scale = (0.0 - rate) / whole
-        store(scores, row, 0.0 - others * scale)
+        store(scores + row, 0.0 - others * scale)
         for at in range(plan.batch_room + row, (batch.column_count + 1) * plan.batch_room, plan.batch_room):
-            store(scores, at, load_span(plan, scores, at, plan.loss_width) * scale)
+            store(scores + at, load(plan, scores + at, plan.loss_width) * scale)
         if measure:
-            store(scratch.losses, 0, whole)
-            store(scratch.losses, plan.loss_rows, top - target)
+            store(scratch.losses, whole)
+            store(scratch.losses + plan.loss_rows, top - target)
             for lane in range(min(plan.loss_rows, batch.size - row)):
-                total += np.log(scratch.losses[uint64(lane)]) + scratch.losses[uint64(plan.loss_rows + lane)]
-    return total
+                loss += math.log(scratch.losses[lane]) + scratch.losses[plan.loss_rows + lane]
+    return loss
 
 
 @chosen_by_plan

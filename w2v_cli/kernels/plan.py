@@ -11,30 +11,56 @@ MAX_COLUMN_TILE = 5  # with the target, six columns of accumulators: what the ve
 
 @dataclass(frozen=True)
 class Span(Constants):
-    """A run of vectors along a row that the update holds in registers at once."""
+    """A run of vectors along a row that is held in registers at once."""
 
     width: int
-    bias_at: int = -1  # the float in it that is the bias column, if any
+
+
+@dataclass(frozen=True)
+class Spans(Constants):
+    """A row cut into spans like `body`, and from the float `last_start` on, a last one."""
+
+    body: Span
+    last_start: int
+    last: Span
+
+    @property
+    def several(self) -> bool:
+        return self.last_start > 0
+
+    @classmethod
+    def of(cls, vectors: int, lanes: int, widest: int) -> "Spans":
+        count = -(-vectors // widest)
+        width = -(-vectors // count)
+        return cls(Span(width), (count - 1) * width * lanes, Span(vectors - (count - 1) * width))
 
 
 @dataclass(frozen=True)
 class Plan(Constants):
     lanes: int
     dim: int
-    bias: bool  # kept in column `dim` of the output rows, against a constant 1 in the input rows
+    bias: bool
     cbow: bool
     columns: int
     softmax: bool
     mask_hits: bool
+    mirrors: bool  # a word is also set against itself, as extra noise
+    rated: bool  # rows have rates of their own
     column_tile: int
-    staged: bool  # the hidden rows' gradient is collected apart, and added to the input rows after the update
+    staged: bool  # there may be several tiles of columns, so the hidden rows' gradient is collected apart
     streams: int  # far-apart places in a chunk that one batch draws from
     run: int  # consecutive examples taken from each
+    path_room: int = 0  # for a tree, at least its depth
 
     @property
     def stride(self) -> int:
         """Floats in a padded row."""
-        return -(-(self.dim + self.bias) // self.lanes) * self.lanes
+        return -(-self.dim // self.lanes) * self.lanes
+
+    @property
+    def pitch(self) -> int:
+        """From a word's row to the next word's. Its two rows lie together, so fetching both looks up one page."""
+        return 2 * self.stride
 
     @property
     def batch(self) -> int:
@@ -42,13 +68,17 @@ class Plan(Constants):
 
     @property
     def batch_room(self) -> int:
-        """The batch in whole vectors: the distance between columns of scores."""
-        return -(-self.batch // self.lanes) * self.lanes
+        """A batch's rows in whole vectors: the distance between columns of scores."""
+        return -(-(self.path_room or self.batch) // self.lanes) * self.lanes
+
+    @property
+    def batch_vectors(self) -> int:
+        return self.batch_room // self.lanes
 
     @property
     def loss_width(self) -> int:
         """Vectors of scores that the loss works on at once, so that their long chains of arithmetic overlap."""
-        return 1 if self.columns == TREE_PATH else math.gcd(self.batch_room // self.lanes, 2)
+        return 1 if self.columns == TREE_PATH else math.gcd(self.batch_vectors, 2)
 
     @property
     def loss_rows(self) -> int:
@@ -61,25 +91,29 @@ class Plan(Constants):
 
     @property
     def row_tile(self) -> int:
-        if self.columns == TREE_PATH:
-            return 1 if self.cbow else 2
         return self.lanes // 4
+
+    @property
+    def mean_rows(self) -> bool:
+        """CBOW's means are a batch's rows, except against a tree, whose nodes are the rows."""
+        return self.cbow and self.own_target
+
+    @property
+    def apart(self) -> bool:
+        """Whether a hidden row's change is needed by itself, and so cannot be added to the row as it comes."""
+        return self.mean_rows or self.rated
 
     @property
     def prefetches(self) -> int:
         """Rows to prefetch for each row trained. Every CBOW example brings in a centre and a context."""
-        return 0 if self.columns == TREE_PATH else 1 + self.cbow
+        return 1 + self.mean_rows
 
     @property
-    def body(self) -> Span:
-        return Span(self.lanes // 8)
+    def spans(self) -> Spans:
+        """For the update, which holds a tile of columns' changes. There are twice as many registers as lanes."""
+        return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // (4 if self.staged else 8))
 
     @property
-    def tail_start(self) -> int:
-        step = self.body.width * self.lanes
-        return (self.stride - 1) // step * step
-
-    @property
-    def tail(self) -> Span:
-        width = (self.stride - self.tail_start) // self.lanes
-        return Span(width, self.dim - self.tail_start if self.bias else -1)
+    def long_spans(self) -> Spans:
+        """For work on one row at a time."""
+        return Spans.of(self.stride // self.lanes, self.lanes, 13)

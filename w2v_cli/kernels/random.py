@@ -23,10 +23,10 @@ def below(bits: int, limit: int) -> int:
 
 
 @helper
-def draw_alias(alias: np.ndarray, key: int, index: int) -> int:
+def draw_alias(alias: np.ndarray, size: int, key: int, index: int) -> int:
     # The high half of the bits picks a slot, and the low half decides between it and its alias.
     bits = random_bits(key, index)
-    slot = below(bits, len(alias))
+    slot = below(bits, size)
     entry = alias[uint64(slot)]
     stays = (bits & uint64(0xFFFFFFFF)) < (entry >> uint64(32))
     other = int64(entry & uint64(0xFFFFFFFF))
@@ -34,8 +34,8 @@ def draw_alias(alias: np.ndarray, key: int, index: int) -> int:
 
 
 @helper
-def prefetch_alias(alias: np.ndarray, key: int, index: int) -> None:
-    prefetch(alias, below(random_bits(key, index), len(alias)), False)
+def prefetch_alias(alias: np.ndarray, size: int, key: int, index: int) -> None:
+    prefetch(alias, below(random_bits(key, index), size), False)
 
 
 def alias_table(probabilities: np.ndarray) -> np.ndarray:

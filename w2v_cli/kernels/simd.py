@@ -2,9 +2,10 @@
 
 A Block is a small matrix whose entries are vectors of `plan.lanes` floats, held in registers. Arithmetic
 works lane by lane, so `add_product` on blocks is many independent small matrix products at once. Matrices
-are flat arrays of rows `plan.stride` apart. Nothing here checks bounds.
+are pointers to rows `plan.pitch` apart. Nothing here checks bounds.
 """
 
+import functools
 import operator
 import sys
 from collections.abc import Callable, Sequence
@@ -57,10 +58,16 @@ class Emitter:
     def pointer(self, base: Value, offset: int, kind: Any) -> Value:
         return self.ir.bitcast(self.ir.gep(base, [I64(offset)]), kind.as_pointer())
 
-    def row(self, plan: Type, matrix: Value, ids: Value, at: Value, i: int, column: Value) -> Value:
-        """The address of matrix[ids[at + i], column]."""
-        row = self.ir.zext(self.ir.load(self.ir.gep(self.ir.gep(ids, [at]), [I64(i)])), I64)
-        return self.ir.gep(self.ir.gep(matrix, [self.ir.mul(row, I64(plan.constants.stride))]), [column])
+    def id(self, ids: Value, i: int) -> Value:
+        return self.ir.zext(self.ir.load(self.ir.gep(ids, [I64(i)])), I64)
+
+    def row(self, plan: Type, matrix: Value, ids: Value, i: int) -> Value:
+        """The address of the row ids[i]."""
+        return self.ir.gep(matrix, [self.ir.mul(self.id(ids, i), I64(plan.constants.pitch))])
+
+    def hide(self, value: Value) -> Value:
+        nothing = ir.InlineAsm(ir.FunctionType(value.type, [value.type]), "", "=r,0")
+        return self.ir.call(nothing, [value], attrs=("readnone", "nounwind"))
 
     def load(self, base: Value, index: int, lanes: int, element: Any = F32) -> Value:
         return self.ir.load(self.pointer(base, index * lanes, ir.VectorType(element, lanes)), align=4)
@@ -110,77 +117,86 @@ def zeros(_: Any, plan: Type, rows: Type, columns: Type) -> Typed:
 
 
 @operation
-def load(_: Any, plan: Type, array: Type, at: Type) -> Typed:
-    """The vector at array[at]."""
-    lanes = plan.constants.lanes
-
-    def body(emit: Emitter, _: Value, array: Value, at: Value) -> list[Value]:
-        return [emit.load(emit.ir.gep(array, [at]), 0, lanes)]
-
-    return _typed(BlockType(1, 1, lanes), (plan, array, at), body)
-
-
-@operation
-def store(_: Any, array: Type, at: Type, vector: Type) -> Typed:
-    def body(emit: Emitter, array: Value, at: Value, vector: list[Value]) -> None:
-        for j, entry in enumerate(vector):
-            emit.store(emit.ir.gep(array, [at]), j, entry)
-
-    return _typed(types.void, (array, at, vector), body)
-
-
-@operation
-def load_rows(_: Any, plan: Type, matrix: Type, ids: Type, at: Type, rows: Type, d: Type, width: Type) -> Typed:
-    """`width` vectors, from column d on, of the rows ids[at : at + rows]."""
-    block = _block(plan, rows, width)
-
-    def body(emit: Emitter, _: Value, matrix: Value, ids: Value, at: Value, __: Value, d: Value, *___: Value) -> Any:
-        starts = [emit.row(plan, matrix, ids, at, i, d) for i in range(block.rows)]
-        return [emit.load(start, j, block.lanes) for start in starts for j in range(block.columns)]
-
-    return _typed(block, (plan, matrix, ids, at, rows, d, width), body)
-
-
-@operation
-def load_span(_: Any, plan: Type, array: Type, at: Type, width: Type) -> Typed:
-    """A row of `width` vectors, from array[at] on."""
+def load(_: Any, plan: Type, start: Type, width: Type) -> Typed:
+    """A row of `width` vectors."""
     block = _block(plan, types.literal(1), width)
 
-    def body(emit: Emitter, _: Value, array: Value, at: Value, __: Value) -> list[Value]:
-        return [emit.load(emit.ir.gep(array, [at]), j, block.lanes) for j in range(block.columns)]
+    def body(emit: Emitter, _: Value, start: Value, __: Value) -> list[Value]:
+        return [emit.load(start, j, block.lanes) for j in range(block.columns)]
 
-    return _typed(block, (plan, array, at, width), body)
+    return _typed(block, (plan, start, width), body)
 
 
 @operation
-def add_to_rows(_: Any, plan: Type, matrix: Type, ids: Type, at: Type, d: Type, block: Type) -> Typed:
-    """Add the block to the rows from ids[at] on, one after another, so a repeated row gets both shares."""
+def store(_: Any, start: Type, block: Type) -> Typed:
+    def body(emit: Emitter, start: Value, vectors: list[Value]) -> None:
+        for j, vector in enumerate(vectors):
+            emit.store(start, j, vector)
 
-    def body(emit: Emitter, _: Value, matrix: Value, ids: Value, at: Value, d: Value, deltas: list[Value]) -> None:
+    return _typed(types.void, (start, block), body)
+
+
+@operation
+def load_rows(_: Any, plan: Type, matrix: Type, ids: Type, rows: Type, d: Type, width: Type) -> Typed:
+    """`width` vectors, from float d on, of each of the rows ids[:rows]."""
+    block = _block(plan, rows, width)
+
+    def body(emit: Emitter, _: Value, matrix: Value, ids: Value, __: Value, d: Value, ___: Value) -> list[Value]:
+        starts = [emit.ir.gep(emit.row(plan, matrix, ids, i), [d]) for i in range(block.rows)]
+        return [emit.load(start, j, block.lanes) for start in starts for j in range(block.columns)]
+
+    return _typed(block, (plan, matrix, ids, rows, d, width), body)
+
+
+@operation
+def add_to_rows(_: Any, plan: Type, matrix: Type, rates: Type, ids: Type, block: Type) -> Typed:
+    """Add row i of the block to the row ids[i], at its rate if the plan has rates: returns what each held just before.
+
+    They go in turn, so a repeated row gets both shares.
+    """
+
+    def body(emit: Emitter, _: Value, matrix: Value, rates: Value, ids: Value, entries: list[Value]) -> list[Value]:
         for i in range(block.rows):
-            start = emit.row(plan, matrix, ids, at, i, d)
-            for j in range(block.columns):
-                emit.store(start, j, emit.ir.fadd(emit.load(start, j, block.lanes), deltas[i * block.columns + j]))
+            start = emit.row(plan, matrix, ids, i)
+            rate = emit.ir.load(emit.ir.gep(rates, [emit.ir.mul(emit.id(ids, i), I64(2))]))
+            rate = emit.splat(rate if plan.constants.rated else F32(1), block.lanes)
+            for j, at in enumerate(range(i * block.columns, (i + 1) * block.columns)):
+                before = emit.load(start, j, block.lanes)
+                emit.store(start, j, emit.fma(entries[at], rate, before))
+                entries[at] = before
+        return entries
 
-    return _typed(types.void, (plan, matrix, ids, at, d, block), body)
+    return _typed(block, (plan, matrix, rates, ids, block), body)
 
 
 @operation
-def broadcast(_: Any, plan: Type, array: Type, at: Type, gap: Type, rows: Type) -> Typed:
-    """A column of vectors, the i-th filled with array[at + i * gap]."""
+def broadcast(_: Any, plan: Type, start: Type, rows: Type) -> Typed:
+    """A column of vectors, the i-th filled with start[i * plan.batch_room]."""
     block = _block(plan, rows, types.literal(1))
 
-    def body(emit: Emitter, _: Value, array: Value, at: Value, *__: Value) -> list[Value]:
-        start = emit.ir.gep(array, [at])
-        places = (emit.pointer(start, i * gap.literal_value, F32) for i in range(block.rows))
+    def body(emit: Emitter, _: Value, start: Value, __: Value) -> list[Value]:
+        places = (emit.pointer(start, i * plan.constants.batch_room, F32) for i in range(block.rows))
         return [emit.splat(emit.ir.load(place), block.lanes) for place in places]
 
-    return _typed(block, (plan, array, at, gap, rows), body)
+    return _typed(block, (plan, start, rows), body)
 
 
 @operation
-def store_sums(_: Any, array: Type, at: Type, gap: Type, block: Type) -> Typed:
-    """array[at + j * gap + i] = the sum of the lanes of block[i, j]."""
+def total(_: Any, block: Type) -> Typed:
+    """The sum of all its floats."""
+
+    def body(emit: Emitter, vectors: list[Value]) -> Value:
+        vector = functools.reduce(emit.ir.fadd, vectors)
+        while half := vector.type.count // 2:
+            vector = emit.ir.fadd(*(emit.shuffle(vector, vector, range(at, at + half)) for at in (0, half)))
+        return emit.ir.extract_element(vector, I32(0))
+
+    return _typed(types.float32, (block,), body)
+
+
+@operation
+def store_sums(_: Any, start: Type, gap: Type, block: Type) -> Typed:
+    """start[j * gap + i] = the sum of the lanes of block[i, j]."""
     lanes = block.lanes
 
     def fold(emit: Emitter, vectors: list[Value], width: int, group: int) -> list[Value]:
@@ -196,7 +212,7 @@ def store_sums(_: Any, array: Type, at: Type, gap: Type, block: Type) -> Typed:
         pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
         return [emit.ir.fadd(emit.shuffle(a, b, picks), emit.shuffle(a, b, partners)) for a, b in pairs]
 
-    def body(emit: Emitter, array: Value, at: Value, _: Value, entries: list[Value]) -> None:
+    def body(emit: Emitter, start: Value, _: Value, entries: list[Value]) -> None:
         vectors = [entries[i * block.columns + j] for j in range(block.columns) for i in range(block.rows)]
         # Folding inside groups of four first uses the cheap shuffles while the vectors are many.
         vectors = fold(emit, fold(emit, vectors, 1, 4), 2, 4)
@@ -205,9 +221,9 @@ def store_sums(_: Any, array: Type, at: Type, gap: Type, block: Type) -> Typed:
         for j in range(block.columns):
             vector, lane = divmod(j * block.rows, lanes)
             sums = emit.shuffle(vectors[vector], vectors[vector], range(lane, lane + block.rows))
-            emit.store(emit.ir.gep(emit.ir.gep(array, [at]), [I64(j * gap.literal_value)]), 0, sums)
+            emit.store(emit.ir.gep(start, [I64(j * gap.literal_value)]), 0, sums)
 
-    return _typed(types.void, (array, at, gap, block), body)
+    return _typed(types.void, (start, gap, block), body)
 
 
 @operation
@@ -226,19 +242,6 @@ def beside(_: Any, column: Type, block: Type) -> Typed:
         return [entry for i in range(block.rows) for entry in (first[i], *rest[i * width : (i + 1) * width])]
 
     return _typed(BlockType(block.rows, block.columns + 1, block.lanes), (column, block), body)
-
-
-@operation
-def clear_float(_: Any, block: Type, position: Type) -> Typed:
-    """Zero one float of every row of the block; a negative position changes nothing."""
-    column, lane = divmod(position.literal_value, block.lanes)
-    picks = [i + block.lanes * (i == lane) for i in range(block.lanes)]
-
-    def body(emit: Emitter, entries: list[Value], _: Value) -> list[Value]:
-        zero = ir.Constant(entries[0].type, None)
-        return [emit.shuffle(v, zero, picks) if i % block.columns == column else v for i, v in enumerate(entries)]
-
-    return _typed(block, (block, position), body)
 
 
 # --- Arithmetic ---
@@ -321,17 +324,16 @@ def add_to_exponent(_: Any, block: Type, carrier: Type) -> Typed:
 
 
 @operation
-def replace_where_id(_: Any, block: Type, ids: Type, at: Type, word: Type, value: Type) -> Typed:
-    """A row of vectors, with `value` in each float i where ids[at + i] is `word`."""
+def replace_where_id(_: Any, block: Type, ids: Type, word: Type, other: Type) -> Typed:
+    """A row of vectors, which takes from `other` each float i where ids[i] is `word`."""
     lanes = block.lanes
 
-    def body(emit: Emitter, vectors: list[Value], ids: Value, at: Value, word: Value, value: Value) -> Any:
-        wanted, value = emit.splat(emit.ir.trunc(word, I32), lanes), emit.splat(value, lanes)
-        present = (emit.load(emit.ir.gep(ids, [at]), j, lanes, I32) for j in range(block.columns))
-        equal = (emit.ir.icmp_signed("==", some, wanted) for some in present)
-        return [emit.ir.select(hit, value, vector) for hit, vector in zip(equal, vectors, strict=True)]
+    def body(emit: Emitter, vectors: list[Value], ids: Value, word: Value, other: Any) -> list[Value]:
+        wanted = emit.splat(emit.ir.trunc(word, I32), lanes)
+        hits = [emit.ir.icmp_signed("==", emit.load(ids, j, lanes, I32), wanted) for j in range(block.columns)]
+        return _entrywise(lambda emit, *choice: emit.ir.select(*choice))(emit, hits, other, vectors)
 
-    return _typed(block, (block, ids, at, word, value), body)
+    return _typed(block, (block, ids, word, other), body)
 
 
 # --- Integers and memory ---
@@ -341,20 +343,30 @@ ID_RUN = 8  # ids that copy_ids and fill_ids write at once
 
 
 @operation
-def copy_ids(_: Any, target: Type, to: Type, source: Type, at: Type, plus: Type) -> Typed:
-    def body(emit: Emitter, target: Value, to: Value, source: Value, at: Value, plus: Value) -> None:
-        ids = emit.load(emit.ir.gep(source, [at]), 0, ID_RUN, I32)
-        emit.store(emit.ir.gep(target, [to]), 0, emit.ir.add(ids, emit.splat(emit.ir.trunc(plus, I32), ID_RUN)))
+def copy_ids(_: Any, target: Type, source: Type) -> Typed:
+    def body(emit: Emitter, target: Value, source: Value) -> None:
+        emit.store(target, 0, emit.load(source, 0, ID_RUN, I32))
 
-    return _typed(types.void, (target, to, source, at, plus), body)
+    return _typed(types.void, (target, source), body)
 
 
 @operation
-def fill_ids(_: Any, target: Type, to: Type, word: Type) -> Typed:
-    def body(emit: Emitter, target: Value, to: Value, word: Value) -> None:
-        emit.store(emit.ir.gep(target, [to]), 0, emit.splat(emit.ir.trunc(word, I32), ID_RUN))
+def list_rows(_: Any, target: Type, source: Type, plus: Type) -> Typed:
+    """From words to their places among all rows: `plus` is 0 for their input rows, and 1 for their output rows."""
 
-    return _typed(types.void, (target, to, word), body)
+    def body(emit: Emitter, target: Value, source: Value, plus: Value) -> None:
+        ids = emit.load(source, 0, ID_RUN, I32)
+        emit.store(target, 0, emit.ir.add(emit.ir.add(ids, ids), emit.splat(emit.ir.trunc(plus, I32), ID_RUN)))
+
+    return _typed(types.void, (target, source, plus), body)
+
+
+@operation
+def fill_ids(_: Any, target: Type, word: Type) -> Typed:
+    def body(emit: Emitter, target: Value, word: Value) -> None:
+        emit.store(target, 0, emit.splat(emit.ir.trunc(word, I32), ID_RUN))
+
+    return _typed(types.void, (target, word), body)
 
 
 @operation
@@ -376,8 +388,7 @@ def opaque(_: Any, number: Type) -> Typed:
     """
 
     def body(emit: Emitter, number: Value) -> Value:
-        nothing = ir.InlineAsm(ir.FunctionType(I64, [I64]), "", "=r,0")
-        return emit.ir.call(nothing, [number], attrs=("readnone", "nounwind"))
+        return emit.hide(number)
 
     return _typed(types.int64, (number,), body)
 

@@ -7,39 +7,53 @@ import numpy as np
 from w2v_cli.kernels.plan import EVERY_WORD, SAMPLED, Plan
 from w2v_cli.kernels.simd import ID_RUN
 
-DYNAMIC, FIXED, LINE = range(3)  # window modes
-LEAD = 2  # batches between prefetching a row and using it
-MAX_TREE_DEPTH = 96  # a Huffman tree over positive 64-bit counts is never deeper
+DYNAMIC, FIXED, HARMONIC = range(3)  # window modes
+LEAD = 1  # batches between prefetching a row and using it
+STRETCH = 512  # tokens subsampled at a time
 
 
 class Network(NamedTuple):
-    """The weights, and what picks their rows. Matrices are flat, with rows `plan.stride` apart.
+    """The weights, and what picks their rows. Matrices are flat, with rows `plan.pitch` apart.
 
     Rows 0 to `hot` are also copied past the end of each matrix, once for every thread. A thread trains its
     own copies, found `private` rows further on, so that cores do not fight over the commonest words.
     """
 
-    weights: np.ndarray  # the input rows, then as many output rows
-    outputs: np.ndarray  # its second half
-    height: int  # rows in each half
-    frozen: np.ndarray  # for each input row, whether it stays as it is
+    weights: np.ndarray  # input and output rows in turn
+    outputs: np.ndarray  # the same, from the first output row on
+    rates: np.ndarray  # for each row of `weights`, a factor on its steps; 0 freezes it
+    biases: np.ndarray  # for each output row: its bias - log Q
+    self_offsets: np.ndarray  # for each row: what else comes off its score against itself
+    self_noise: float  # how often for each pair a word is set against itself
     trained: np.ndarray  # for each word, whether it has been an input
     alias: np.ndarray  # the noise distribution
-    tree: np.ndarray  # for each leaf and then each inner node: 2 * parent + branch, or -1 at the root
-    column_count: int  # shared columns in a batch; for a tree, the most there can be
+    alias_size: int
+    leaves: int
+    paths: np.ndarray  # for each word, `path_room` numbers: its depth, then 2 * node + branch from the leaf up
+    path_room: int
+    column_count: int  # shared columns in a batch
     column_load: float  # how hard the shared columns of one example bear on a single word
     hot: int = 0
     private: int = 0
+
+
+class Stream(NamedTuple):
+    ids: np.ndarray  # -1 ends a line
+    length: int
 
 
 class Windows(NamedTuple):
     """How a stream of ids becomes examples."""
 
     keep: np.ndarray  # a token survives if 32 random bits are at most its entry; the last serves all rarer words
+    thinned: int  # the index of that last entry
     mode: int
     reach: int  # the furthest a context can be from its centre
     most: int  # the most contexts a centre can have
+    partners: float  # if not 0, a centre draws partners * (the number in its reach) ** partner_power contexts
+    partner_power: float
     forward: bool
+    lead: int  # how far past its centre a window usually brings in new words
     chunk: int  # tokens turned into examples at a time
 
 
@@ -52,6 +66,8 @@ class Examples(NamedTuple):
     contexts: np.ndarray  # every window's context words, end to end
     starts: np.ndarray  # CBOW: where each example's contexts begin
     centres: np.ndarray  # the position in `words` that each example predicts
+    predicted: np.ndarray  # the word at that position
+    numbers: np.ndarray  # CBOW: 0, 1, 2...
     rows: np.ndarray  # in batch order: the input word, or for CBOW the example's number
     targets: np.ndarray  # in batch order: the word to predict
 
@@ -59,25 +75,42 @@ class Examples(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's room for a batch."""
 
-    columns: np.ndarray  # sampled: every batch's noise words; otherwise this batch's columns
-    signs: np.ndarray  # tree: +1 or -1, for the branch taken at each column
+    columns: np.ndarray  # sampled: every batch's noise words; otherwise every word, or a path
+    signs: np.ndarray  # tree: +1 or -1, for the branch taken at each node
     scores: np.ndarray  # the targets' scores, then each column's; overwritten by the steps
     losses: np.ndarray
-    soon: np.ndarray
+    row_rates: np.ndarray
+    unit_rate: np.ndarray  # of a mean
+    target_steps: np.ndarray  # the targets' steps, at their own rates
+    soon: np.ndarray  # rows of `Network.weights` that a later batch needs
+    fetched: np.ndarray  # where in `Network.outputs` to prefetch, `plan.prefetches` for each row of the batch
     hidden: np.ndarray
-    gradient: np.ndarray
+    pulls: np.ndarray  # one span of the hidden rows' gradient, from the tiles of columns so far
     counting: np.ndarray  # 0, 1, 2...: the row ids of `hidden`, which holds CBOW's means
 
 
 class Batch(NamedTuple):
-    """Examples that meet the same columns."""
+    """Examples that meet the same columns. A tree's batch is turned round: its few examples are the columns, and the
+    nodes on their path are the rows, which fill a vector of scores far better."""
 
     rows: np.ndarray
     targets: np.ndarray
     size: int
     columns: np.ndarray  # padded to whole tiles with a repeat that takes no step
     column_count: int
-    soon: np.ndarray  # rows of `Network.weights` to prefetch, `plan.prefetches` for each row of the batch
+    padded_count: int
+    examples: int
+    real: bool  # otherwise each row's target is the row's own word, as noise, and the columns take no step
+
+
+class Sides(NamedTuple):
+    """The matrices in which a batch's ids are found. Rates are two apart."""
+
+    rows: np.ndarray
+    row_rates: np.ndarray
+    columns: np.ndarray
+    column_rates: np.ndarray
+    column_changes: np.ndarray  # where the columns' changes are added: to themselves, unless they are only means
 
 
 def aligned_zeros(size: int) -> np.ndarray:
@@ -95,30 +128,36 @@ def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examp
 
     tokens, pairs = windows.chunk + 2 * windows.reach, windows.chunk * windows.most
     count = windows.chunk if plan.cbow else pairs
+    with_mirrors = count + 1 + int(count * network.self_noise)
     examples = Examples(
-        survivors=ids(512),
+        survivors=ids(STRETCH),
         words=ids(tokens + windows.most + windows.reach),
         lines=ids(tokens),
         contexts=ids(pairs + windows.most),
         starts=ids(windows.chunk),
         centres=ids(count + windows.most),
-        rows=ids(count),
-        targets=ids(count),
+        predicted=ids(count + windows.most),
+        numbers=np.arange(len(ids(count * plan.cbow)), dtype=np.int32),
+        rows=ids(with_mirrors),
+        targets=ids(with_mirrors),
     )
     padded = -(-network.column_count // plan.column_tile) * plan.column_tile
     columns = ids(padded * (count // plan.batch + 1 + LEAD if plan.columns == SAMPLED else 1))
     if plan.columns == EVERY_WORD:
         columns[:padded] = np.minimum(np.arange(padded), network.column_count - 1)
         columns[columns < network.hot] += network.private
-    staged = plan.batch_room * plan.stride if plan.staged else 0
     scratch = Scratch(
         columns=columns,
-        signs=aligned_zeros(MAX_TREE_DEPTH),
+        signs=aligned_zeros(plan.batch_room),
         scores=aligned_zeros((padded + 1) * plan.batch_room),
         losses=aligned_zeros(2 * plan.loss_rows),
-        soon=ids(2 * plan.streams * ID_RUN + plan.prefetches * plan.batch + padded),
-        hidden=aligned_zeros(staged),
-        gradient=aligned_zeros(staged),
+        row_rates=aligned_zeros(plan.batch_room),
+        unit_rate=np.ones(1, np.float32),
+        target_steps=aligned_zeros(plan.batch_room),
+        soon=ids(2 * plan.streams * ID_RUN + (0 if plan.columns == EVERY_WORD else padded) + plan.path_room),
+        fetched=np.zeros(plan.prefetches * plan.batch_room, np.int64),
+        hidden=aligned_zeros(plan.batch_room * plan.pitch * plan.cbow),
+        pulls=aligned_zeros(plan.batch_room * plan.spans.body.width * plan.lanes),
         counting=np.arange(plan.batch_room + 1, dtype=np.int32),
     )
     return examples, scratch

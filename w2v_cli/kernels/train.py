@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v_cli.kernels.batches import damping, draw_noise, interleave, next_batch, use_own_rows
+from w2v_cli.kernels.architectures import train_batch
+from w2v_cli.kernels.batches import arrange, damping, next_batch, use_own_rows
 from w2v_cli.kernels.jit import kernel
-from w2v_cli.kernels.plan import SAMPLED, Plan
+from w2v_cli.kernels.plan import Plan
+from w2v_cli.kernels.pointers import with_pointers
 from w2v_cli.kernels.random import random_bits
-from w2v_cli.kernels.state import Examples, Network, Scratch, Windows
-from w2v_cli.kernels.update import train_batch
+from w2v_cli.kernels.state import Examples, Network, Scratch, Stream, Windows
 from w2v_cli.kernels.windows import form_examples, mark_inputs, subsample
 
 
@@ -30,29 +31,28 @@ def train_job(
 
     Returns the pairs trained, and the number and summed loss of the examples that were measured.
     """
+    network, windows, stream = with_pointers(network), with_pointers(windows), with_pointers(Stream(ids, len(ids)))
+    examples, scratch = with_pointers(examples), with_pointers(scratch)
     all_pairs, measured, loss = 0, 0, 0.0
     for start in range(job.start, job.stop, windows.chunk):
         stop = min(start + windows.chunk, job.stop)
         key = random_bits(~job.key, start)
-        first, last, kept = subsample(ids, windows, job.key, start, stop, examples)
+        first, last, kept = subsample(stream, windows, job.key, start, stop, examples)
         mark_inputs(windows, examples, first, last, kept, network.trained)
         use_own_rows(network, examples.words, kept)
         count, pairs = form_examples(plan, windows, random_bits(key, 1), first, last, kept, examples)
         if count == 0:
             continue
-        interleave(plan, examples, count)
-        if plan.columns == SAMPLED:
-            draw_noise(plan, network, count, random_bits(key, 2), scratch.columns)
+        end = arrange(plan, network, examples, scratch, count, random_bits(key, 2))
         rate = job.rate + job.rate_slope * ((start + stop) / 2 - job.start)
         rate = rate * damping(plan, network, examples, count, pairs, random_bits(key, 3))
         at = until_measured = 0
-        while at < count:
-            batch = next_batch(plan, network, examples, scratch, at, count, 0 if windows.forward else windows.reach)
-            measure = until_measured == 0
+        while at < end:
+            batch, at = next_batch(plan, network, examples, scratch, at, count, end, windows.lead)
+            measure = until_measured == 0 and batch.real
             loss += train_batch(plan, network, examples, batch, scratch, np.float32(rate), measure)
-            measured += batch.size * measure
+            measured += batch.examples * measure
             until_measured = job.measure_every - 1 if measure else until_measured - 1
-            at += batch.size
         all_pairs += pairs
     return all_pairs, measured, loss
 
@@ -61,9 +61,9 @@ def train_job(
 def merge_rows(shared: np.ndarray, own: np.ndarray, base: np.ndarray, shares: np.ndarray) -> None:
     """Add a share of what a thread changed in its own rows to the shared ones, and start again from those."""
     for row in range(len(shares)):
-        common, mine, before, share = shared[row], own[row], base[row], shares[row]
+        share = shares[row]
         if share:
-            for d in range(len(common)):
-                common[d] += share * (mine[d] - before[d])
-        for d in range(len(common)):
-            mine[d] = before[d] = common[d]
+            for d in range(shared.shape[1]):
+                shared[row, d] += share * (own[row, d] - base[row, d])
+        for d in range(shared.shape[1]):
+            own[row, d] = base[row, d] = shared[row, d]

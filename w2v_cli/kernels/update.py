@@ -3,15 +3,13 @@
 A batch's hidden rows meet the shared columns as a small matrix product, and each meets its own target:
 
     scores = hidden · outputs;   steps = loss(scores);   hidden += steps · outputs;   outputs += stepsᵀ · hidden
+
+If the plan has rates, each row's change is then scaled by its own.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from numba import uint64
 
-from w2v_cli.kernels.jit import chosen_by_plan, helper
+from w2v_cli.kernels.jit import helper
 from w2v_cli.kernels.losses import scores_to_steps
 from w2v_cli.kernels.plan import Plan, Span
 from w2v_cli.kernels.simd import (
@@ -20,174 +18,153 @@ from w2v_cli.kernels.simd import (
     add_to_rows,
     beside,
     broadcast,
-    clear_float,
     fma,
     load,
     load_rows,
-    load_span,
     opaque,
     prefetch,
     store,
     store_sums,
+    total,
     transpose,
     zeros,
 )
-from w2v_cli.kernels.state import Batch, Examples, Network, Scratch
+from w2v_cli.kernels.state import Batch, Network, Scratch, Sides
 
 
 @helper
-def score_tile(
-    plan: Plan, hidden: np.ndarray, network: Network, batch: Batch, scores: np.ndarray, column: int, targets: bool
-) -> None:
+def score_tile(plan: Plan, sides: Sides, batch: Batch, scores: np.ndarray, column: int, targets: bool) -> None:
     """Score every row against one tile of columns and, if asked, against its target."""
+    hidden, outputs, columns = sides.rows, sides.columns, batch.columns + column
     for row in range(0, batch.size, plan.row_tile):
-        own, shared = zeros(plan, plan.row_tile, 1), zeros(plan, plan.row_tile, plan.column_tile)
-        d = 0
+        own, shared, d = zeros(plan, plan.row_tile, 1), zeros(plan, plan.row_tile, plan.column_tile), 0
         while d < plan.stride:
-            x = load_rows(plan, hidden, batch.rows, row, plan.row_tile, d, 1)
+            x = load_rows(plan, hidden, batch.rows + row, plan.row_tile, d, 1)
             if targets:
-                own = fma(x, load_rows(plan, network.outputs, batch.targets, row, plan.row_tile, d, 1), own)
-            y = load_rows(plan, network.outputs, batch.columns, column, plan.column_tile, d, 1)
-            shared = add_product(shared, x, transpose(y))
+                own = fma(x, load_rows(plan, outputs, batch.targets + row, plan.row_tile, d, 1), own)
+            shared = add_product(shared, x, transpose(load_rows(plan, outputs, columns, plan.column_tile, d, 1)))
             d = opaque(d + plan.lanes)
         if targets:
-            store_sums(scores, row, plan.batch_room, beside(own, shared))
+            store_sums(scores + row, plan.batch_room, beside(own, shared))
         else:
-            store_sums(scores, (column + 1) * plan.batch_room + row, plan.batch_room, shared)
+            store_sums(scores + ((column + 1) * plan.batch_room + row), plan.batch_room, shared)
 
 
 @helper
-def step_span(
-    plan: Plan,
-    span: Span,
-    hidden: np.ndarray,
-    gradient: np.ndarray,
-    network: Network,
-    batch: Batch,
-    steps: np.ndarray,
-    column: int,
-    targets: bool,
-    d: int,
-) -> None:
-    """Move both sides along one span of their rows, with a tile of columns and its change in registers."""
-    # The bias column of the input rows is a constant, so it is left out of their gradient.
-    y = clear_float(
-        load_rows(plan, network.outputs, batch.columns, column, plan.column_tile, d, span.width), span.bias_at
-    )
-    change = zeros(plan, plan.column_tile, span.width)
-    row, next_word, next_target = 0, batch.rows[0] * plan.stride, batch.targets[0] * plan.stride
+def gather_rates(plan: Plan, sides: Sides, batch: Batch, scratch: Scratch) -> None:
+    for row in range(batch.size):
+        if not plan.mean_rows:
+            scratch.row_rates[row] = sides.row_rates[2 * batch.rows[row]]
+        if plan.own_target:
+            scratch.target_steps[row] = scratch.scores[row] * sides.column_rates[2 * batch.targets[row]]
+
+
+@helper
+def step_tiles(plan: Plan, span: Span, sides: Sides, batch: Batch, scratch: Scratch, d: int) -> None:
+    """Move many columns along one span of their rows, a tile at a time, and collect their pull on the hidden rows.
+
+    Holding a tile's change and then the tile itself, never both, lets the span be twice as wide.
+    """
+    width = span.width
+    for column in range(0, batch.column_count, plan.column_tile):
+        steps, change, row = scratch.scores + (column + 1) * plan.batch_room, zeros(plan, plan.column_tile, width), 0
+        while row < batch.size:
+            x = load(plan, sides.rows + (batch.rows[row] * plan.pitch + d), width)
+            change, row = add_product(change, broadcast(plan, steps + row, plan.column_tile), x), opaque(row + 1)
+        y, row = add_to_rows(plan, sides.columns + d, sides.column_rates, batch.columns + column, change), 0
+        while row < batch.size:
+            pull, step = scratch.pulls + row * width * plan.lanes, broadcast(plan, steps + row, plan.column_tile)
+            store(pull, add_product(load(plan, pull, width), transpose(step), y))
+            row = opaque(row + 1)
+
+
+@helper
+def step_span(plan: Plan, span: Span, sides: Sides, network: Network, batch: Batch, scratch: Scratch, d: int) -> None:
+    """Move both sides along a span of their rows, from float d on. A lone tile of columns stays in registers."""
+    width, steps = span.width, scratch.scores
+    if plan.staged:
+        step_tiles(plan, span, sides, batch, scratch, d)
+    else:
+        y = load_rows(plan, sides.columns, batch.columns, plan.column_tile, d, width)
+        change = zeros(plan, plan.column_tile, width)
+    hidden, outputs = sides.rows + d, network.outputs + d
+    row, next_word, next_target = 0, batch.rows[0] * plan.pitch, batch.targets[0] * plan.pitch
     while row < batch.size:
         # Ids are fetched a turn early: some CPUs hold back every load until all earlier stores' addresses are known.
-        word, target = next_word + d, next_target + d
-        next_word, next_target = batch.rows[uint64(row + 1)] * plan.stride, batch.targets[uint64(row + 1)] * plan.stride
-        x = moved = load_span(plan, hidden, word, span.width)
+        word, target = next_word, next_target
+        next_word, next_target = batch.rows[row + 1] * plan.pitch, batch.targets[row + 1] * plan.pitch
+        for i in range(plan.prefetches):
+            prefetch_span(outputs + scratch.fetched[plan.prefetches * row + i], width * plan.lanes)
+        x = moved = load(plan, hidden + word, width)
+        if plan.apart:
+            moved = zeros(plan, 1, width)
         if plan.staged:
-            word = row * plan.stride + d
-            moved = load_span(plan, gradient, word, span.width) if column else zeros(plan, 1, span.width)
-        if targets and d % LINE_FLOATS == 0:
-            for i in range(plan.prefetches):
-                soon = batch.soon[uint64(plan.prefetches * row + i)] * plan.stride + d
-                for line in range(0, span.width * plan.lanes, LINE_FLOATS):
-                    prefetch(network.weights, soon + line, True)
-        if targets:
-            own = load_span(plan, network.outputs, target, span.width)
-            own_step = broadcast(plan, steps, row, plan.batch_room, 1)
-            moved = add_product(moved, own_step, clear_float(own, span.bias_at))
-            store(network.outputs, target, add_product(own, own_step, x))
-        step = broadcast(plan, steps, (column + 1) * plan.batch_room + row, plan.batch_room, plan.column_tile)
-        store(gradient, word, add_product(moved, transpose(step), y))
-        change = add_product(change, step, x)
+            moved = moved + load(plan, scratch.pulls + row * width * plan.lanes, width)
+            store(scratch.pulls + row * width * plan.lanes, zeros(plan, 1, width))
+        if plan.own_target:
+            own = load(plan, outputs + target, width)
+            moved = fma(own, steps[row], moved)
+            store(outputs + target, fma(x, scratch.target_steps[row] if plan.rated else steps[row], own))
+        if not plan.staged:
+            step = broadcast(plan, steps + (plan.batch_room + row), plan.column_tile)
+            moved, change = add_product(moved, transpose(step), y), add_product(change, step, x)
+        if plan.rated and not plan.mean_rows:
+            moved = fma(moved, scratch.row_rates[row], x)
+        store(hidden + word, moved)
         row = opaque(row + 1)
-    add_to_rows(plan, network.outputs, batch.columns, column, d, change)
+    if not plan.staged:
+        add_to_rows(plan, sides.column_changes + d, sides.column_rates, batch.columns, change)
 
 
 @helper
-def step_tile(
-    plan: Plan,
-    hidden: np.ndarray,
-    gradient: np.ndarray,
-    network: Network,
-    batch: Batch,
-    steps: np.ndarray,
-    column: int,
-    targets: bool,
-) -> None:
-    for d in range(0, plan.tail_start, plan.body.width * plan.lanes):
-        step_span(plan, plan.body, hidden, gradient, network, batch, steps, column, targets, d)
-    step_span(plan, plan.tail, hidden, gradient, network, batch, steps, column, targets, plan.tail_start)
+def prefetch_span(start: np.ndarray, floats: int) -> None:
+    for line in range(0, floats, LINE_FLOATS):
+        prefetch(start, line, True)
+
+
+@helper
+def add_biases(plan: Plan, network: Network, batch: Batch, scores: np.ndarray) -> None:
+    for row in range(batch.size):
+        scores[row] += network.biases[batch.targets[row]]
+    for column in range(batch.column_count):
+        some = scores + (column + 1) * plan.batch_room
+        store(some, load(plan, some, plan.batch_vectors) + network.biases[batch.columns[column]])
+
+
+@helper
+def step_biases(plan: Plan, network: Network, batch: Batch, steps: np.ndarray) -> None:
+    rates = network.rates + 1
+    for row in range(batch.size):
+        network.biases[batch.targets[row]] += steps[row] * rates[2 * batch.targets[row]]
+    for column in range(batch.column_count):
+        some, word = steps + (column + 1) * plan.batch_room, batch.columns[column]
+        for row in range(batch.size, plan.batch_room):
+            some[row] = 0
+        network.biases[word] += total(load(plan, some, plan.batch_vectors)) * rates[2 * word]
 
 
 @helper
 def update(
-    plan: Plan,
-    hidden: np.ndarray,
-    gradient: np.ndarray,
-    network: Network,
-    batch: Batch,
-    scratch: Scratch,
-    rate: float,
-    measure: bool,
+    plan: Plan, sides: Sides, network: Network, batch: Batch, scratch: Scratch, rate: float, measure: bool
 ) -> float:
-    """One SGD step. A staged plan leaves the hidden rows' share in `gradient`; otherwise that is `hidden` itself."""
+    """One SGD step. Rows that are only means are replaced by their change."""
     scores = scratch.scores
-    # An unstaged plan has one tile; saying so lets the compiler drop the loops over further ones.
-    last = batch.column_count if plan.staged else 0
-    score_tile(plan, hidden, network, batch, scores, 0, plan.own_target)
-    for column in range(plan.column_tile, last, plan.column_tile):
-        score_tile(plan, hidden, network, batch, scores, column, False)
-    loss = scores_to_steps(plan, batch, scratch, rate, measure)
-    padding = -batch.column_count % plan.column_tile
-    for at in range(0, padding * plan.batch_room, plan.lanes):
-        store(scores, (batch.column_count + 1) * plan.batch_room + at, zeros(plan, 1, 1))
-    step_tile(plan, hidden, gradient, network, batch, scores, 0, plan.own_target)
-    for column in range(plan.column_tile, last, plan.column_tile):
-        step_tile(plan, hidden, gradient, network, batch, scores, column, False)
+    score_tile(plan, sides, batch, scores, 0, plan.own_target)
+    if plan.staged:
+        for column in range(plan.column_tile, batch.column_count, plan.column_tile):
+            score_tile(plan, sides, batch, scores, column, False)
+    if plan.bias:
+        add_biases(plan, network, batch, scores)
+    loss = scores_to_steps(plan, network, batch, scratch, rate, measure)
+    if plan.bias:
+        step_biases(plan, network, batch, scores)
+    if plan.rated:
+        gather_rates(plan, sides, batch, scratch)
+    if plan.staged or not plan.own_target:
+        for column in range(batch.column_count, batch.padded_count):
+            store(scores + (column + 1) * plan.batch_room, zeros(plan, 1, plan.batch_vectors))
+    if plan.spans.several:
+        for d in range(0, plan.spans.last_start, plan.spans.body.width * plan.lanes):
+            step_span(plan, plan.spans.body, sides, network, batch, scratch, d)
+    step_span(plan, plan.spans.last, sides, network, batch, scratch, plan.spans.last_start)
     return loss
-
-
-@helper
-def add_gradient(plan: Plan, network: Network, word: int, gradient: np.ndarray, row: int) -> None:
-    if not network.frozen[uint64(word)]:
-        for d in range(0, plan.stride, plan.lanes):
-            at = word * plan.stride + d
-            store(network.weights, at, load(plan, network.weights, at) + load(plan, gradient, row * plan.stride + d))
-
-
-def update_skipgram(
-    plan: Plan, network: Network, examples: Examples, batch: Batch, scratch: Scratch, rate: float, measure: bool
-) -> float:
-    """The hidden rows are the input rows."""
-    gradient = scratch.gradient if plan.staged else network.weights
-    loss = update(plan, network.weights, gradient, network, batch, scratch, rate, measure)
-    for row in range(batch.size if plan.staged else 0):
-        add_gradient(plan, network, batch.rows[uint64(row)], gradient, row)
-    return loss
-
-
-def update_cbow(
-    plan: Plan, network: Network, examples: Examples, batch: Batch, scratch: Scratch, rate: float, measure: bool
-) -> float:
-    """A hidden row is the mean of a window's input rows. As in word2vec.c, each of them takes its whole gradient."""
-    words, starts = examples.contexts, examples.starts
-    for row in range(batch.size):
-        start, stop = starts[uint64(batch.rows[uint64(row)])], starts[uint64(batch.rows[uint64(row)] + 1)]
-        share, to = np.float32(1) / np.float32(stop - start), row * plan.stride
-        for d in range(0, plan.stride, plan.lanes):
-            store(scratch.hidden, to + d, zeros(plan, 1, 1))
-        for member in range(start, stop):
-            at = words[uint64(member)] * plan.stride
-            for d in range(0, plan.stride, plan.lanes):
-                mean = fma(load(plan, network.weights, at + d), share, load(plan, scratch.hidden, to + d))
-                store(scratch.hidden, to + d, mean)
-    means = Batch(scratch.counting, *batch[1:])
-    loss = update(plan, scratch.hidden, scratch.gradient, network, means, scratch, rate, measure)
-    for row in range(batch.size):
-        example = batch.rows[uint64(row)]
-        for member in range(starts[uint64(example)], starts[uint64(example + 1)]):
-            add_gradient(plan, network, words[uint64(member)], scratch.gradient, row)
-    return loss
-
-
-@chosen_by_plan
-def train_batch(plan: Plan) -> Callable[..., Any]:
-    return update_cbow if plan.cbow else update_skipgram

@@ -36,3 +36,20 @@ def leaf_log_probabilities(links: np.ndarray, scores: np.ndarray) -> np.ndarray:
         totals[children] = totals[size + parents[children]] - np.logaddexp(0, signed)
         level = children[children >= size] - size
     return totals[:size]
+
+
+def path_table(links: np.ndarray) -> np.ndarray:
+    """A row for each word: its depth, then the links from it up to the root, then -1s."""
+    size = (len(links) + 1) // 2
+    levels = [links[:size]]
+    while (levels[-1] > 1).any():
+        levels.append(np.where(levels[-1] < 0, -1, links[size + (levels[-1] >> 1)]))
+    return np.column_stack([np.sum([level >= 0 for level in levels], axis=0, dtype=np.int32), *levels])
+
+
+def node_uses(paths: np.ndarray, uses: np.ndarray) -> np.ndarray:
+    """For each inner node, the sum of the uses of the words under it."""
+    totals = np.zeros(len(uses) - 1)
+    for level in paths.T[1:]:
+        totals += np.bincount(level[level >= 0] >> 1, uses[level >= 0], len(totals))
+    return totals

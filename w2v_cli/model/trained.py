@@ -39,6 +39,7 @@ class Checkpoint:
     state: RunState
     bias_column: np.ndarray  # bias - log Q exactly as the kernel holds it
     frozen: np.ndarray
+    rates: np.ndarray  # of each word, as a multiple of the run's
 
 
 @dataclass(repr=False, eq=False)
@@ -68,7 +69,11 @@ class Model:
             raise W2VError(TREE_HAS_NO_OUTPUTS)
         derived = len(sides) > 1 or self.settings.center
         matrix = self._derived(*sides) if derived else getattr(self, sides[0])
-        return Vectors(self.vocabulary.words, matrix, Tokenizer.of(self.settings), self.why_absent)
+        return self.present(Vectors(self.vocabulary.words, matrix, Tokenizer.of(self.settings), self.why_absent))
+
+    def present(self, vectors: Vectors) -> Vectors:
+        """The Python interface replaces this, so that what `vectors` returns has its methods for queries."""
+        return vectors
 
     def plain_vectors(self) -> Vectors:
         """The input rows as they were trained."""

@@ -18,19 +18,23 @@ def cosines(vectors: Vectors, pairs: ArrayLike) -> np.ndarray:
     return np.einsum("ij,ij->i", first, second)
 
 
-def nearest(vectors: Vectors, queries: np.ndarray, n: int, method: str = "add") -> tuple[np.ndarray, np.ndarray]:
+def nearest(
+    vectors: Vectors, queries: np.ndarray, n: int, method: str = "add", barred: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The best n ids and scores for each row of ids: one word, or the a, b and c of an analogy.
 
-    A query's own words score -inf.
+    A query's own words score -inf, as do those that `barred` flags.
     """
     if n < 1 or method not in ("add", "mul"):
         raise W2VError(f"n must be at least 1 and method add or mul, not {n!r} and {method!r}")
     parts = query_slices(len(queries), max(n, _TILE_WORDS), _TILE_SCORES)
-    found = [top_of_tiles(_score_tiles(vectors, queries[part], n, method), n) for part in parts]
+    found = [top_of_tiles(_score_tiles(vectors, queries[part], n, method, barred), n) for part in parts]
     return np.vstack([ids for ids, _ in found]), np.vstack([values for _, values in found])
 
 
-def _score_tiles(vectors: Vectors, queries: np.ndarray, n: int, method: str) -> Iterator[np.ndarray]:
+def _score_tiles(
+    vectors: Vectors, queries: np.ndarray, n: int, method: str, barred: np.ndarray | None
+) -> Iterator[np.ndarray]:
     """Scores as (word, query), for at least n words at a time."""
     probes = [unit_rows(vectors.matrix[ids]) for ids in queries.T]
     if len(probes) == 3 and method == "add":
@@ -45,6 +49,8 @@ def _score_tiles(vectors: Vectors, queries: np.ndarray, n: int, method: str) -> 
             scores = (others[0] + 1) * (others[1] + 1) / (2 * scores + (2 + 4e-6))
         owners, places = np.nonzero((start <= queries) & (queries < start + step))
         scores[queries[owners, places] - start, owners] = -np.inf
+        if barred is not None:
+            scores[barred[tile]] = -np.inf
         yield scores
 
 

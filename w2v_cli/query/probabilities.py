@@ -7,6 +7,8 @@ from w2v_cli.model.huffman import huffman_tree, leaf_log_probabilities
 from w2v_cli.model.trained import Model
 from w2v_cli.query.ranking import query_slices, top
 
+_EXP_LIMIT = 60  # keeps clear of overflow, and of slow denormal numbers
+
 
 class Predictor:
     def __init__(self, model: Model) -> None:
@@ -38,6 +40,26 @@ class Predictor:
         log_sum = np.log(np.exp(scores).sum(axis=0, dtype=np.float64))
         scores -= log_sum.astype(np.float32)
         return scores, highest + log_sum
+
+    def chances_of_others(self, ids: np.ndarray) -> np.ndarray:
+        """P(word | id) as (id, word). In a basket an item is never its own partner, so that score counts for no more
+        than the best of the others."""
+        hidden = self.model.inputs[ids]
+        if self.traits.tree:
+            return np.ascontiguousarray(np.exp(self.log_probabilities(hidden)[0]).T)
+        table = hidden @ self.model.outputs.T
+        for own, row in zip(ids, table, strict=True):  # a row at a time stays in the cache
+            row += self.offsets
+            score, row[own] = row[own], -np.inf
+            highest = row.max() if len(row) > 1 else score
+            row[own] = min(score, highest)
+            if self.traits.learns_odds:
+                np.exp(np.clip(row, -_EXP_LIMIT, _EXP_LIMIT, out=row), out=row)
+                row /= row + 1
+            else:
+                np.exp(np.maximum(row - highest, -_EXP_LIMIT), out=row)
+            row *= 1 / row.sum()
+        return table
 
     def likeliest(self, ids: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
         """For each word, the ids and probabilities of its n likeliest contexts."""

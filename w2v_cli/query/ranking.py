@@ -35,6 +35,15 @@ def top(scores: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     return np.take_along_axis(ids, order, 1), np.take_along_axis(values, order, 1)
 
 
+def best_of(scores: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """The ids and scores of one query's best n, leaving out those at -inf."""
+    sample = scores[: _GROUP * n]  # the commonest words come first, so these set a high bar
+    bar = np.partition(sample, -n)[-n] if n <= len(sample) else -np.inf
+    ids = np.flatnonzero(scores >= bar if bar > -np.inf else scores > bar)
+    ids = ids[np.argsort(-scores[ids], kind="stable")[:n]]
+    return ids, scores[ids]
+
+
 def _places_of_best(values: np.ndarray, n: int) -> np.ndarray:
     """Where each row's n highest values are, from left to right."""
     places = np.argpartition(values, -n, axis=1)[:, -n:]

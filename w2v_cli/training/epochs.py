@@ -66,9 +66,9 @@ class Epochs:
     def _close_epoch(self) -> None:
         epoch, loss, scores = self.ledger.epoch, self.ledger.mean_loss, []
         self.trainee.guard.check_epoch(loss, self.state.losses)
-        if self.request.benchmarks:
-            vectors = self.trainee.model().vectors()
-            scores = [{"epoch": epoch} | score(vectors) for score in self.request.benchmarks]
+        if due := [benchmark for benchmark in self.request.benchmarks if benchmark.due(epoch, self.settings.epochs)]:
+            model = self.trainee.model()
+            scores = [{"epoch": epoch} | benchmark.score(model) for benchmark in due]
         self.ledger.close_epoch(scores)
         self.watch(self._progress(epoch, loss, finished=True, scores=scores))
 

@@ -30,7 +30,7 @@ class Guard:
 
     def __init__(self, weights: Weights, rate: float) -> None:
         self._weights, self._rate = weights, rate
-        self._untrained = (weights.network.column_count + 1) * math.log(2)
+        self._untrained = (weights.depth or weights.network.column_count + 1) * math.log(2)
         self._slack = _SLACK + _SLACK_FOR_OFFSETS * float(np.abs(weights.bias_column).max())
 
     def check_job(self, epoch: int, outcome: Outcome) -> None:

@@ -8,13 +8,13 @@ import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from w2v_cli.config.settings import MODEL_OPTIONS, Settings, flag
+from w2v_cli.config.settings import MODEL_OPTIONS, VERSION_1_RULES, Settings, flag
 from w2v_cli.errors import W2VError
 from w2v_cli.formats.config import Given
 
 log = logging.getLogger(__name__)
 _FIXED_BY_MODEL = ("dim", "objective", "architecture", "tokenize", "lowercase")
-_NOT_INHERITED = ("epochs", "lr", "seed", "freeze")
+_NOT_INHERITED = ("epochs", "lr", "seed", "freeze", "inertia")
 
 
 def for_update(given: Given, base: Settings, path: str) -> Settings:
@@ -23,7 +23,9 @@ def for_update(given: Given, base: Settings, path: str) -> Settings:
         if given.flags.get(name, stored[name]) != stored[name]:
             raise W2VError(f"{path} has {flag(name)} {stored[name]}, which an update cannot change; drop {flag(name)}")
     asked = {name: value for name, value in given.options.items() if name in MODEL_OPTIONS}
-    inherited = {name: value for name, value in stored.items() if name not in _NOT_INHERITED}
+    # With --partners an epoch is only a thin sample of the pairs, so the number of them goes with it.
+    own = set(_NOT_INHERITED) - ({"epochs", "lr"} if base.partners else set())
+    inherited = {name: value for name, value in stored.items() if name not in own}
     overruled = [name for name in _FIXED_BY_MODEL if asked.get(name, stored[name]) != stored[name]]
     return _overrule(Settings(**inherited | asked), stored, overruled, given, path)
 
@@ -38,7 +40,12 @@ def for_init(given: Given, settings: Settings, dim: int, path: str, updating: bo
 
 def for_resume(given: Given, settings: Settings, saved: Settings, path: str) -> Settings:
     """A key that the config has lost gives way too. Any difference that is left is the caller's to refuse."""
-    then, now = saved.stored(), settings.stored()
+    then = saved.stored()
+    # A run finishes under the rules that it began with, whatever the defaults have become.
+    settings = dataclasses.replace(
+        settings, **{name: then[name] for name in VERSION_1_RULES if name not in given.options}
+    )
+    now = settings.stored()
     overruled = [name for name in now if given.config and name not in given.flags and then[name] != now[name]]
     return _overrule(settings, then, overruled, given, path)
 

@@ -6,22 +6,25 @@ from w2v_cli.kernels.plan import EVERY_WORD, MAX_COLUMN_TILE, SAMPLED, TREE_PATH
 
 # A batch's shape is (far-apart streams, consecutive examples from each).
 PAIR_BATCH = (4, 8)
-LONG_ROW_BATCH, LONG_ROW = (4, 4), 160  # past this dimension, 32 pairs' rows outgrow the first-level cache
+WIDE_BATCH = (8, 8)  # several tiles of noise words cost more to fetch, so more pairs share them
+MOST_WIDE_NOISE = 16  # with more, and no bias, a wide batch would have to be damped
 WINDOW_BATCH = (8, 1)  # a CBOW window holds several rows already, and shares most with the next
 FULL_BATCH = (64, 1)  # every output row is fetched once a batch, so a batch is large
-PATH_RUN, PATH_TILE = 16, 4  # only pairs with one target share a path, and paths are short
+PATH_RUN = 4  # only pairs with one target share a path, and a window has few
+PATH_ROOM = 32  # depths are rounded up to this, so that one kernel serves nearly every tree
 
 
-def choose_plan(settings: Settings) -> Plan:
+def choose_plan(settings: Settings, rated: bool = False, depth: int = 0) -> Plan:
     cbow, traits = settings.architecture == "cbow", settings.traits
     if traits.tree:
-        columns, tile, (streams, run) = TREE_PATH, PATH_TILE, (1, 1 if cbow else PATH_RUN)
+        columns, tile, (streams, run) = TREE_PATH, 1 if cbow else PATH_RUN, (1, 1 if cbow else PATH_RUN)
     elif traits.full:
         columns, tile, (streams, run) = EVERY_WORD, MAX_COLUMN_TILE, FULL_BATCH
     else:
         tiles = -(-settings.negative // MAX_COLUMN_TILE)
         columns, tile = SAMPLED, -(-settings.negative // tiles)
-        streams, run = WINDOW_BATCH if cbow else PAIR_BATCH if settings.dim <= LONG_ROW else LONG_ROW_BATCH
+        wide = tiles > 1 and (traits.bias or settings.negative <= MOST_WIDE_NOISE)
+        streams, run = WINDOW_BATCH if cbow else WIDE_BATCH if wide else PAIR_BATCH
     return Plan(
         lanes=vector_lanes(),
         dim=settings.dim,
@@ -30,8 +33,11 @@ def choose_plan(settings: Settings) -> Plan:
         columns=columns,
         softmax=traits.softmax,
         mask_hits=traits.masks_hits,
+        mirrors=settings.mirrors > 0,
+        rated=rated,
         column_tile=tile,
-        staged=cbow or columns != SAMPLED or tile < settings.negative or settings.freeze,
+        staged=traits.full or (traits.sampled and tile < settings.negative),
         streams=streams,
         run=run,
+        path_room=-(-depth // PATH_ROOM) * PATH_ROOM,
     )

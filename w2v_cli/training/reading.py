@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v_cli.corpus.counting import Census, count_corpus
+from w2v_cli.corpus.counting import NEWLINE_ID, Census, count_corpus
 from w2v_cli.corpus.inputs import Corpus
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words, rare_words
 from w2v_cli.corpus.spool import Spool
@@ -20,16 +20,19 @@ class Text:
 
     tokens: int
     skipped: int
+    dropped: int  # distinct tokens of this corpus, for being under --min-count
     exact: bool
     fingerprints: dict[str, str]
     vocabulary: Vocabulary
     rare: Vocabulary
+    counts: np.ndarray  # of each word in this corpus; the vocabulary's include those of a model being updated
     base_rows: np.ndarray  # the new row of each word of the model being updated
 
 
 def read_text(corpus: Corpus, request: Request, origins: Origins, spool: Spool, watch: Watcher) -> Text:
     settings, saved = request.settings, origins.resumed
     census = count_corpus(corpus, settings, request.run, spool, watch)
+    own_counts = census.tally.counts.copy() if origins.base else census.tally.counts
     if saved:
         vocabulary, rare, base_rows = saved.vocabulary, saved.rare, np.zeros(0, np.int64)
     else:
@@ -38,6 +41,10 @@ def read_text(corpus: Corpus, request: Request, origins: Origins, spool: Spool, 
         raise W2VError(
             f"{settings.objective} needs two words and {census.name} gives one; lower --min-count or give more text"
         )
+    found = census.tally.find(vocabulary.packed)
+    counts = np.where((found >= 0) & (found < len(own_counts)), own_counts.take(found, mode="clip"), 0)
+    left_out = (own_counts > 0) & (census.tally.counts[: len(own_counts)] < settings.min_count)
+    left_out[NEWLINE_ID] = left_out[found[counts > 0]] = False
     adopt_vocabulary(census, spool, vocabulary)
     fingerprints = {"corpus": census.fingerprint, "spool": str(len(spool))}
     if saved and saved.checkpoint:
@@ -51,9 +58,19 @@ def read_text(corpus: Corpus, request: Request, origins: Origins, spool: Spool, 
     if not spool.has_pair():
         raise W2VError(
             f"no pair to train: no line of {census.name} holds two words of the vocabulary; "
-            "put each sentence or session on one line, or lower --min-count"
+            + census.advice("put each sentence or session on one line, or lower --min-count")
         )
-    return Text(census.tokens, census.skipped, census.exact, fingerprints, vocabulary, rare, base_rows)
+    return Text(
+        census.tokens,
+        census.skipped,
+        int(left_out.sum()),
+        census.exact,
+        fingerprints,
+        vocabulary,
+        rare,
+        counts,
+        base_rows,
+    )
 
 
 def _choose_vocabulary(request: Request, origins: Origins, census: Census) -> tuple[Vocabulary, Vocabulary, np.ndarray]:

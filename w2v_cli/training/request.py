@@ -24,6 +24,7 @@ from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.trained import Model
 from w2v_cli.model.vectors import Vectors
 from w2v_cli.training import inheritance
+from w2v_cli.training.idle import warn_of_idle_options
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +63,7 @@ def prepare(given: Given, corpus: Corpus) -> tuple[Request, Origins]:
     if run.checkpoint and (resumed := _checkpoint_to_resume(run.checkpoint, run.resume)):
         settings = inheritance.for_resume(given, settings, resumed.settings, run.checkpoint)
     _check_combination(settings, run)
+    warn_of_idle_options(given, settings, run, bool(corpus.paths))
 
     tokenizer = Tokenizer.of(settings)
     allowed = read_word_list(run.vocab, tokenizer) if run.vocab else None
@@ -74,7 +76,7 @@ def prepare(given: Given, corpus: Corpus) -> tuple[Request, Origins]:
     }
     if resumed:
         fingerprints = _same_run(settings, run, fingerprints, resumed)
-    request = Request(settings, run, outputs, list(map(read_benchmark, run.eval)))
+    request = Request(settings, run, outputs, [read_benchmark(path, run, tokenizer) for path in run.eval])
     return request, Origins(allowed, noise_weights, init, base, resumed, fingerprints)
 
 

@@ -14,7 +14,7 @@ from w2v_cli.files.targets import open_target
 from w2v_cli.formats.config import Given
 from w2v_cli.model.trained import Model
 from w2v_cli.progress import Watcher
-from w2v_cli.training import keeping
+from w2v_cli.training import keeping, review
 from w2v_cli.training.epochs import Epochs
 from w2v_cli.training.reading import read_text
 from w2v_cli.training.request import prepare
@@ -34,12 +34,7 @@ def train(source: Iterable[Any], given: Given, watch: Watcher) -> tuple[Model, d
         trainee = begin(request, origins, text, spool)
         del origins
         keeping.check_space(request, len(text.vocabulary))
-        log.info(f"{text.tokens:,} tokens, {len(text.vocabulary):,} words in the vocabulary")
-        if (kept := trainee.schedule.kept_share) < 0.25:
-            log.warning(
-                f"--sample {settings.sample:g} keeps only {kept:.0%} of the tokens; "
-                "for a small corpus or a catalogue of items, pass --sample 0"
-            )
+        review.announce(text, settings, trainee.schedule.kept_share)
         epochs = Epochs(request, trainee, spool, watch)
         if epochs.resumed_at:
             log.info(f"resuming from {run.checkpoint} at {epochs.resumed_at:.1%}")
@@ -70,6 +65,9 @@ def train(source: Iterable[Any], given: Given, watch: Watcher) -> tuple[Model, d
         "new_words": state.new_words,
         "init_overlap": state.init_overlap,
         "skipped_tokens": text.skipped,
+        "skipped_rows": corpus.skipped_rows,
+        "dropped_words": text.dropped,
+        **review.review(model, state.pairs, bool(run.update)),
         "exact_counts": text.exact,
         "evaluations": state.evaluations,
         "settings": settings.stored(),

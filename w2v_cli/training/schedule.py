@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from w2v_cli.config.settings import Settings
-from w2v_cli.kernels.state import DYNAMIC, FIXED, LINE, Windows
+from w2v_cli.kernels.state import DYNAMIC, FIXED, HARMONIC, Windows
 from w2v_cli.kernels.train import Job
 from w2v_cli.model.vocabulary import Vocabulary
 
@@ -19,15 +19,27 @@ MOST_UNMEASURED = 16  # at least one batch in this many is measured
 LEAST_JOBS, SHORTEST_JOB = 64, 2000  # an epoch has jobs enough to shuffle and share out, unless they get this short
 # Rough costs, which only size the jobs: the nodes on a path, the overhead of a score in multiply-adds, and of a token.
 PATH_LENGTH, SCORE_OVERHEAD, TOKEN_COST = 12, 16, 50
+LONGEST_LEAD = 32  # tokens; rows fetched further ahead would leave the cache unused
 SHORT_LINE_DISCOUNT = 16  # short lines give fewer pairs, but long ones may hide among them
 
 
 class Schedule:
-    def __init__(self, settings: Settings, vocabulary: Vocabulary, length: int, words: int, jobs: int = 0) -> None:
-        """The spool has `length` ids, of which `words` are not line ends. A resumed run passes its `jobs`."""
+    def __init__(
+        self,
+        settings: Settings,
+        vocabulary: Vocabulary,
+        length: int,
+        words: int,
+        jobs: int = 0,
+        counts: np.ndarray | None = None,
+    ) -> None:
+        """The spool has `length` ids, of which `words` are not line ends.
+
+        A resumed run passes its `jobs`, and an update the `counts` of the words in the spool.
+        """
         self.settings, self.length = settings, length
         keep = vocabulary.keep_probabilities(settings.sample)
-        self.kept_share = float(np.average(keep, weights=vocabulary.counts))
+        self.kept_share = float(np.average(keep, weights=vocabulary.counts if counts is None else counts))
         most = settings.most_contexts
         contexts = most / 2 + 1 if settings.window_mode == "dynamic" else most
         # For each token:
@@ -43,10 +55,14 @@ class Schedule:
         thinned = int((keep < 1).sum())
         self.windows = Windows(
             keep=np.append(keep[:thinned] * (2**32 - 1), 2**32 - 1).astype(np.uint32),
-            mode={"dynamic": DYNAMIC, "fixed": FIXED, "line": LINE}[settings.window_mode],
+            thinned=thinned,
+            mode={"dynamic": DYNAMIC, "harmonic": HARMONIC}.get(settings.window_mode, FIXED),
             reach=settings.reach,
             most=most,
+            partners=settings.partners or 0.0,
+            partner_power=settings.partner_power,
             forward=settings.context == "forward",
+            lead=0 if settings.context == "forward" else min(settings.reach, LONGEST_LEAD),
             chunk=max(CHUNK_PAIRS // most, 16),
         )
 

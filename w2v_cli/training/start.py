@@ -9,11 +9,13 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import usable_cpus
+from w2v_cli.model.huffman import node_uses
 from w2v_cli.model.noise import log_noise
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.trained import Checkpoint, Model, RunState
 from w2v_cli.model.vectors import Vectors
 from w2v_cli.training.guard import Guard
+from w2v_cli.training.rates import rates_by_age, rates_by_use
 from w2v_cli.training.reading import Text
 from w2v_cli.training.request import Origins, Request
 from w2v_cli.training.schedule import Schedule
@@ -33,12 +35,18 @@ class Trainee:
     log_noise: np.ndarray
     weights: Weights
     schedule: Schedule
+    rates: np.ndarray
     state: RunState
     tokens: int  # with those of any model that it updates
     earlier_losses: list[float | None]
 
     def __post_init__(self) -> None:
-        self.guard = Guard(self.weights, self.settings.rate)
+        settings, weights, outputs = self.settings, self.weights, self.rates
+        if settings.traits.tree:
+            uses = node_uses(weights.paths, self.text.vocabulary.stream_frequencies(settings.sample))
+            outputs = rates_by_use(settings, uses)
+        weights.set_rates(self.rates, outputs)
+        self.guard = Guard(weights, settings.rate)
 
     def model(self, checkpoint: bool = False) -> Model:
         """Refuses one that has diverged. Its matrices are views, so it is whole only while no job is in hand."""
@@ -47,28 +55,32 @@ class Trainee:
         return Model(
             self.settings, text.vocabulary, text.rare, weights.inputs, weights.outputs, weights.biases, self.log_noise,
             weights.trained, self.tokens, self.earlier_losses + self.state.losses,
-            Checkpoint(self.state, weights.bias_column, weights.frozen) if checkpoint else None,
+            Checkpoint(self.state, weights.bias_column, weights.frozen, self.rates) if checkpoint else None,
         )  # fmt: skip
 
 
 def begin(request: Request, origins: Origins, text: Text, spool: Spool) -> Trainee:
     settings, saved, base, vocabulary = request.settings, origins.resumed, origins.base, text.vocabulary
     noise = saved.log_noise if saved else log_noise(vocabulary, settings, origins.noise_weights, request.run.noise_file)
-    weights = Weights(settings, vocabulary, noise, request.run.threads or usable_cpus())
+    rated = settings.row_rates or settings.freeze or bool(base and settings.inertia)
+    weights = Weights(settings, vocabulary, noise, request.run.threads or usable_cpus(), text.counts, rated)
     jobs = saved.checkpoint.state.jobs if saved and saved.checkpoint else 0
-    schedule = Schedule(settings, vocabulary, len(spool), len(spool) - spool.lines, jobs)
+    schedule = Schedule(settings, vocabulary, len(spool), len(spool) - spool.lines, jobs, text.counts)
     if saved and saved.checkpoint:
         state = saved.checkpoint.state
         _take_model(weights, saved, np.arange(len(vocabulary)))
         weights.bias_column[:], weights.frozen[:] = saved.checkpoint.bias_column, saved.checkpoint.frozen
         earlier = saved.losses[: len(saved.losses) - len(state.losses)]
-        return Trainee(settings, text, noise, weights, schedule, state, saved.tokens, earlier)
+        return Trainee(settings, text, noise, weights, schedule, saved.checkpoint.rates, state, saved.tokens, earlier)
 
     state = RunState(origins.fingerprints | text.fingerprints, schedule.jobs)
     _randomise(weights.inputs, settings)
     if settings.traits.bias:
         weights.bias_column[:] = np.log(vocabulary.stream_frequencies(settings.sample)) - weights.log_q
+    rates = rates_by_use(settings, vocabulary.stream_frequencies(settings.sample))
     if base:
+        seen = base.vocabulary.counts * base.trained
+        rates[text.base_rows] *= rates_by_age(settings, seen, text.tokens / base.tokens)
         _take_model(weights, base, text.base_rows)
         weights.bias_column[text.base_rows] = base.biases - weights.log_q[text.base_rows]
         state.new_words = len(vocabulary) - len(text.base_rows)
@@ -76,7 +88,9 @@ def begin(request: Request, origins: Origins, text: Text, spool: Spool) -> Train
     if origins.init:
         state.init_overlap = _take_vectors(weights, vocabulary.words, origins.init, request)
     tokens, earlier = (base.tokens, base.losses) if base else (0, [])
-    return Trainee(settings, text, noise, weights, schedule, state, tokens + text.tokens, earlier)
+    return Trainee(
+        settings, text, noise, weights, schedule, rates.astype(np.float32), state, tokens + text.tokens, earlier
+    )
 
 
 def _take_model(weights: Weights, model: Model, rows: np.ndarray) -> None:

@@ -39,9 +39,9 @@ def tables_in(database: Database, path: str, wanted: Sequence[str], run: RunSett
 
 
 def _members(source: Source) -> Iterator[Source]:
-    if not source._parts:
+    if not source.parts:
         yield source
-    for name, part in zip(source.members, source._parts, strict=False):
+    for name, part in zip(source.members, source.parts, strict=False):
         if not any(map(is_marker, Path(name).parts)):
             yield from _members(Source(part(), source.raw))
 
