@@ -1,6 +1,7 @@
 """Time w2v against its peers on a corpus, in alternating runs, and score what each one learned.
 
     python scripts/bench.py corpus.txt --peer pWord2Vec=/path/to/pWord2Vec --also 'nce=--objective nce'
+    python scripts/bench.py corpus.txt --against OTHER_VENV/bin/python --runs gensim=0
 
 Needs the `bench` extra. fastText joins in if `fasttext` is on the PATH. The defaults are the reference workload.
 Round n uses seed n. This process imports nothing heavy, since a child's peak memory starts from its parent's.
@@ -23,6 +24,7 @@ from typing import Any
 
 W2V = [sys.executable, "-m", "w2v_cli"]
 WORKLOAD = {"dim": 100, "window": 5, "negative": 5, "sample": 1e-4, "min_count": 5, "epochs": 5, "lr": 0.025}
+SETS = ("questions-words.txt", "wordsim353.tsv", "simlex999.txt")
 GENSIM = """import json, sys, gensim.models
 gensim.models.Word2Vec(**json.loads(sys.argv[1])).wv.save_word2vec_format("vectors.bin", binary=True)"""
 Command = Callable[[int], list[Any]]  # from a seed; it writes vectors.bin or vectors.vec in the working folder
@@ -42,10 +44,17 @@ def ask(*arguments: object) -> list[dict[str, Any]]:
     return [json.loads(line) for line in output.splitlines()]
 
 
-def quality(vectors: Path) -> Run:
-    (analogies,) = ask("eval", "analogies", vectors, evaluation_file("questions-words.txt"), "--restrict", 30_000)
-    wordsim, simlex = ask("eval", "similarity", vectors, *map(evaluation_file, ("wordsim353.tsv", "simlex999.txt")))
-    return {"analogies": analogies["accuracy"], "wordsim": wordsim["spearman"] or 0, "simlex": simlex["spearman"] or 0}
+def quality(vectors: Path, halves: Path | None) -> Run:
+    """On the whole sets and, from a folder that split_questions.py made, on their held-out halves."""
+    scores, sets = {}, {"": list(map(evaluation_file, SETS))}
+    if halves:
+        sets["held_"] = [halves / f"held-{name}" for name in SETS]
+    for prefix, files in sets.items():
+        questions, *pairs = files
+        (analogies,) = ask("eval", "analogies", vectors, questions, "--restrict", 30_000)
+        wordsim, simlex = (row["spearman"] or 0 for row in ask("eval", "similarity", vectors, *pairs))
+        scores |= {prefix + "analogies": analogies["accuracy"], prefix + "wordsim": wordsim, prefix + "simlex": simlex}
+    return scores
 
 
 def flags(prefix: str, options: dict[str, Any]) -> list[Any]:
@@ -56,9 +65,9 @@ def contestants(args: argparse.Namespace) -> dict[str, Command]:
     cbow, tree = args.architecture == "cbow", args.objective != "neg"
     negative = 0 if tree else args.negative
 
-    def ours(*extra: Any) -> Command:
+    def ours(*extra: Any, python: str = sys.executable) -> Command:
         fixed = ["-o", "vectors.bin", "--report", "report.json", "--threads", args.threads]
-        return lambda seed: [*W2V, "train", args.corpus, *fixed, "--seed", seed, *extra]
+        return lambda seed: [python, *W2V[1:], "train", args.corpus, *fixed, "--seed", seed, *extra]
 
     def gensim(seed: int) -> list[Any]:
         options = dict(
@@ -85,19 +94,34 @@ def contestants(args: argparse.Namespace) -> dict[str, Command]:
         return lambda _: [os.path.abspath(shutil.which(path) or path), *flags("-", options)]
 
     workload = flags("--", {name: getattr(args, name) for name in (*WORKLOAD, "architecture", "objective")})
+    variants = {"w2v": workload} | {f"w2v {name}": workload + shlex.split(extra) for name, extra in args.also}
     return (
-        {"w2v": ours(*workload), "gensim": gensim}
-        | {f"w2v {name}": ours(*workload, *shlex.split(extra)) for name, extra in args.also}
+        {name: ours(*options) for name, options in variants.items()}
+        | {
+            f"{name}, other build": ours(*options, python=args.against)
+            for name, options in variants.items()
+            if args.against
+        }
+        | {"gensim": gensim}
         | {name: like_word2vec_c(path) for name, path in args.peer}
-        | {f"w2v {path.name}": ours("--config", path.resolve(), "--min-count", args.min_count) for path in args.preset}
+        | {
+            f"w2v {name}": ours("--config", os.path.abspath(name) if os.path.isfile(name) else name)
+            for name in args.preset
+        }
         | ({"fastText": fasttext} if shutil.which("fasttext") else {})
     )
 
 
-def measure(command: list[Any]) -> Run:
+def measure(command: list[Any], halves: Path | None = None, cold: bool = False) -> Run:
     with tempfile.TemporaryDirectory() as name, open(Path(name, "log"), "w+", errors="replace") as log:
         folder, started = Path(name), time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            list(map(str, command)),
+            cwd=folder,
+            stdout=log,
+            stderr=log,
+            env=os.environ | ({"NUMBA_CACHE_DIR": name} if cold else {}),
+        )
         _, status, usage = os.wait4(process.pid, 0)
         run = {
             "seconds": time.perf_counter() - started,
@@ -113,7 +137,7 @@ def measure(command: list[Any]) -> Run:
             if settings["architecture"] == "skipgram" and settings["objective"] != "hierarchical-softmax":
                 operations = 6 * settings["dim"] * (settings["negative"] + 1) * report["pairs"]
                 run["gflops"] = operations / report["training_seconds"] / 1e9
-        return run | quality(max(folder.glob("vectors.*")))
+        return run | quality(max(folder.glob("vectors.*")), halves)
 
 
 def print_table(results: dict[str, list[Run]]) -> None:
@@ -125,6 +149,10 @@ def print_table(results: dict[str, list[Run]]) -> None:
         scores = (mean(run[field] for run in runs) for field in ("analogies", "wordsim", "simlex"))
         times = f"{median(seconds):.1f} s | {min(seconds):.1f}–{max(seconds):.1f} | {median(seconds) / ours:.2f}"
         print(f"| {name} | {len(runs)} | {times} | {mib:.0f} MiB |", "{:.1%} | {:.3f} | {:.3f} |".format(*scores))
+    for name, runs in results.items():
+        if "held_analogies" in runs[0]:
+            scores = (mean(run["held_" + field] for run in runs) for field in ("analogies", "wordsim", "simlex"))
+            print(f"{name}, on the held-out halves:", "{:.1%}, {:.3f}, {:.3f}".format(*scores))
 
 
 def print_phases(runs: list[Run], peak: float) -> None:
@@ -169,22 +197,27 @@ def main() -> None:
     many: dict[str, Any] = {"action": "append", "default": []}
     parser.add_argument("--peer", type=named, metavar="NAME=PATH", help="a program with word2vec.c's flags", **many)
     parser.add_argument("--also", type=named, metavar="NAME=FLAGS", help="w2v with further flags", **many)
-    parser.add_argument("--preset", type=Path, metavar="FILE", help="w2v with this config instead", **many)
+    parser.add_argument("--preset", metavar="NAME|FILE", help="w2v with this config instead", **many)
     parser.add_argument("--runs", type=named, metavar="NAME=N", help="fewer runs of a slow tool; 0 skips it", **many)
+    parser.add_argument(
+        "--against", type=os.path.abspath, metavar="PYTHON", help="of another build of w2v, to alternate with"
+    )
+    parser.add_argument("--cold", action="store_true", help="give every run an empty compile cache")
+    parser.add_argument("--halves", type=lambda name: Path(name).resolve(), help="a folder from split_questions.py")
     parser.add_argument("--json", type=Path, help="write every run's figures here")
     parser.add_argument("--plot", type=Path, help="draw quality against time here")
     args = parser.parse_args()
 
     tools, limits, results, peaks = contestants(args), dict(args.runs), dict[str, list[Run]](), []
     for name in tools:
-        if name.startswith("w2v"):  # warm the compile cache
+        if name.startswith("w2v") and int(limits.get(name, 1)) and not args.cold:  # warm the compile cache
             measure([*tools[name](1), "--epochs", 1, "--max-vocab", 2])
     for seed in range(1, args.rounds + 1):
         probe = [sys.executable, str(Path(__file__).with_name("peak.py")), str(args.threads)]
         peaks.append(float(subprocess.check_output(probe)))
         for name, command in tools.items():
             if seed <= int(limits.get(name, args.rounds)):
-                results.setdefault(name, []).append(measure(command(seed)))
+                results.setdefault(name, []).append(measure(command(seed), args.halves, args.cold))
                 print(f"round {seed}: {name}: {results[name][-1]}", file=sys.stderr)
     print_table(results)
     print_phases(results["w2v"], median(peaks))

@@ -1,14 +1,13 @@
-"""Generate clicks, baskets or graph walks with planted groups, or check a preset on them against gensim.
+"""Generate clicks, baskets or graph walks with planted groups, or check the graph preset against gensim.
 
     python scripts/planted.py baskets > baskets.txt
-    python scripts/planted.py baskets --check        # needs the `bench` extra
+    python scripts/planted.py walks --check          # needs the `bench` extra
 
 Item g7i12 is item 12 of group 7.
 """
 
 import argparse
 from collections.abc import Callable
-from pathlib import Path
 from statistics import mean
 from typing import Any
 
@@ -18,7 +17,7 @@ import w2v_cli
 
 GROUPS, SIZE = 100, 30
 ITEMS = GROUPS * SIZE
-PRESETS = {"clicks": "clicks.toml", "baskets": "baskets.toml", "walks": "graph.toml"}
+KINDS = ("clicks", "baskets", "walks")
 
 
 def sessions(random: np.random.Generator, drifting: bool) -> list[np.ndarray]:
@@ -59,13 +58,13 @@ def precision(words: list[str], similar: Callable[[str], Any]) -> float:
     return mean(near.split("i")[0] == word.split("i")[0] for word in words for near, _ in similar(word))
 
 
-def check(kind: str) -> None:
+def check() -> None:
     from gensim.models import Word2Vec
 
-    preset, scores = Path(__file__).parent.parent / "configs" / PRESETS[kind], []
+    scores = []
     for seed in (1, 2, 3):
-        lines = generate(kind, seed)
-        ours = w2v_cli.train(lines, config=preset, seed=seed)
+        lines = generate("walks", seed)
+        ours = w2v_cli.train(lines, config="graph", seed=seed)
         assert ours.model and ours.report
         used = ours.model.settings
         theirs = Word2Vec(
@@ -82,11 +81,13 @@ def check(kind: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("kind", choices=PRESETS)
+    parser.add_argument("kind", choices=KINDS)
     parser.add_argument("--check", action="store_true")
     args = parser.parse_args()
+    if args.check and args.kind != "walks":
+        parser.error("only walks have a check; scripts/items.py scores the presets for items on real data")
     if args.check:
-        check(args.kind)
+        check()
     else:
         print(*map(" ".join, generate(args.kind, 0)), sep="\n")
 
