@@ -16,13 +16,16 @@ from bench import evaluation_file
 from matplotlib.figure import Figure
 
 import w2v_cli
-from w2v_cli.config.settings import FULL_OBJECTIVES, HIERARCHICAL, NOISES, OPTIONS, SAMPLED_OBJECTIVES
+from w2v_cli.config.objectives import OBJECTIVES
+from w2v_cli.config.settings import NOISES, OPTIONS, RunSettings
 from w2v_cli.corpus.inputs import FileCorpus
 from w2v_cli.evaluation.analogies import parse_questions, score_analogies
 from w2v_cli.evaluation.benchmarks import read_benchmark
 from w2v_cli.evaluation.likelihood import score_likelihood
 from w2v_cli.files.sources import open_source
+from w2v_cli.model.tokens import Tokenizer
 
+SAMPLED_OBJECTIVES = [name for name, objective in OBJECTIVES.items() if objective.sampled]
 DIGITS = {"Seconds": 1, "Analogies (%)": 1, "WordSim-353": 3, "Perplexity": 0, "Mean log Z": 2, "S.d. of log Z": 2}
 Setting = tuple[str, str, int]  # objective, noise, k
 Results = dict[Setting, list[list[float]]]  # for each seed, the figures that DIGITS names
@@ -37,9 +40,12 @@ def split(corpus: str, folder: Path) -> None:
 def compare(args: argparse.Namespace, folder: Path) -> Results:
     with open_source(str(evaluation_file("questions-words.txt"))) as source:
         questions = parse_questions(source.name, source.lines())
-    wordsim, results = read_benchmark(str(evaluation_file("wordsim353.tsv"))), Results()
+    wordsim, results = (
+        read_benchmark(str(evaluation_file("wordsim353.tsv")), RunSettings(), Tokenizer()).score,
+        Results(),
+    )
     for seed, objective, noise, k in itertools.product(range(1, args.seeds + 1), args.objectives, args.noises, args.k):
-        if objective in (*FULL_OBJECTIVES, HIERARCHICAL) and (noise, k) != (args.noises[0], args.k[0]):
+        if objective not in SAMPLED_OBJECTIVES and (noise, k) != (args.noises[0], args.k[0]):
             continue  # these draw no noise
         options = {"objective": objective, "noise": noise, "negative": k, "seed": seed}
         trained = w2v_cli.train(folder / "train", config=args.config, **options)

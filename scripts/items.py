@@ -123,12 +123,19 @@ def updates(days: list[Lines], held_out: Lines, flags: list[str]) -> None:
     preset = ["--config", "baskets", "--quiet", *flags]
     w2v("train", saved("all.txt", itertools.chain(*days)), *preset, "-o", "retrained.npz")
     w2v("train", saved("old.txt", itertools.chain(*days[:-DAYS])), *preset, "-o", "old.npz")
-    for name, options in (("updated.npz", preset), ("updated-without-preset.npz", ["--quiet"])):
-        for number, day in enumerate(days[-DAYS:]):
-            w2v("train", saved("day.txt", day), *options, "--update", name if number else "old.npz", "-o", name)
+    for number, day in enumerate(days[-DAYS:]):
+        w2v(
+            "train",
+            saved("day.txt", day),
+            *preset,
+            "--update",
+            "updated.npz" if number else "old.npz",
+            "-o",
+            "updated.npz",
+        )
     questions, old = hide_items("held out", held_out, "random", False), w2v_cli.load("old.npz").index
     print("| Model | Hit rate at 20 | Recommendations that are new items |\n|---|---|---|")
-    for name in ("old.npz", "updated.npz", "updated-without-preset.npz", "retrained.npz"):
+    for name in ("old.npz", "updated.npz", "retrained.npz"):
         lists = collections.defaultdict(set)
         answers = w2v("recommend", name, "-n", 20, stdin="\n".join(" ".join(given) for given, _ in questions))
         for line, item, _ in map(str.split, answers.splitlines()):

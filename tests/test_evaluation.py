@@ -1,5 +1,7 @@
 """Scores agree with gensim's, or with plain arithmetic."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
@@ -7,7 +9,9 @@ from gensim.test.utils import datapath
 from support import DIM, SMALL, grouped_lines, objects, refusal, w2v, write, write_lines
 
 import w2v_cli
+from w2v_cli.corpus.inputs import FileCorpus
 from w2v_cli.evaluation.builtin import builtin_sections
+from w2v_cli.evaluation.likelihood import score_likelihood
 from w2v_cli.query.ranking import top, top_of_tiles
 
 QUESTIONS, PAIRS = datapath("questions-words.txt"), [datapath("wordsim353.tsv"), datapath("simlex999.txt")]
@@ -129,3 +133,18 @@ def test_ties_go_to_the_earlier_word_however_the_scores_are_tiled(tile):
     scores = np.random.default_rng(0).integers(200, size=(6000, 7)).astype(np.float32)
     ids, _ = top_of_tiles((scores[start : start + tile] for start in range(0, len(scores), tile)), 10)
     assert ids.tolist() == np.argsort(-scores.T, axis=1, kind="stable")[:, :10].tolist()
+
+
+def test_nce_predicts_real_text_as_well_as_neg():
+    """Words come in bursts, so with next to no self-noise, each is overrated as its own context."""
+    words = Path(datapath("head500.noblanks.cor")).read_text().split()
+    lines = [words[start : start + 30] for start in range(0, len(words), 30)]
+    text, held = (
+        [line for i, line in enumerate(lines) if i % 10],
+        FileCorpus([str(write_lines("held", lines[::10]))], "utf-8", "strict"),
+    )
+    neg, nce, unheld = (
+        score_likelihood(w2v_cli.train(text, threads=1, **options).model, held, 3000)["perplexity"]
+        for options in ({}, {"objective": "nce"}, {"objective": "nce", "self_noise": 1e-9})
+    )
+    assert nce < min(neg, 0.9 * unheld)

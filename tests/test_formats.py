@@ -14,12 +14,14 @@ from w2v_cli.query.probabilities import Predictor
 
 def test_every_field_of_the_native_format_is_documented():
     manual = (ROOT / "docs" / "formats.md").read_text()
-    with np.load(FIXTURES / "checkpoint-v1.npz", allow_pickle=False) as archive:
+    with np.load(FIXTURES / "checkpoint-v2.npz", allow_pickle=False) as archive:
         names = [*archive.files, *json.loads(str(archive["checkpoint"])), *json.loads(str(archive["history"]))]
         assert [name for name in names if f"`{name}`" not in manual] == []
 
 
-@pytest.mark.parametrize("name", ["model-v1.npz", "checkpoint-v1.npz", "tree-v1.npz", "vectors-v1.npz"])
+@pytest.mark.parametrize(
+    "name", [f"{kind}-v{n}.npz" for kind in ("model", "checkpoint", "tree", "vectors") for n in (1, 2)]
+)
 def test_released_files_open_whole(name):
     loaded = w2v_cli.load(FIXTURES / name)
     loaded.save("again.npz")
@@ -39,8 +41,9 @@ def test_a_released_tree_still_predicts_its_corpus():
     assert [tree.words[i] for i in best[:, 0]] == ["sat", "on", "the", "dog"]
 
 
-def test_a_released_checkpoint_resumes():
-    write("c.npz", (FIXTURES / "checkpoint-v1.npz").read_bytes())
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_checkpoint_resumes(version):
+    write("c.npz", (FIXTURES / f"checkpoint-v{version}.npz").read_bytes())
     options = {"dim": DIM, "sample": 0, "objective": "nce", "lr": 0.05, "epochs": 4}
     report = w2v_cli.train(FIXTURES / "corpus.txt", checkpoint="c.npz", resume=True, **options).report
     assert report["resumed_at"] == 0.5 and report["losses"][-1] < report["losses"][0]
@@ -50,7 +53,7 @@ def test_a_released_checkpoint_resumes():
     ("field", "change", "message"),
     [
         ("format_version", lambda _: 3, "format version 3.*upgrade"),
-        ("format_version", None, "not a w2v model"),
+        ("format_version", None, "format_version is missing"),
         ("output_vectors", lambda a: a[:-1], "output_vectors has shape"),
         ("input_vectors", lambda a: a[:, 1:], "input_vectors has shape"),
         ("input_vectors", lambda a: a * np.nan, "NaN"),
@@ -66,10 +69,11 @@ def test_a_released_checkpoint_resumes():
         ("settings", lambda a: str(a)[:-1] + ', "output": "x"}', "options that no model stores"),
         ("checkpoint", lambda a: json.dumps(json.loads(str(a)) | {"jobs_done": 10**9}), "position is impossible"),
         ("checkpoint_frozen", lambda a: a[1:], "checkpoint_frozen has shape"),
+        ("checkpoint_rates", None, "checkpoint_rates is missing"),
     ],
 )
 def test_inconsistent_models_are_refused(field, change, message):
-    fields = dict(np.load(FIXTURES / "checkpoint-v1.npz"))
+    fields = dict(np.load(FIXTURES / "checkpoint-v2.npz"))
     value = fields.pop(field)
     np.savez("bad.npz", **fields, **({field: change(value)} if change else {}))
     with pytest.raises(W2VError, match=f"bad.npz.*{message}"):

@@ -167,6 +167,7 @@ def test_training_tells_baskets_of_numbers_from_rated_pairs_and_scores_them_ten_
     triples = write_lines("held", [line[:3] for line in lines])
     assert "spearman" in train(lines, eval=triples).report["evaluations"][0]
     assert "hit_rate" in train(lines, eval=triples, eval_kind="items").report["evaluations"][0]
+    assert "hit_rate" in train(lines, eval=triples, window_mode="line").report["evaluations"][0]
 
 
 @pytest.mark.parametrize(("partners", "power"), [(1, 0), (2.5, -0.5), (3, 0.5)])
@@ -188,3 +189,30 @@ def test_an_update_holds_seasoned_rows_and_lets_new_ones_learn(baskets):
     moves = [np.linalg.norm(after["g5w0"] - before["g5w0"]) for after in (held, loose)]
     assert 0 < moves[0] < 0.1 * moves[1] and np.linalg.norm(held["fresh"]) > 0.5 * np.linalg.norm(loose["fresh"])
     assert "fresh" in dict(held.recommend(["g0w1"], 15))
+
+
+def test_scores_are_of_the_lines_before_subsampling():
+    lines = [["bag", *line[:2]] for line in grouped_lines(np.random.default_rng(0), 4000)]
+    trained = train(lines, window_mode="line", objective="sampled-softmax", sample=1e-2, epochs=20)
+    assert trained.recommend("g0w0", 1) == [("bag", pytest.approx(0.5, abs=0.1))]
+    assert "bag" not in dict(trained.recommend("g0w0", exclude="bag"))
+
+
+def test_an_empty_exclusion_list_excludes_nothing(baskets):
+    assert len(rows(w2v("recommend", baskets, "g0w0", "--exclude", write("none", "\n")))) == 10
+
+
+def test_hidden_repeats_are_pointed_out(model):
+    assert "1 hidden items are also" in w2v("eval", "items", model, write("held", "g0w0 g0w1 g0w0\n")).stderr
+
+
+def test_an_update_does_not_split_names_at_their_spaces():
+    names = write("names", "whole milk;jam\n" * 9)
+    train(names, separator=";", output="m.npz")
+    with pytest.raises(w2v_cli.W2VError, match="'whole milk'.*--separator"):
+        train(names, update="m.npz")
+
+
+def test_partners_pass_on_their_epochs_until_they_are_turned_off(corpus):
+    train(corpus, window_mode="line", partners=1, epochs=7, output="m.npz")
+    assert [train(corpus, update="m.npz", **more).model.settings.epochs for more in ({}, {"partners": 0})] == [7, 5]

@@ -1,5 +1,6 @@
 """A native model is read a part at a time, and damage in any part that is read is refused."""
 
+import dataclasses
 import mmap
 import pickle
 import struct
@@ -11,7 +12,7 @@ import pytest
 from support import DIM, FIXTURES, refusal, w2v, write
 
 import w2v_cli
-from w2v_cli.formats.loading import load, load_model
+from w2v_cli.formats.loading import load
 
 
 def damaged(path, *names):
@@ -56,16 +57,16 @@ def test_an_archive_that_numpy_compressed_opens(model):
 
 def test_a_loaded_model_outlives_its_file_and_can_be_copied(model):
     loaded = w2v_cli.load(write("m.npz", model.read_bytes()))
-    copy = pickle.loads(pickle.dumps(loaded))
     write("m.npz", "overwritten in place")
-    assert loaded.similar("g0w0") == copy.similar("g0w0") == loaded.model.vectors().similar("g0w0")
-    assert np.array_equal(copy.model.outputs, np.load(model)["output_vectors"])
+    copy = pickle.loads(pickle.dumps(loaded))
+    assert loaded.similar("g0w0") == copy.similar("g0w0") == copy.model.vectors().similar("g0w0")
+    assert np.array_equal(dataclasses.replace(copy.model).outputs, np.load(model)["output_vectors"])
 
 
 def test_neither_a_query_nor_a_copy_holds_a_second_matrix():
     w2v_cli.train([range(100_000)], dim=DIM, min_count=1, sample=0, window=1, epochs=1, output="m.npz")
-    stored = load_model("m.npz", "this test")
-    loaded = w2v_cli.Embeddings(stored)
+    loaded = w2v_cli.load("m.npz", mapped=True)
+    stored = loaded.model
     loaded.id_of("7")
     tracemalloc.start()
     loaded.similar("7")

@@ -60,9 +60,10 @@ class Embeddings(Vectors):
         """The n best items for a basket or a session, with their scores, as `w2v recommend` gives them."""
         if n < 1 or (last is not None and last < 1) or not (decay is None or 0 < decay <= 1):
             raise W2VError("n and last must be at least 1, and decay above 0 and at most 1")
-        basket = [items] if isinstance(items, str) else list(map(str, items))
+        basket = _names(items)
         query = self._recommender.query(basket, Rules(last, repeats, decay))
-        ((ids, scores),) = self._recommender.rank([query], n, candidates.barred(self, only, exclude))
+        barred = candidates.barred(self, *(None if names is None else _names(names) for names in (only, exclude)))
+        ((ids, scores),) = self._recommender.rank([query], n, barred)
         return self.named(ids[None], scores[None])[0]
 
     @functools.cached_property
@@ -71,7 +72,9 @@ class Embeddings(Vectors):
 
     def first(self, limit: int | None) -> "Embeddings":
         """The vectors of the first words alone."""
-        return self if limit is None or limit >= len(self) else Embeddings(super().first(limit))
+        if limit is None or limit >= len(self):
+            return self
+        return Embeddings(Vectors(self.words[:limit], self.matrix[:limit], self.tokenizer))
 
     @functools.cached_property
     def unit(self) -> np.ndarray:
@@ -113,15 +116,22 @@ class Embeddings(Vectors):
         output.write(self.model or self)
 
 
-def load(path: Path, limit: int | None = None, encoding: str = "utf-8") -> Embeddings:
-    """Open a model or any vector file. With `limit`, only the vectors of the first words are kept."""
+def _names(given: Any) -> list[str]:
+    """One name or several, of which ids may be numbers."""
+    return [str(given)] if isinstance(given, str) or not isinstance(given, Iterable) else list(map(str, given))
+
+
+def load(path: Path, limit: int | None = None, encoding: str = "utf-8", *, mapped: bool = False) -> Embeddings:
+    """Open a model or any vector file. With `limit`, only the vectors of the first words are kept.
+
+    With `mapped`, a native model opens at once and is read as it is used, so its file must not be written over.
+    """
     limit = None if limit is None else OPTIONS["max_vocab"].checked("limit", limit)
-    # The object may outlive the file's contents, so its vectors are not mapped, and any damage is refused now.
-    content = loading.load(os.fspath(path), limit, OPTIONS["encoding"].checked("encoding", encoding), may_map=False)
-    loaded = Embeddings(content)
-    if isinstance(content, StoredModel):
-        content.verify()
-    return loaded if limit is None else Embeddings(loading.vectors_of(loaded, limit))
+    content = loading.load(os.fspath(path), limit, OPTIONS["encoding"].checked("encoding", encoding), mapped)
+    if limit is not None:
+        vectors = loading.vectors_of(content, limit)
+        return Embeddings(Vectors(vectors.words, vectors.matrix, vectors.tokenizer))
+    return Embeddings(content.whole() if isinstance(content, StoredModel) and not mapped else content)
 
 
 def train(

@@ -12,6 +12,7 @@ from w2v_cli.cli.asking import print_table
 from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, checked, records
 
 log = logging.getLogger(__name__)
+_FEW = 0.05  # of the questions
 
 
 @click.command()
@@ -63,6 +64,11 @@ def items(
     )  # fmt: skip
     if not result["answered"]:
         log.warning(no_items(corpus.name))
+    if result["repeats_left_out"] > _FEW * result["answered"]:
+        log.warning(
+            f"{result['repeats_left_out']:,} hidden items are also among the given ones, which are never recommended, "
+            "so they count as misses; see --repeats and --last"
+        )
     if as_json:
         print(json.dumps(result))
         return

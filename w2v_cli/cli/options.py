@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from w2v_cli.config.options import Option
 from w2v_cli.config.settings import DEFAULT_RESTRICT, OPTIONS, flag
 from w2v_cli.errors import W2VError, excerpt
 
@@ -21,6 +22,7 @@ FILE = click.Path(allow_dash=True, readable=False)  # for shell completion; the 
 COUNT = click.IntRange(1, 2**31 - 1)
 LAYOUT = ("separator", "column", "item", "group", "order", "gap")  # how a corpus's files become lines of tokens
 READING = ("tokenize", "lowercase", "encoding", "encoding_errors", "count_memory", "threads", "quiet")
+_DECAY = Option("float", None, "", 1e-6, 1)
 _TYPES = {"int": int, "float": float, "path": FILE, "paths": FILE}
 _METAVARS = {
     "int": "N",
@@ -60,11 +62,11 @@ def _setting_flag(name: str, defaults: bool) -> Decorator:
         kind = click.Choice(option.choices) if option.choices else _TYPES.get(option.kind, str)
         metavar = "FOLDER" if name == "temp_dir" else _METAVARS.get(option.kind)
         details |= {"type": kind, "metavar": metavar, "multiple": option.kind == "paths"}
-    return click.option(*spellings, callback=_checker(name, flag(name)), **details)
+    return click.option(*spellings, callback=_checker(option, flag(name)), **details)
 
 
-def _checker(name: str, spelling: str) -> Callable[..., Any]:
-    return lambda _, __, value: None if value in (None, ()) else OPTIONS[name].checked(spelling, value)
+def _checker(option: Option, spelling: str) -> Callable[..., Any]:
+    return lambda _, __, value: None if value in (None, ()) else option.checked(spelling, value)
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
@@ -81,7 +83,7 @@ corpus_reading = setting_flags(*LAYOUT, "encoding", "encoding_errors", "temp_dir
 model_reading = together(
     click.option("--limit", type=COUNT, metavar="N", help="Read only the model's first N words."),
     click.option(
-        "--model-encoding", metavar="NAME", default="utf-8", callback=_checker("encoding", "--model-encoding"),
+        "--model-encoding", metavar="NAME", default="utf-8", callback=_checker(OPTIONS["encoding"], "--model-encoding"),
         help="Encoding of a vector file's words.  [default: utf-8]",
     ),
 )  # fmt: skip
@@ -89,7 +91,7 @@ basket_rules = together(
     click.option("--last", type=COUNT, metavar="N", help="Look at, and leave out, only the last N items."),
     click.option("--repeats", is_flag=True, help="Let the given items be recommended again."),
     click.option(
-        "--decay", type=click.FloatRange(0, 1, min_open=True), metavar="X",
+        "--decay", type=float, metavar="X", callback=_checker(_DECAY, "--decay"),
         help="The weight of each item against the next.  [default: 0.4 for a model of sequences, otherwise 1]",
     ),
 )  # fmt: skip
@@ -131,7 +133,10 @@ def barred_ids(vectors: "Vectors", only: str | None, exclude: str | None) -> "np
     from w2v_cli.formats.tables import read_word_list
     from w2v_cli.query.candidates import barred
 
-    allowed, excluded = (read_word_list(path, vectors.tokenizer) if path else None for path in (only, exclude))
+    allowed, excluded = (
+        read_word_list(path, vectors.tokenizer, may_be_empty=path is exclude) if path else None
+        for path in (only, exclude)
+    )
     for path, names in ((only, allowed), (exclude, excluded)):
         if names and (missing := [name for name in names if name not in vectors]):
             if len(missing) == len(names) and names is allowed:

@@ -41,9 +41,9 @@ class Settings:
         "dynamic", "choice", "How far each word reaches: at random up to --window; all of it; the whole line, as a "
         "basket; or at random so that distance d has weight 1/d.", choices=("dynamic", "fixed", "line", "harmonic"),
     )  # fmt: skip
-    partners: float | None = option(
-        None, "float", "Pair each token with this many drawn from its reach, so that long lines do not supply most "
-        "of the pairs.  [default: all of them]", 0.01, LINE_CONTEXTS,
+    partners: float = option(
+        0.0, "float", "Pair each token with this many drawn from its reach, so that long lines do not supply most "
+        "of the pairs; 0 takes them all.", 0, LINE_CONTEXTS,
     )  # fmt: skip
     partner_power: float = option(0.0, "float", "Scale --partners by the number in reach, to this power.", -1, 1)
     context: str = option("both", "choice", "forward predicts only what comes later.", choices=("both", "forward"))

@@ -42,6 +42,10 @@ def choose_words(
     room = None if settings.max_vocab is None else max(0, settings.max_vocab - len(known))
     chosen = tally.commonest(np.flatnonzero(eligible), room)
     if len(known):
+        if settings.max_vocab and settings.max_vocab < len(known):
+            log.warning(
+                f"--max-vocab {settings.max_vocab} has no effect on the model's {len(known):,} words, which stay"
+            )
         if shut_out := eligible.sum() - len(chosen):
             log.warning(f"--max-vocab {settings.max_vocab} keeps out {shut_out:,} new words; raise it to admit them")
         return tally.commonest(np.sort(np.concatenate([known, chosen])))

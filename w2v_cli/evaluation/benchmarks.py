@@ -46,7 +46,8 @@ class Benchmark:
         return {"file": self.path} | result
 
 
-def read_benchmark(path: str, run: RunSettings, tokenizer: Tokenizer) -> Benchmark:
+def read_benchmark(path: str, run: RunSettings, tokenizer: Tokenizer, of_items: bool = False) -> Benchmark:
+    """In a run `of_items`, a file holds items unless it has section lines, decimal ratings or --score-column."""
     if os.path.isdir(path):
         return _items(path, open_corpus([path], run).lines(tokenizer))
     with open_source(path) as source:
@@ -56,7 +57,8 @@ def read_benchmark(path: str, run: RunSettings, tokenizer: Tokenizer) -> Benchma
         rest = at_most(source.name, source.lines())
         first = list(itertools.islice(rest, SAMPLE))
         name, lines = source.name, itertools.chain(first, rest)
-        kind = run.eval_kind or _kind(name, first, run.separator)
+        kind = run.eval_kind or _kind(name, first, run.separator, of_items and not run.score_column)
+        log.info(f"scoring {name} as {kind}" + "; if it is not, pass --eval-kind" * (not run.eval_kind))
         if kind == "items":
             split = dataclasses.replace(tokenizer, separator=run.separator).split
             return _items(path, (split(line) for _, line in lines))
@@ -94,7 +96,7 @@ def _is_table(head: bytes, column: str, encoding: str) -> bool:
     return head.startswith(b"PAR1") or bool(named)
 
 
-def _kind(name: str, lines: Sequence[Line], separator: str | None) -> str:
+def _kind(name: str, lines: Sequence[Line], separator: str | None, of_items: bool) -> str:
     """Questions and rated pairs come in regular rows, and baskets or sessions do not."""
     if any(line.lstrip('"').split()[:1] == [":"] for _, line in lines):
         return "analogies"
@@ -107,7 +109,7 @@ def _kind(name: str, lines: Sequence[Line], separator: str | None) -> str:
     delimited = any(len({line.count(mark) for _, line in without_comments(lines)} - {0}) == 1 for mark in "\t,;")
     ((width, usual),) = collections.Counter(map(len, rows)).most_common(1)
     ragged = usual < _REGULAR * len(rows) - 2 and not delimited  # a title and a header may differ
-    if not rated and (ragged or width > 4 and not delimited):
+    if not rated and (of_items or ragged or width > 4 and not delimited):
         return "items"
     table = Table(name, without_comments(lines), with_number(2))
     numeric = table.numeric_columns()

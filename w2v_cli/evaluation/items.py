@@ -59,17 +59,17 @@ def score_items(
     def score(ranker: Recommender, queries: Sequence[Query]) -> dict[str, Any]:
         return _metrics([ids for ids, _ in ranker.rank(queries, n)], hidden, len(questions), len(ranker.vectors))
 
-    popular, counted = recommender, {}
+    counted = {}
     if training is not None:
         counts = Counts(recommender.vectors, training, recommender.sequences)
         if not counts.totals.any():
             raise W2VError(
                 "--baselines holds no item that the model knows; give it the data that the model learned from"
             )
-        popular = dataclasses.replace(recommender, popularity=counts.totals)
         counted = {"counting": score(dataclasses.replace(recommender, votes=counts.votes), queries)}
-    baselines = {"popularity": score(popular, [query._replace(weights={}) for query in queries])} | counted
+    baselines = {"popularity": score(recommender, [query._replace(weights={}) for query in queries])} | counted
     totals = {"answered": len(queries), "total": len(questions), "coverage": len(queries) / len(questions), "n": n}
+    totals["repeats_left_out"] = sum(item in query.barred for query, item in answerable)
     return score(recommender, queries) | totals | {"hide": hide, "baselines": baselines}
 
 

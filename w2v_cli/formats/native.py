@@ -93,14 +93,17 @@ def _on_first_use(read: Callable[["StoredModel"], Value]) -> Any:
 class StoredModel(Model):
     """Opening one checks every array's type and shape. Its values are read and checked when they are first used."""
 
-    def __init__(self, archive: Archive, settings: Settings, size: int) -> None:
-        self._archive, self.settings, self.size, self.dim = archive, settings, size, settings.dim
+    def __init__(self, archive: Archive, settings: Settings, size: int, version: int) -> None:
+        self._archive, self._version = archive, version
+        self.settings, self.size, self.dim = settings, size, settings.dim
         require(size > 1 or not settings.traits.tree, "its tree has one word")
         for name in _MATRICES.values():
             archive.expect(name, np.float32, (size, settings.dim))
         resumable = any(name.startswith("checkpoint") for name in archive)
         for name, dtype in (_FOR_EACH_WORD | (_FOR_EACH_WORD_OF_A_CHECKPOINT if resumable else {})).items():
             archive.expect(name, dtype, (size,))
+        if resumable and version > 1:
+            archive.expect("checkpoint_rates", np.float32, (size,))
         archive.expect("rare_counts", np.int64, (_expect_words(archive, "rare"),))
         history = _json(archive, "history")
         self.tokens, self.losses = int(history["tokens"]), _losses(history["losses"])
@@ -123,10 +126,7 @@ class StoredModel(Model):
     def checkpoint(self) -> Checkpoint | None:
         if self._state is None:
             return None
-        rates = np.ones(self.size, np.float32)  # as in version 1
-        if "checkpoint_rates" in self._archive:
-            self._archive.expect("checkpoint_rates", np.float32, (self.size,))
-            rates = self._archive.read("checkpoint_rates")
+        rates = self._archive.read("checkpoint_rates") if self._version > 1 else np.ones(self.size, np.float32)
         biases, frozen = map(self._archive.read, _FOR_EACH_WORD_OF_A_CHECKPOINT)
         return Checkpoint(self._state, biases, frozen, rates)
 
@@ -140,25 +140,16 @@ class StoredModel(Model):
         with reporting_damage(self._archive.name):
             yield from super().tiles(side) if side in vars(self) else self._archive.tiles(_MATRICES[side])
 
-    def verify(self) -> None:
-        """Refuse damage anywhere, without holding a matrix that has not been asked for."""
-        for field in dataclasses.fields(Model):
-            if field.name not in _MATRICES:
-                getattr(self, field.name)
-        for side in _MATRICES:
-            for _ in self.tiles(side):
-                pass
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy, such as another process gets, cannot share the open file."""
-        return Model, tuple(getattr(self, field.name) for field in dataclasses.fields(Model))
+    def whole(self) -> Model:
+        """A model that no longer needs its file."""
+        return Model(*(getattr(self, field.name) for field in dataclasses.fields(Model)))
 
 
 def open_native(source: Source, may_map: bool = True) -> StoredModel | StoredVectors:
     """A full model, or vectors alone if that is all the archive was made from."""
     with reporting_damage(source.name):
         archive = Archive(source.name, _own_file(source), may_map)
-        if "format_version" not in archive:
+        if "format_version" not in archive and "word_offsets" not in archive:
             raise W2VError(f"{source.name} is a NumPy archive but not a w2v model; make one with `w2v train`")
         archive.expect("format_version", np.int64, ())
         version = int(archive.read("format_version"))
@@ -171,7 +162,7 @@ def open_native(source: Source, may_map: bool = True) -> StoredModel | StoredVec
         settings, size = _settings(archive, version), _expect_words(archive, "word")
         require(size > 0, "it has no words")
         whole = any(name in archive for name in ("history", "output_vectors", "counts"))
-        return (StoredModel if whole else StoredVectors)(archive, settings, size)
+        return StoredModel(archive, settings, size, version) if whole else StoredVectors(archive, settings, size)
 
 
 def _own_file(source: Source) -> IO[bytes]:

@@ -519,10 +519,12 @@ def _check_names(table: Table) -> None:
         )
 
 
-def read_word_list(path: str, tokenizer: Tokenizer) -> list[str]:
+def read_word_list(path: str, tokenizer: Tokenizer, may_be_empty: bool = False) -> list[str]:
     """One word or name a line, with or without a count after it, which is ignored."""
     with open_source(path) as source:
         table = _word_table(source.name, source.lines(), _list_fit)
+        if not table.sample and may_be_empty:
+            return []
         if not table.sample:
             raise W2VError(f"{source.name} lists no words; list one word a line")
         _check_names(table)

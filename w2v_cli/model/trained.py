@@ -100,6 +100,6 @@ class Model:
         seen = f"it was seen {count:,} time{'s' * (count > 1)}"
         if count < settings.min_count:
             return f"{seen}, too rare for --min-count {settings.min_count}"
-        if settings.max_vocab and len(self.vocabulary) >= settings.max_vocab:
+        if settings.max_vocab and len(self.vocabulary) >= settings.max_vocab and count <= self.vocabulary.counts[-1]:
             return f"{seen}, too rare for --max-vocab {settings.max_vocab}"
         return f"{seen}, and --vocab left it out"

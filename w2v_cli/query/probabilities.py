@@ -1,5 +1,7 @@
 """P(context | word), recovered from the scores F in the way that each objective's optimum dictates."""
 
+import functools
+
 import numpy as np
 
 from w2v_cli.errors import W2VError, excerpt
@@ -41,12 +43,22 @@ class Predictor:
         scores -= log_sum.astype(np.float32)
         return scores, highest + log_sum
 
+    @functools.cached_property
+    def _thinned(self) -> np.ndarray:
+        """The share that subsampling kept of each of the commonest words."""
+        keep = self.model.vocabulary.keep_probabilities(self.model.settings.sample)
+        return keep[keep < 1].astype(np.float32)
+
     def chances_of_others(self, ids: np.ndarray) -> np.ndarray:
-        """P(word | id) as (id, word). In a basket an item is never its own partner, so that score counts for no more
-        than the best of the others."""
+        """P(word | id) as (id, word), in the lines as they were before subsampling.
+
+        In a basket an item is never its own partner, so that score counts for no more than the best of the others.
+        """
         hidden = self.model.inputs[ids]
         if self.traits.tree:
-            return np.ascontiguousarray(np.exp(self.log_probabilities(hidden)[0]).T)
+            table = np.ascontiguousarray(np.exp(self.log_probabilities(hidden)[0]).T)
+            table[:, : len(self._thinned)] /= self._thinned
+            return table / table.sum(axis=1, keepdims=True)
         table = hidden @ self.model.outputs.T
         for own, row in zip(ids, table, strict=True):  # a row at a time stays in the cache
             row += self.offsets
@@ -58,6 +70,7 @@ class Predictor:
                 row /= row + 1
             else:
                 np.exp(np.maximum(row - highest, -_EXP_LIMIT), out=row)
+            row[: len(self._thinned)] /= self._thinned
             row *= 1 / row.sum()
         return table
 

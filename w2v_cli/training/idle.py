@@ -11,7 +11,6 @@ log = logging.getLogger(__name__)
 def warn_of_idle_options(given: Given, settings: Settings, run: RunSettings, text_files: bool) -> None:
     """A config's option is passed over in silence where a flag of the user's own is what idles it."""
     traits, objective = settings.traits, f"with --objective {settings.objective}"
-    items = bool(run.separator or run.item)
     # The options, whether they are idle, the options that make them so, and how to say it.
     rules = [
         (
@@ -33,7 +32,6 @@ def warn_of_idle_options(given: Given, settings: Settings, run: RunSettings, tex
         ("checkpoint_every", not run.checkpoint, "", "without --checkpoint"),
         ("format", not run.output, "", "without an output"),
         ("score_column eval_kind", not run.eval, "", "without --eval"),
-        ("tokenize", items, "separator item", "on items, which are taken whole"),
         ("encoding encoding_errors", not text_files, "", "on a corpus that is already in memory"),
     ]
     warned = set()
@@ -43,6 +41,8 @@ def warn_of_idle_options(given: Given, settings: Settings, run: RunSettings, tex
             if any(cause in given.flags for cause in causes.split())
             else {**given.configured, **given.flags}
         )
+        # An option that a model overruled has had its warning.
+        asked = {name: value for name, value in asked.items() if getattr(settings, name, value) == value}
         if idle and (found := [name for name in names.split() if name in asked and name not in warned]):
             warned.update(found)
             log.warning(f"{' and '.join(map(flag, found))} {'has' if len(found) == 1 else 'have'} no effect {reason}")

@@ -24,8 +24,13 @@ def for_update(given: Given, base: Settings, path: str) -> Settings:
             raise W2VError(f"{path} has {flag(name)} {stored[name]}, which an update cannot change; drop {flag(name)}")
     asked = {name: value for name, value in given.options.items() if name in MODEL_OPTIONS}
     # With --partners an epoch is only a thin sample of the pairs, so the number of them goes with it.
-    own = set(_NOT_INHERITED) - ({"epochs", "lr"} if base.partners else set())
+    own = set(_NOT_INHERITED) - ({"epochs", "lr"} if asked.get("partners", base.partners) and base.partners else set())
     inherited = {name: value for name, value in stored.items() if name not in own}
+    if base.partners and "epochs" in given.configured and "partners" not in asked:
+        log.warning(
+            f"{path} passes on --partners {base.partners:g}, so each epoch of {given.config} is only a sample of the "
+            "pairs; --partners 0 takes them all"
+        )
     overruled = [name for name in _FIXED_BY_MODEL if asked.get(name, stored[name]) != stored[name]]
     return _overrule(Settings(**inherited | asked), stored, overruled, given, path)
 
@@ -53,6 +58,10 @@ def for_resume(given: Given, settings: Settings, saved: Settings, path: str) -> 
 def _overrule(settings: Settings, stored: Mapping[str, Any], names: Iterable[str], given: Given, path: str) -> Settings:
     kept, asked = {name: stored[name] for name in names}, settings.stored()
     if kept:
-        changes = ", ".join(f"{flag(name)} {value} (not {asked[name]})" for name, value in kept.items())
+        changes = ", ".join(f"{flag(name)} {_shown(value)} (not {_shown(asked[name])})" for name, value in kept.items())
         log.warning(f"{path} wins over --config {given.config}, since it cannot change: keeping {changes}")
     return dataclasses.replace(settings, **kept)
+
+
+def _shown(value: Any) -> str:
+    return "off" if value is None or value is False else "on" if value is True else str(value)

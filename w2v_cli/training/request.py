@@ -11,7 +11,7 @@ import numpy as np
 from w2v_cli.config.objectives import TREE_HAS_NO_OUTPUTS
 from w2v_cli.config.settings import RunSettings, Settings, flag
 from w2v_cli.corpus.inputs import Corpus
-from w2v_cli.errors import W2VError
+from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.evaluation.benchmarks import Benchmark, read_benchmark
 from w2v_cli.files.sources import one_stdin
 from w2v_cli.files.targets import check_targets, is_stream
@@ -57,6 +57,7 @@ def prepare(given: Given, corpus: Corpus) -> tuple[Request, Origins]:
     if run.update:
         base = load_model(run.update, "--update")
         settings = inheritance.for_update(given, base.settings, run.update)
+        _check_names(base, run, corpus)
     if run.init:
         init = vectors_of(load(run.init))
         settings = inheritance.for_init(given, settings, init.dim, run.init, updating=bool(base))
@@ -76,7 +77,12 @@ def prepare(given: Given, corpus: Corpus) -> tuple[Request, Origins]:
     }
     if resumed:
         fingerprints = _same_run(settings, run, fingerprints, resumed)
-    request = Request(settings, run, outputs, [read_benchmark(path, run, tokenizer) for path in run.eval])
+    of_items = (
+        run.item is not None
+        or settings.window_mode == "line"
+        or (settings.window_mode == "harmonic" and settings.traits.softmax)
+    )
+    request = Request(settings, run, outputs, [read_benchmark(path, run, tokenizer, of_items) for path in run.eval])
     return request, Origins(allowed, noise_weights, init, base, resumed, fingerprints)
 
 
@@ -134,6 +140,16 @@ def _same_run(settings: Settings, run: RunSettings, fingerprints: dict[str, str]
     if differences:
         raise cannot_resume(run, ", ".join(differences))
     return fingerprints
+
+
+def _check_names(base: Model, run: RunSettings, corpus: Corpus) -> None:
+    """Split at whitespace, an update would add the parts of names as items, and old words are never dropped."""
+    whole = run.separator or run.item is not None or run.column is not None or not corpus.paths
+    if not whole and (name := next((word for word in base.vocabulary.words if " " in word), None)):
+        raise W2VError(
+            f"{run.update} has names with spaces, such as {excerpt(name)}, which {corpus.name} would be split at; "
+            "pass --separator, or --item and --group, as it was trained"
+        )
 
 
 def _check_combination(settings: Settings, run: RunSettings) -> None:

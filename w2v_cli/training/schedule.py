@@ -59,7 +59,7 @@ class Schedule:
             mode={"dynamic": DYNAMIC, "harmonic": HARMONIC}.get(settings.window_mode, FIXED),
             reach=settings.reach,
             most=most,
-            partners=settings.partners or 0.0,
+            partners=settings.partners,
             partner_power=settings.partner_power,
             forward=settings.context == "forward",
             lead=0 if settings.context == "forward" else min(settings.reach, LONGEST_LEAD),
