@@ -144,7 +144,9 @@ def test_nce_predicts_real_text_as_well_as_neg():
         FileCorpus([str(write_lines("held", lines[::10]))], "utf-8", "strict"),
     )
     neg, nce, unheld = (
-        score_likelihood(w2v_cli.train(text, threads=1, **options).model, held, 3000)["perplexity"]
+        score_likelihood(w2v_cli.train(text, threads=1, epochs=25, sample=1e-3, **options).model, held, 3000)[
+            "perplexity"
+        ]
         for options in ({}, {"objective": "nce"}, {"objective": "nce", "self_noise": 1e-9})
     )
     assert nce < min(neg, 0.9 * unheld)
