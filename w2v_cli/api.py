@@ -1,6 +1,7 @@
 """The Python interface: `train`, `load`, and the `Embeddings` that both return."""
 
 import functools
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -22,6 +23,7 @@ from w2v_cli.query import candidates, embedding, neighbours, ranking, spelling
 from w2v_cli.query.ranking import Ranked
 from w2v_cli.query.recommending import Recommender, Rules
 
+log = logging.getLogger(__name__)
 Path = str | os.PathLike[str]
 
 
@@ -30,7 +32,7 @@ class Embeddings(Vectors):
 
     def __init__(self, content: loading.Content, report: dict[str, Any] | None = None) -> None:
         vectors = loading.vectors_of(content)
-        super().__init__(vectors.words, vectors.matrix, vectors.tokenizer, vectors.why_absent)
+        super().__init__(vectors.words, vectors._stored, vectors.tokenizer, vectors.why_absent, vectors.subwords)
         self.model, self.report = content if isinstance(content, Model) else None, report
         if self.model:
             vars(self.model)["present"] = Embeddings
@@ -39,19 +41,23 @@ class Embeddings(Vectors):
         return f"<Embeddings of {len(self):,} words in {self.dim} dimensions>"
 
     def __getitem__(self, word: str) -> np.ndarray:
-        return self.matrix[self.id_of(word)].copy()
+        return spelling.require_vectors(self, [word]).rows[0]
 
     def similarity(self, one: str, other: str) -> float:
         """The cosine of two words."""
-        return float(self.cosines([[self.id_of(one), self.id_of(other)]])[0])
+        return float(neighbours.row_cosines(*spelling.require_vectors(self, [one, other]).rows[:, None])[0])
 
     def similar(self, word: str, n: int = 10) -> Ranked:
         """The n nearest words, with their cosines."""
-        return self.named(*self.nearest(np.array([[self.id_of(word)]]), n))[0]
+        return self._ranked([word], n, "add")
 
     def analogy(self, a: str, b: str, c: str, n: int = 10, method: str = "add") -> Ranked:
         """a is to b as c is to what? `method` is add (3CosAdd) or mul (3CosMul)."""
-        return self.named(*self.nearest(np.array([[self.id_of(a), self.id_of(b), self.id_of(c)]]), n, method))[0]
+        return self._ranked([a, b, c], n, method)
+
+    def _ranked(self, words: Sequence[str], n: int, method: str) -> Ranked:
+        found = spelling.require_vectors(self, words).grouped(len(words))
+        return self.named(*neighbours.nearest(self, found.ids, n, method, None, found.rows))[0]
 
     def recommend(
         self, items: Iterable[object], n: int = 10, *, last: int | None = None, repeats: bool = False,
@@ -74,7 +80,7 @@ class Embeddings(Vectors):
         """The vectors of the first words alone."""
         if limit is None or limit >= len(self):
             return self
-        return Embeddings(Vectors(self.words[:limit], self.matrix[:limit], self.tokenizer))
+        return Embeddings(super().first(limit))
 
     @functools.cached_property
     def unit(self) -> np.ndarray:
@@ -107,7 +113,10 @@ class Embeddings(Vectors):
 
     def mean_vectors(self, lines: Sequence[str]) -> tuple[np.ndarray, list[int]]:
         """The mean vector of each line's known words, or zeros; and how many each line has."""
-        return embedding.mean_vectors(self, lines)
+        means = embedding.mean_vectors(self, lines)
+        if guessed := sum(means.guessed):
+            log.warning(embedding.guesses_notice(guessed))
+        return means.matrix, means.known
 
     def save(self, path: Path, format: str | None = None) -> None:
         """Write atomically, in the format that the extension names unless `format` overrides it."""
@@ -130,7 +139,9 @@ def load(path: Path, limit: int | None = None, encoding: str = "utf-8", *, mappe
     content = loading.load(os.fspath(path), limit, OPTIONS["encoding"].checked("encoding", encoding), mapped)
     if limit is not None:
         vectors = loading.vectors_of(content, limit)
-        return Embeddings(Vectors(vectors.words, vectors.matrix, vectors.tokenizer))
+        if vectors.subwords and not mapped:
+            vectors.subwords.rows()
+        return Embeddings(Vectors(vectors.words, vectors.matrix, vectors.tokenizer, None, vectors.subwords))
     return Embeddings(content.whole() if isinstance(content, StoredModel) and not mapped else content)
 
 

@@ -1,5 +1,6 @@
 """What the query commands share: where queries come from, how unknown words are told, and how rows are printed."""
 
+import itertools
 import json
 import queue
 import sys
@@ -14,6 +15,7 @@ from w2v_cli.errors import UnknownWord, W2VError, excerpt
 
 if TYPE_CHECKING:
     from w2v_cli.model.vectors import Vectors
+    from w2v_cli.query.lookup import Found
 
 Batch = list[Sequence[str]]
 NOT_FOUND = 1
@@ -81,7 +83,7 @@ class Asker:
 
     def batches(self, words: Sequence[str], width: int, encoding: str, errors: str, n: int = 1) -> Iterator[Batch]:
         """Queries of `width` words: the arguments, or else standard input as it arrives. Each has n answers."""
-        step = max(1, _ANSWERS_AT_ONCE // n)
+        step = max(1, _ANSWERS_AT_ONCE // max(n, 10))
         for batch in self._arrivals(words, width, encoding, errors):
             yield from (batch[start : start + step] for start in range(0, len(batch), step))
 
@@ -109,16 +111,29 @@ class Asker:
             yield batch
 
     def ids(self, query: Sequence[str]) -> list[int] | None:
-        """None if a word is unknown, which is reported once."""
+        """None if a word is not in the vocabulary."""
+        found = list(map(self.vectors.find, query))
+        self._report(word for word, known in zip(query, found, strict=True) if known is None)
+        return None if None in found else [known for known in found if known is not None]
+
+    def look_up(self, batch: Batch, width: int) -> tuple[list[bool], "Found"]:
+        """Whether each query has a vector for every word; and those vectors."""
+        from w2v_cli.query.lookup import look_up
+
+        found = look_up(self.vectors, words := [word for query in batch for word in query])
+        self._report(itertools.compress(words, ~found.usable))
+        found = found.grouped(width)
+        answerable = found.answerable
+        return answerable.tolist(), found.only(answerable)
+
+    def _report(self, missing: Iterable[str]) -> None:
         from w2v_cli.query.spelling import unknown
 
-        found = list(map(self.vectors.find, query))
-        for word, known in zip(query, found, strict=True):
-            if known is None and word not in self.unknown:
+        for word in missing:
+            if word not in self.unknown:
                 self.unknown.add(word)
                 hinted = len(self.unknown) <= _SUGGESTED or sys.stdin.isatty()
                 console.say(str(unknown(self.vectors, word) if hinted else UnknownWord(word)))
-        return None if None in found else [known for known in found if known is not None]
 
     def known(self, batch: Iterable[Sequence[str]]) -> tuple[list[Sequence[str]], list[list[int]]]:
         """The queries that can be answered, and their ids."""

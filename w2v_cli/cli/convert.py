@@ -36,7 +36,6 @@ def convert(
     from w2v_cli.formats.loading import load, vectors_of
     from w2v_cli.formats.saving import Output
     from w2v_cli.model.trained import Model
-    from w2v_cli.model.vectors import Vectors, centred, unit_rows
 
     target = Output.named(output, format)
     check_targets(target.paths, [model])
@@ -46,7 +45,5 @@ def convert(
             f"{model} holds word vectors alone, with no output vectors; --vectors {which} needs a whole model"
         )
     if which or center or normalize or limit or not isinstance(content, Model):
-        vectors = vectors_of(content, limit, which)
-        matrix = centred(vectors.matrix) if center else vectors.matrix
-        content = Vectors(vectors.words, unit_rows(matrix) if normalize else matrix, vectors.tokenizer)
+        content = vectors_of(content, limit, which).changed(center, normalize)
     target.write(content)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from w2v_cli.model.vectors import Vectors
 
 log = logging.getLogger(__name__)
+_keep_case = click.option("--keep-case", is_flag=True, help="Match words exactly, so that Apple is not apple.")
 
 
 @click.group("eval")
@@ -35,11 +36,12 @@ def evaluate() -> None:
 @click.argument("model", type=options.FILE, required=False)
 @click.argument("questions", type=options.FILE, required=False)
 @options.restrict
+@_keep_case
 @options.method
 @options.as_json
 @options.model_reading
 @options.text_encoding
-def analogies(restrict: int, method: str, as_json: bool, **inputs: Any) -> None:
+def analogies(restrict: int, keep_case: bool, method: str, as_json: bool, **inputs: Any) -> None:
     """Accuracy on analogy questions, counted as gensim does.
 
     MODEL defaults to model.npz. QUESTIONS has `a b c d` lines, or BATS's `word answer/answer` lines, under any
@@ -55,7 +57,8 @@ def analogies(restrict: int, method: str, as_json: bool, **inputs: Any) -> None:
     from w2v_cli.evaluation.builtin import NOTICE, builtin_sections
 
     vectors, sections = _analogy_inputs(**inputs)
-    result = score_analogies(vectors, sections or builtin_sections(), restrict, method)
+    result = score_analogies(vectors, sections or builtin_sections(), restrict, method, keep_case)
+    _note_guesses(result, "questions")
     if not result["answered"]:
         log.warning(no_answers(inputs["questions"] or "the test") + "; check the language, or raise --restrict")
     if as_json:
@@ -110,6 +113,7 @@ def _analogy_inputs(
 @click.argument("pairs", nargs=-1, required=True, type=options.FILE)
 @options.setting_flags("score_column")
 @options.restrict
+@_keep_case
 @options.as_json
 @options.model_reading
 @options.text_encoding
@@ -118,6 +122,7 @@ def similarity(
     pairs: Sequence[str],
     score_column: str | None,
     restrict: int,
+    keep_case: bool,
     as_json: bool,
     encoding: str,
     encoding_errors: str,
@@ -143,7 +148,8 @@ def similarity(
     vectors = options.load_vectors(model, **reading)
     rows: list[Sequence[Any]] = [("file", "spearman", "pearson", "coverage", "answered", "total")]
     for path, table in zip(pairs, tables, strict=True):
-        result: dict[str, Any] = {"file": path} | score_pairs(vectors, table, restrict)
+        result: dict[str, Any] = {"file": path} | score_pairs(vectors, table, restrict, keep_case)
+        _note_guesses(result, f"pairs of {path}")
         if result["spearman"] is None:
             log.warning(no_correlation(path, result["answered"]))
         if as_json:
@@ -199,6 +205,11 @@ def likelihood(model: str, text: Sequence[str], positions: int, as_json: bool, *
 
 
 evaluate.add_command(items)
+
+
+def _note_guesses(result: dict[str, Any], what: str) -> None:
+    if result["guessed"]:
+        log.info(f"{result['guessed']:,} of the {what} have an unseen word, whose vector is built from its subwords")
 
 
 def _print_json(result: dict[str, Any]) -> None:

@@ -16,19 +16,32 @@ from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 from matplotlib.ticker import MaxNLocator
 
-from w2v_cli.errors import excerpt
+from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.model.vectors import Vectors, centred, unit_rows
 
 log = logging.getLogger(__name__)
 
 
+def add_font(path: str) -> str:
+    """Returns its family's name."""
+    fonts = font_manager.fontManager
+    try:
+        known = len(fonts.ttflist)
+        fonts.addfont(path)
+    except (OSError, RuntimeError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or "it is not a font"
+        raise W2VError(f"cannot read {path}: {cause}; give --font a .ttf, .otf or .ttc file") from None
+    fonts.ttflist[:] = fonts.ttflist[known:] + fonts.ttflist[:known]  # ahead of any installed font of that name
+    return fonts.ttflist[0].name
+
+
 def draw(
     stream: BinaryIO, kind: str, vectors: Vectors, groups: Sequence[Sequence[int]], headed: bool,
-    losses: Sequence[float | None] | None,
+    losses: Sequence[float | None] | None, first_font: str | None = None,
 ) -> None:  # fmt: skip
     """Each group of ids gets a colour; if `headed`, its first word is the query and is drawn in bold."""
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
-    fonts = _fonts_for("".join(_label(vectors.words[i]) for group in groups for i in group))
+    fonts = _fonts_for("".join(_label(vectors.words[i]) for group in groups for i in group), first_font)
     # Users' words are text, even those with dollar signs in them.
     with (
         matplotlib.rc_context({"text.parse_math": False, "font.family": fonts}),
@@ -66,7 +79,7 @@ def _curve(axes: Axes, losses: Sequence[float | None]) -> None:
 def _map(axes: Axes, vectors: Vectors, groups: Sequence[Sequence[int]], headed: bool) -> list[Annotation]:
     heads = {group[0]: number for number, group in enumerate(groups) if headed}
     colours = heads | {i: number for number, group in enumerate(groups) for i in group if i not in heads}
-    left, sizes, _ = np.linalg.svd(centred(unit_rows(vectors.matrix[list(colours)])), full_matrices=False)
+    left, sizes, _ = np.linalg.svd(centred(unit_rows(vectors.rows(list(colours)))), full_matrices=False)
     points, labels = np.pad(left * sizes, ((0, 0), (0, 1)))[:, :2], []
     for (i, number), (x, y) in zip(colours.items(), points.tolist(), strict=True):
         colour = f"C{number % 10}"
@@ -110,12 +123,12 @@ def _spread(labels: Sequence[Annotation]) -> None:
             axes.annotate("", label.xy, (side * x, y), textcoords="offset points", arrowprops=line, in_layout=False)
 
 
-def _fonts_for(text: str) -> list[str]:
-    """The default font, then installed ones until every character has a glyph."""
+def _fonts_for(text: str, first: str | None) -> list[str]:
+    """The first font or the default one, then installed ones until every character has a glyph."""
     names, missing = list[str](), set(map(ord, text))
     for font in sorted(
         font_manager.fontManager.ttflist,
-        key=lambda font: (font.name != "DejaVu Sans", "Sans" not in font.name, font.name),
+        key=lambda font: (font.name != first, font.name != "DejaVu Sans", "Sans" not in font.name, font.name),
     ):
         if missing and font.style == "normal" and not font.name.startswith("Last Resort"):
             covered = missing & font_manager.get_font(font.fname).get_charmap().keys()
@@ -123,6 +136,6 @@ def _fonts_for(text: str) -> list[str]:
     if missing:
         log.warning(
             f"no installed font has {excerpt(''.join(map(chr, sorted(missing))), 10)}; "
-            "install one that does, such as Noto Sans CJK"
+            "install one that does, such as Noto Sans CJK, or name its file with --font"
         )
     return names or ["DejaVu Sans"]

@@ -22,15 +22,19 @@ def info(model: str, as_json: bool, limit: int | None, model_encoding: str) -> N
     Example:
       w2v info model.npz
     """
+    from w2v_cli.formats.fasttext import FastTextModel
     from w2v_cli.formats.loading import load
     from w2v_cli.formats.native import StoredModel, StoredVectors
+    from w2v_cli.model.trained import Model
     from w2v_cli.model.vectors import Vectors
 
     content = load(model, limit, model_encoding)
-    assert isinstance(content, StoredModel | StoredVectors | Vectors)
+    assert isinstance(content, StoredModel | FastTextModel | StoredVectors | Vectors)
     size = len(content) if isinstance(content, Vectors) else content.size
     facts: dict[str, Any] = {"kind": "vectors", "words": min(size, limit or size), "dim": content.dim}
-    if isinstance(content, StoredModel):
+    if not isinstance(content, Model) and content.subwords:
+        facts |= content.subwords.hashing.options
+    if isinstance(content, Model):
         facts |= {"kind": "model", "tokens": content.tokens, "never_trained": int((~content.trained[:limit]).sum())}
         if content.checkpoint:
             state = content.checkpoint.state
@@ -45,7 +49,7 @@ def info(model: str, as_json: bool, limit: int | None, model_encoding: str) -> N
     lines |= {
         flag(name): json.dumps(value).strip('"')
         for name, value in facts.get("settings", {}).items()
-        if value is not None
+        if value not in (None, "")
     }
     for epoch, loss in enumerate(facts.get("losses", []), 1):
         lines[f"loss in epoch {epoch}"] = "no pairs" if loss is None else f"{loss:.4f}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from w2v_cli.config.options import Option
-from w2v_cli.config.settings import DEFAULT_RESTRICT, OPTIONS, flag
+from w2v_cli.config.settings import DEFAULT_RESTRICT, OPTIONS, TOKENIZING, flag
 from w2v_cli.errors import W2VError, excerpt
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ Decorator = Callable[[Any], Any]
 FILE = click.Path(allow_dash=True, readable=False)  # for shell completion; the readers do the checking
 COUNT = click.IntRange(1, 2**31 - 1)
 LAYOUT = ("separator", "column", "item", "group", "order", "gap")  # how a corpus's files become lines of tokens
-READING = ("tokenize", "lowercase", "encoding", "encoding_errors", "count_memory", "threads", "quiet")
+READING = (*TOKENIZING, "encoding", "encoding_errors", "count_memory", "threads", "quiet")
 _DECAY = Option("float", None, "", 1e-6, 1)
 _TYPES = {"int": int, "float": float, "path": FILE, "paths": FILE}
 _METAVARS = {
@@ -34,6 +34,8 @@ _METAVARS = {
     "size": "SIZE",
     "name": "NAME",
     "character": "CHAR",
+    "lengths": "MIN-MAX",
+    "marks": "CHARS",
 }
 
 

@@ -1,6 +1,5 @@
 """`w2v plot`."""
 
-import importlib.util
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +8,7 @@ import click
 
 from w2v_cli.cli import options
 from w2v_cli.cli.asking import Asker
+from w2v_cli.config.extras import require_extra
 from w2v_cli.errors import W2VError
 
 MOST_LABELS = 300
@@ -23,8 +23,9 @@ _COMMON_WORDS = 60
 )
 @click.option("-n", type=click.IntRange(0), metavar="N", default=8, show_default=True, help="Neighbours of each word.")
 @click.option("--loss", is_flag=True, help="Draw the training curve: alone, or beside the map if there are words.")
+@click.option("--font", type=options.FILE, metavar="FILE", help="A .ttf, .otf or .ttc font for the labels.")
 @options.model_reading
-def plot(model: str, words: Sequence[str], output: str, n: int, loss: bool, **reading: Any) -> None:
+def plot(model: str, words: Sequence[str], output: str, n: int, loss: bool, font: str | None, **reading: Any) -> None:
     """Draw a 2-D map of words and their neighbours, or the training curve.
 
     The map shows the first two principal components of the words' unit vectors. With no WORD it shows the most
@@ -38,20 +39,20 @@ def plot(model: str, words: Sequence[str], output: str, n: int, loss: bool, **re
     from w2v_cli.files.targets import check_targets, open_target
     from w2v_cli.formats.loading import load_model, vectors_of
 
-    if importlib.util.find_spec("matplotlib") is None:
-        raise W2VError("plot needs matplotlib; run `pip install matplotlib` in the environment that has w2v")
+    require_extra("plot", "plot")
     kind = "png" if output == "-" else os.path.splitext(output)[1][1:].lower()
     if kind not in ("png", "svg", "pdf"):
         raise W2VError(f"cannot tell the format of {output}; end its name in .png, .svg or .pdf")
     if len(words) * (n + 1) > MOST_LABELS:
         raise W2VError(f"a map holds at most {MOST_LABELS} labels; give fewer words or lower -n")
-    check_targets([output], [model])
+    check_targets([output], [model, *filter(None, [font])])
 
     import numpy as np
 
     from w2v_cli.cli import figures
     from w2v_cli.query.neighbours import nearest
 
+    first_font = figures.add_font(font) if font else None
     trained = load_model(model, "--loss") if loss else None
     vectors = vectors_of(trained, reading["limit"]) if trained else options.load_vectors(model, **reading)
     asker = Asker(vectors, (), False)
@@ -65,5 +66,5 @@ def plot(model: str, words: Sequence[str], output: str, n: int, loss: bool, **re
     if not words and not loss:
         groups = [list(range(min(_COMMON_WORDS, len(vectors))))]
     with open_target(output) as stream:
-        figures.draw(stream, kind, vectors, groups, bool(words), trained.losses if trained else None)
+        figures.draw(stream, kind, vectors, groups, bool(words), trained.losses if trained else None, first_font)
     asker.finish()

@@ -1,5 +1,6 @@
 """`w2v similar`, `analogy` and `similarity`: the questions that cosines answer."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -52,8 +53,6 @@ def _rank(
     columns: Sequence[str], method: str, model: str, words: Sequence[str], n: int, as_json: bool, encoding: str,
     encoding_errors: str, only: str | None = None, exclude: str | None = None, **reading: Any,
 ) -> None:  # fmt: skip
-    import numpy as np
-
     from w2v_cli.files.sources import one_stdin
     from w2v_cli.query.neighbours import nearest
     from w2v_cli.query.ranking import named
@@ -63,9 +62,10 @@ def _rank(
     one_stdin(model, only, exclude, None if words else "-")
     vectors = options.load_vectors(model, **reading)
     asker, barred = Asker(vectors, columns, as_json), options.barred_ids(vectors, only, exclude)
-    for queries, ids in map(asker.known, asker.batches(words, width, encoding, encoding_errors, n)):
-        if queries:
-            rankings = named(vectors.words, *nearest(vectors, np.array(ids), n, method, barred))
+    for batch in asker.batches(words, width, encoding, encoding_errors, n):
+        answerable, found = asker.look_up(batch, width)
+        if queries := list(itertools.compress(batch, answerable)):
+            rankings = named(vectors.words, *nearest(vectors, found.ids, n, method, barred, found.rows))
             asker.print((*query, *answer) for query, ranked in zip(queries, rankings, strict=True) for answer in ranked)
     asker.finish()
 
@@ -92,7 +92,7 @@ def similarity(
     vectors = options.load_vectors(model, **reading)
     asker = Asker(vectors, ("a", "b", "cosine"), as_json)
     for batch in asker.batches(words, 2, encoding, encoding_errors):
-        found = list(map(asker.ids, batch))
-        cosines = iter(neighbours.cosines(vectors, [ids for ids in found if ids]).tolist())
-        asker.print((*pair, next(cosines) if ids else None) for pair, ids in zip(batch, found, strict=True))
+        answerable, found = asker.look_up(batch, 2)
+        cosines = iter(neighbours.row_cosines(found.rows[:, 0], found.rows[:, 1]).tolist())
+        asker.print((*pair, next(cosines) if known else None) for pair, known in zip(batch, answerable, strict=True))
     asker.finish()

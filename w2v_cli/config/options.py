@@ -10,6 +10,7 @@ from typing import Any
 
 from w2v_cli.errors import W2VError
 
+LONGEST_NGRAM = 100
 _UNITS = {
     "duration": ({"s": 1, "m": 60, "h": 3600, "d": 86_400}, "a time such as 2s, 10m or 1h"),
     "size": ({"m": 2**20, "g": 2**30}, "a size such as 500M or 4G"),
@@ -18,7 +19,7 @@ _UNITS = {
 
 @dataclass(frozen=True)
 class Option:
-    kind: str  # int, float, bool, choice, codec, duration, size, name, character, path or paths
+    kind: str  # int, float, bool, choice, codec, duration, size, lengths, name, character, marks, path or paths
     default: Any
     help: str
     low: float = -math.inf
@@ -46,6 +47,12 @@ class Option:
                 "a".encode(value)
             except (LookupError, TypeError, ValueError):
                 raise ValueError("the name of a text encoding, such as utf-8, gb18030 or cp1252") from None
+        elif self.kind == "lengths":
+            return "-".join(map(str, lengths(value) or ["off"]))
+        elif self.kind == "marks":
+            if not isinstance(value, str) or any(mark.isalnum() or mark.isspace() or mark == "\0" for mark in value):
+                raise ValueError('punctuation marks, such as "\'-"')
+            return "".join(sorted(set(value)))
         elif self.kind == "name":
             if not isinstance(value, str | int) or isinstance(value, bool):
                 raise ValueError("a column's name")
@@ -85,6 +92,16 @@ def quantity(kind: str, text: Any) -> float:
     if not match or match[2] not in units or float(match[1]) == 0:
         raise ValueError(example)
     return float(match[1]) * units[match[2]]
+
+
+def lengths(text: Any) -> tuple[int, int] | None:
+    """The shortest and the longest."""
+    if text == "off":
+        return None
+    match = re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", str(text), re.ASCII)
+    if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]) <= LONGEST_NGRAM:
+        raise ValueError(f"lengths from 1 to {LONGEST_NGRAM}, such as 3-6, or off")
+    return int(match[1]), int(match[2] or match[1])
 
 
 def option(default: Any, kind: str, help: str, *limits: float, choices: tuple[str, ...] = ()) -> Any:

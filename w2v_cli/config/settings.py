@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from w2v_cli.config.objectives import OBJECTIVES, Objective
-from w2v_cli.config.options import option, options_of
+from w2v_cli.config.options import lengths, option, options_of
 from w2v_cli.errors import W2VError
 
 NOISES = ("unigram", "log-uniform", "uniform")
@@ -19,6 +19,7 @@ DEFAULT_OUTPUTS = {
     "binary": "vectors.bin",
     "glove": "vectors.glove.txt",
     "projector": "vectors.tsv",
+    "fasttext": "model.fasttext.bin",
 }
 FORMATS = tuple(DEFAULT_OUTPUTS)
 DEFAULT_RESTRICT = 300_000  # words that an evaluation looks at
@@ -36,6 +37,8 @@ class Settings:
         "skipgram", "choice", "Predict a word from each neighbour, or from their mean.", choices=("skipgram", "cbow")
     )
     dim: int = option(100, "int", "Length of each vector.", 1, 65_536)
+    subwords: str = option("off", "lengths", "Build vectors from n-grams of these lengths too, such as 3-6.")
+    buckets: int = option(2_000_000, "int", "Slots that the n-grams are hashed into.", 1, 2**30)
     window: int = option(5, "int", "Furthest neighbour on each side.", 1, 10_000)
     window_mode: str = option(
         "dynamic", "choice", "How far each word reaches: at random up to --window; all of it; the whole line, as a "
@@ -74,8 +77,13 @@ class Settings:
     min_count: int = option(5, "int", "Drop words seen fewer times than this.", 1, 2**63 - 1)
     max_vocab: int | None = option(None, "int", "Keep only this many of the most frequent words.", 1, 2**63 - 1)
     tokenize: str = option(
-        "whitespace", "choice", "words drops punctuation; chars also makes each Han character or kana a token.",
-        choices=("whitespace", "words", "chars"),
+        "whitespace", "choice", "words drops punctuation; chars also makes each Han character or kana a token; jieba "
+        "also segments Chinese words.", choices=("whitespace", "words", "chars", "jieba"),
+    )  # fmt: skip
+    keep_inside: str = option("", "marks", 'Punctuation that --tokenize keeps between two letters, such as "\'-".')
+    normalize_text: str = option(
+        "off", "choice", "nfc joins letters to their accents; nfkc also makes full-width and other variants plain.",
+        choices=("off", "nfc", "nfkc"),
     )  # fmt: skip
     lowercase: bool = option(False, "bool", "Fold text to lower case.")
     freeze: bool = option(False, "bool", "Leave the vectors taken from --init unchanged.")
@@ -83,6 +91,10 @@ class Settings:
     @property
     def rate(self) -> float:
         return DEFAULT_RATES[self.architecture] if self.lr is None else self.lr
+
+    @property
+    def ngram_lengths(self) -> tuple[int, int] | None:
+        return lengths(self.subwords)
 
     @property
     def reach(self) -> int:
@@ -162,6 +174,7 @@ class RunSettings:
 
 MODEL_OPTIONS, RUN_OPTIONS = options_of(Settings), options_of(RunSettings)
 OPTIONS = MODEL_OPTIONS | RUN_OPTIONS
+TOKENIZING = ("tokenize", "lowercase", "keep_inside", "normalize_text")  # what queries need to find a model's words
 # How a model of format version 1 was trained, where today's default is another rule.
 VERSION_1_RULES = {"inertia": 0.0, "self_noise": 0.0}
 

@@ -8,10 +8,11 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.base import BLOCK, Corpus
@@ -59,10 +60,12 @@ def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Sp
     tally, budget = census.tally, quantity("size", run.count_memory)
     budget /= 1 + settings.lowercase  # folding builds a second tally
     threads = min(run.threads or usable_cpus(), 32)
-    tokenizer, started = Tokenizer(settings.tokenize), time.monotonic()
-    reading = corpus.blocks(tokenizer)
-    blocks = sample.taking(_encoded(reading, census))
-    scan = functools.partial(_scan, tally, corpus.splitter(tokenizer).classes)
+    tokenizer, started = replace(Tokenizer.of(settings), lowercase=False), time.monotonic()
+    if settings.tokenize == "jieba":
+        require_extra("zh", "--tokenize jieba")
+    reading, splitter = corpus.blocks(tokenizer), corpus.splitter(tokenizer)
+    blocks = sample.taking(_encoded(map(splitter.prepare, reading), census))
+    scan = functools.partial(_scan, tally, splitter.classes)
     with contextlib.closing(reading), ThreadPoolExecutor(threads) as pool:
         scan(bytearray(b"\n"))  # any compiling happens here, where Ctrl-C need not wait for it
         # Threads look up one round of blocks while the next is read. New tokens are then added in corpus

@@ -1,11 +1,11 @@
 """Choosing the kind of corpus, from what is given and the options."""
 
-import importlib.util
 import itertools
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.corpus.base import TABLE_FLAGS, Corpus
 from w2v_cli.corpus.lists import ListCorpus
@@ -65,8 +65,7 @@ def _check_layout(run: RunSettings) -> None:
 
 
 def _table_corpus(paths: Sequence[str], frame: Any, run: RunSettings) -> Corpus:
-    if not importlib.util.find_spec("duckdb"):
-        raise W2VError("reading a table needs DuckDB; run pip install 'w2v-cli[tables]'")
+    require_extra("tables", "reading a table")
     from w2v_cli.corpus.tables.column import ColumnCorpus
     from w2v_cli.corpus.tables.events import EventCorpus
 

@@ -11,7 +11,7 @@ from w2v_cli.corpus.base import TABLE_FLAGS, Corpus
 from w2v_cli.corpus.sample import Sample
 from w2v_cli.model.tokens import ITEM_END, Tokenizer
 
-SEGMENTING = "pass --tokenize chars, or pipe the text through a word segmenter"
+SEGMENTING = "pass --tokenize jieba for Chinese words or --tokenize chars, or pipe the text through a word segmenter"
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 _EDGES = (
     "looks like an edge list, so each line is one edge and any weight becomes a node; write random walks first, one "

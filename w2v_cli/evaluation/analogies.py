@@ -1,6 +1,7 @@
 """Analogy accuracy, counted as gensim counts it."""
 
 import itertools
+import operator
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.evaluation.lexicon import Lexicon
 from w2v_cli.formats.tables import MAX_ROWS, Line, Row, Table, at_most, with_cells
 from w2v_cli.formats.text import is_number, values_in
 from w2v_cli.model.vectors import Vectors
@@ -19,6 +21,7 @@ _COLUMN_NAME = re.compile(
     r"[a-d]|(w|word|term)[ _]?[1-4a-d]|section|category|relation|type|question|target|answers?|expected|id|index", re.I
 )
 _MAX_NAME = 6  # words in one cell, on average, over which the cells are clauses of running text
+_QUESTIONS_AT_ONCE = 4096
 _CANDIDATES = 5  # looked at in turn, until one is not a case variant of a, b or c
 
 
@@ -118,25 +121,31 @@ def _from_pairs(name: str, sections: Sections) -> Sections:
     }
 
 
-def score_analogies(vectors: Vectors, sections: Sections, restrict: int, method: str = "add") -> dict[str, Any]:
-    """Only the first `restrict` words (0 for all) are asked about or offered as answers. Case is folded."""
-    vectors = vectors.first(restrict or None)
-    index, rows = vectors.caseless_index, list[dict[str, Any]]()
-    first_variant = np.array([index[word.upper()] for word in vectors.words])
+def score_analogies(
+    vectors: Vectors, sections: Sections, restrict: int, method: str = "add", keep_case: bool = False
+) -> dict[str, Any]:
+    """Only the first `restrict` words (0 for all) are asked about or offered as answers."""
+    lexicon, rows, guessed = Lexicon(vectors, restrict, keep_case), list[dict[str, Any]](), 0
+    first_variant = lexicon.first_variants()
     for name, questions in sections.items():
-        ids_of = ([index.get(word.upper(), -1) for word in words] for words in questions)
-        known = [ids for ids in ids_of if min(ids[:3]) >= 0 and max(ids[3:]) >= 0]
-        asked, correct = np.array([ids[:3] for ids in known], int), 0
-        if len(asked):
-            ids, scores = nearest(vectors, asked, _CANDIDATES, method)
-            answers = first_variant[ids]
-            fresh = (answers[:, :, None] != asked[:, None]).all(axis=2) & (scores > -np.inf)
-            chosen = answers[np.arange(len(asked)), np.where(fresh.any(axis=1), fresh.argmax(axis=1), -1)]
-            right = [answer in ids[3:] for answer, ids in zip(chosen.tolist(), known, strict=True)]
-            correct = int((right & (scores[:, 0] > -np.inf)).sum())
-        rows.append({"name": name} | _counts(correct, len(asked), len(questions)))
+        correct = answered = 0
+        for start in range(0, len(questions), _QUESTIONS_AT_ONCE):
+            some = questions[start : start + _QUESTIONS_AT_ONCE]
+            found, right = lexicon.look_up(some, 3), [list(map(lexicon.id_of, words[3:])) for words in some]
+            known = found.answerable & np.array([max(ids) >= 0 for ids in right])
+            if known.any():
+                asked = found.only(known)
+                ids, scores = nearest(lexicon.vectors, asked.ids, _CANDIDATES, method, rows=asked.rows)
+                answers = first_variant[ids]
+                fresh = (answers[:, :, None] != asked.ids[:, None]).all(axis=2) & (scores > -np.inf)
+                chosen = answers[np.arange(len(ids)), np.where(fresh.any(axis=1), fresh.argmax(axis=1), -1)]
+                hits = list(map(operator.contains, itertools.compress(right, known), chosen.tolist()))
+                correct += int((hits & (scores[:, 0] > -np.inf)).sum())
+                answered, guessed = answered + len(ids), guessed + int(asked.guessed.any(axis=1).sum())
+        rows.append({"name": name} | _counts(correct, answered, len(questions)))
     totals = _counts(*(sum(row[field] for row in rows) for field in ("correct", "answered", "total")))
-    return totals | {"restrict": restrict, "words": len(vectors), "method": method, "sections": rows}
+    facts = {"guessed": guessed, "restrict": restrict, "words": len(lexicon.vectors), "method": method}
+    return totals | facts | {"sections": rows}
 
 
 def no_answers(name: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from w2v_cli.evaluation.lexicon import Lexicon
 from w2v_cli.formats.tables import Line, Table, at_most, scored_rows, with_number, without_comments
 from w2v_cli.model.vectors import Vectors
 from w2v_cli.query import neighbours
@@ -18,18 +19,19 @@ def parse_pairs(name: str, lines: Iterable[Line], score_column: str | None = Non
     return [(one, other, score) for _, (one, other), score in rows]
 
 
-def score_pairs(vectors: Vectors, pairs: Pairs, restrict: int) -> dict[str, Any]:
-    """Pairs with a word outside the first `restrict` (0 for all) are skipped. Case is folded."""
-    index = vectors.first(restrict or None).caseless_index
-    ids = np.array([[index.get(one.upper(), -1), index.get(other.upper(), -1)] for one, other, _ in pairs])
-    known = (ids >= 0).all(axis=1)
-    cosines, ratings = neighbours.cosines(vectors, ids[known]), np.array([score for *_, score in pairs])[known]
+def score_pairs(vectors: Vectors, pairs: Pairs, restrict: int, keep_case: bool = False) -> dict[str, Any]:
+    """Pairs with a word outside the first `restrict` (0 for all) are skipped."""
+    found = Lexicon(vectors, restrict, keep_case).look_up([pair[:2] for pair in pairs], 2)
+    known = found.answerable
+    cosines = neighbours.row_cosines(found.rows[known, 0], found.rows[known, 1])
+    ratings = np.array([score for *_, score in pairs])[known]
     return {
         "spearman": _correlation(_ranks(cosines), _ranks(ratings)),
         "pearson": _correlation(cosines, ratings),
         "coverage": float(known.mean()),
         "answered": int(known.sum()),
         "total": len(pairs),
+        "guessed": int(found.guessed[known].any(axis=1).sum()),
     }
 
 

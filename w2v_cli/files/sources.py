@@ -6,8 +6,10 @@ import io
 import itertools
 import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO, cast
+from typing import IO, BinaryIO, cast
 
 from w2v_cli.errors import W2VError
 from w2v_cli.files.compression import PIECE
@@ -19,6 +21,7 @@ HEAD = 1 << 16
 MAX_LINE = 1 << 22  # characters, in files that are read line by line; corpora have no such limit
 _BINARY_KINDS = {
     ZIP_MAGIC: "a model or another zip archive of arrays",
+    rb"\xba\x16\x4f\x2f": "a fastText model",
     rb"%PDF-": "a PDF",
     rb"\x89PNG|\xff\xd8\xff": "an image",
     rb"\xd0\xcf\x11\xe0": "an Office document",
@@ -53,6 +56,25 @@ class Source:
         stream = self.stream
         self.head, pieces = peek(iter(lambda: stream.read1(PIECE), b""), size)
         self.stream = io.BufferedReader(PieceStream(pieces), HEAD)
+
+    def own_file(self, magic: bytes) -> IO[bytes]:
+        """The content in a file that outlives this source: itself if it starts with `magic`, or an unpacked copy."""
+        if self.raw.seekable():
+            position = self.raw.tell()
+            self.raw.seek(0)
+            if self.raw.read(len(magic)) == magic:
+                return open(os.dup(self.raw.fileno()), "rb")
+            self.raw.seek(position)
+        copy = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            shutil.copyfileobj(self.stream, copy)
+            copy.flush()
+        except OSError as error:
+            raise W2VError(
+                f"cannot unpack {self.name} in {tempfile.gettempdir()}: {error.strerror}; "
+                "make room there, or set TMPDIR"
+            ) from None
+        return copy
 
     @property
     def binary_kind(self) -> str | None:

@@ -146,7 +146,7 @@ class Archive:
     def read(self, name: str) -> np.ndarray:
         """The whole array. It can be changed, and the file stays as it is."""
         member = self._members[name]
-        if self._may_map and len(member.shape) == 2 and member.start and member.start % ALIGNMENT == 0:
+        if self._may_map and len(member.shape) == 2 and member.size and member.start and member.start % ALIGNMENT == 0:
             skipped = member.start % mmap.ALLOCATIONGRANULARITY
             with contextlib.suppress(OSError):  # some file systems cannot map
                 pages = mmap.mmap(

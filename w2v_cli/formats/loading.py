@@ -7,20 +7,14 @@ import numpy as np
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.machine import require_memory
 from w2v_cli.files.sources import HEAD, ZIP_MAGIC, Source, open_source
-from w2v_cli.formats import binary, text
+from w2v_cli.formats import binary, fasttext, text
 from w2v_cli.formats.layout import Layout, layout_of
-from w2v_cli.formats.native import StoredModel, StoredVectors, open_native
+from w2v_cli.formats.native import StoredVectors, open_native
 from w2v_cli.model.trained import Model
 from w2v_cli.model.vectors import Vectors, all_finite
 
 log = logging.getLogger(__name__)
-_FOREIGN = {
-    (793712314).to_bytes(4, "little"): "a fastText model, which is not word2vec binary; use its .vec file",
-    **{
-        bytes([0x80, protocol]): "a pickle, such as a gensim model; export it with wv.save_word2vec_format"
-        for protocol in range(2, 6)
-    },
-}
+_PICKLES = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
 _MOST_DIMENSIONS = 1 << 24
 _SURPLUS = 1000  # rows past a header's count that are read, to say how many there are
 
@@ -32,11 +26,11 @@ def load(path: str, limit: int | None = None, encoding: str = "utf-8", may_map: 
         return read(source, limit, encoding, may_map)
 
 
-def load_model(path: str, purpose: str) -> StoredModel:
-    """A native model, for a `purpose` that word vectors alone cannot serve."""
+def load_model(path: str, purpose: str) -> Model:
+    """A whole model, for a `purpose` that word vectors alone cannot serve."""
     with open_source(path) as source:
         content = read(source, limit=1)
-    if not isinstance(content, StoredModel):
+    if not isinstance(content, Model):
         raise W2VError(
             f"{source.name} holds word vectors alone, with no output vectors or counts; "
             f"{purpose} needs the whole model that `w2v train -o model.npz` writes"
@@ -63,9 +57,10 @@ def read(source: Source, limit: int | None = None, encoding: str = "utf-8", may_
         if source.members:
             source.raw = source.stream  # the file itself is the zip around the model
         return open_native(source, may_map)
-    for magic, kind in _FOREIGN.items():
-        if source.head.startswith(magic):
-            raise W2VError(f"{source.name} is {kind}")
+    if source.head.startswith(fasttext.MAGIC):
+        return fasttext.open_fasttext(source)
+    if source.head.startswith(_PICKLES):
+        raise W2VError(f"{source.name} is a pickle, such as a gensim model; export it with wv.save_word2vec_format")
     layout = layout_of(source, encoding)
     words, values = _read_rows(source, layout, limit, encoding)
     if layout.above:

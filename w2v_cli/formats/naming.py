@@ -8,7 +8,7 @@ from w2v_cli.formats.binary import MAX_WORD_BYTES
 from w2v_cli.formats.cells import is_number, looks_like_a_value
 
 log = logging.getLogger(__name__)
-_FORBIDDEN = {"text": " \t\r\n", "binary": " \n\0", "glove": " \t\r\n\ufeff", "projector": "\t\r\n"}
+_FORBIDDEN = {"text": " \t\r\n", "binary": " \n\0", "glove": " \t\r\n\ufeff", "projector": "\t\r\n", "fasttext": "\0"}
 
 
 def writable_words(path: str, words: list[str], format: str) -> list[str]:

@@ -3,11 +3,8 @@
 import dataclasses
 import functools
 import json
-import os
-import shutil
-import tempfile
-from collections.abc import Callable
-from typing import IO, Any, BinaryIO, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 
@@ -16,6 +13,7 @@ from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import ZIP_MAGIC, Source
 from w2v_cli.formats.archive import Archive, Damage, Writer, opens_with_array, reporting_damage, require
 from w2v_cli.model.rows import Tiles, tiles_of
+from w2v_cli.model.subwords import Hashing, NgramRows, Subwords
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.trained import Checkpoint, Model, RunState, Side
 from w2v_cli.model.vectors import Vectors
@@ -36,7 +34,7 @@ def write_native(stream: BinaryIO, content: Model | Vectors) -> None:
         dim, others = content.settings.dim, _training_arrays(content)
     else:
         packed, matrices = PackedWords.of(content.words), {"input_vectors": tiles_of(content.matrix)}
-        settings = {"tokenize": content.tokenizer.mode, "lowercase": content.tokenizer.lowercase}
+        settings = content.tokenizer.options | (content.subwords.hashing.options if content.subwords else {})
         dim, others = content.dim, {}
     writer = Writer(stream)
     with writer.zip:
@@ -46,8 +44,24 @@ def write_native(stream: BinaryIO, content: Model | Vectors) -> None:
         writer.add("word_offsets", packed.offsets)
         for name, tiles in matrices.items():
             writer.add_in_parts(name, np.float32, (len(packed), dim), (tile for _, tile in tiles))
-        for name, array in others.items():
-            writer.add(name, array)
+        for name, array in (others | _ngram_arrays(content.subwords, dim)).items():
+            array = np.asarray(array)
+            writer.add_in_parts(name, array.dtype, array.shape, _in_tiles(array))
+
+
+def _in_tiles(array: np.ndarray) -> Iterable[np.ndarray]:
+    return (tile for _, tile in tiles_of(array)) if array.ndim == 2 and len(array) else [array]
+
+
+def _ngram_arrays(subwords: Subwords | None, dim: int) -> dict[str, Any]:
+    if not subwords:
+        return {}
+    rows = subwords.rows()
+    return {
+        "ngram_buckets": np.arange(len(rows.matrix), dtype=np.int32) if rows.buckets is None else rows.buckets,
+        "ngram_vectors": rows.matrix,
+        "ngram_offset": np.zeros(dim, np.float32) + subwords.offset,
+    }
 
 
 def _training_arrays(model: Model) -> dict[str, Any]:
@@ -66,6 +80,8 @@ def _training_arrays(model: Model) -> dict[str, Any]:
         arrays["checkpoint_bias_column"] = model.checkpoint.bias_column
         arrays["checkpoint_frozen"] = model.checkpoint.frozen
         arrays["checkpoint_rates"] = model.checkpoint.rates
+        if model.checkpoint.own_rows is not None:
+            arrays["checkpoint_own_rows"] = model.checkpoint.own_rows
     return arrays
 
 
@@ -75,11 +91,12 @@ class StoredVectors:
     def __init__(self, archive: Archive, settings: Settings, size: int) -> None:
         self._archive, self._tokenizer, self.size = archive, Tokenizer.of(settings), size
         self.dim = archive.expect("input_vectors", np.float32, (size, None)).shape[1]
+        self.subwords = _subwords(archive, settings, self.dim)
 
     def vectors(self) -> Vectors:
         with reporting_damage(self._archive.name):
             words = _words(self._archive, "word").decode()
-            return Vectors(words, self._archive.read("input_vectors"), self._tokenizer)
+            return Vectors(words, self._archive.read("input_vectors"), self._tokenizer, None, self.subwords)
 
 
 def _on_first_use(read: Callable[["StoredModel"], Value]) -> Any:
@@ -104,6 +121,9 @@ class StoredModel(Model):
             archive.expect(name, dtype, (size,))
         if resumable and version > 1:
             archive.expect("checkpoint_rates", np.float32, (size,))
+        self.subwords = _subwords(archive, settings, settings.dim)
+        if resumable and self.subwords:
+            archive.expect("checkpoint_own_rows", np.float32, (size, settings.dim))
         archive.expect("rare_counts", np.int64, (_expect_words(archive, "rare"),))
         history = _json(archive, "history")
         self.tokens, self.losses = int(history["tokens"]), _losses(history["losses"])
@@ -128,7 +148,8 @@ class StoredModel(Model):
             return None
         rates = self._archive.read("checkpoint_rates") if self._version > 1 else np.ones(self.size, np.float32)
         biases, frozen = map(self._archive.read, _FOR_EACH_WORD_OF_A_CHECKPOINT)
-        return Checkpoint(self._state, biases, frozen, rates)
+        own_rows = self._archive.read("checkpoint_own_rows") if self.subwords else None
+        return Checkpoint(self._state, biases, frozen, rates, own_rows)
 
     rare = _on_first_use(lambda self: _counted(self._archive, "rare", "rare_counts"))
     inputs = _on_first_use(lambda self: self._archive.read("input_vectors"))
@@ -142,13 +163,16 @@ class StoredModel(Model):
 
     def whole(self) -> Model:
         """A model that no longer needs its file."""
+        if self.subwords:
+            self.subwords.rows()
         return Model(*(getattr(self, field.name) for field in dataclasses.fields(Model)))
 
 
 def open_native(source: Source, may_map: bool = True) -> StoredModel | StoredVectors:
     """A full model, or vectors alone if that is all the archive was made from."""
     with reporting_damage(source.name):
-        archive = Archive(source.name, _own_file(source), may_map)
+        require(source.raw.seekable() or opens_with_array(source.head), "it does not start with an array")
+        archive = Archive(source.name, source.own_file(ZIP_MAGIC), may_map)
         if "format_version" not in archive and "word_offsets" not in archive:
             raise W2VError(f"{source.name} is a NumPy archive but not a w2v model; make one with `w2v train`")
         archive.expect("format_version", np.int64, ())
@@ -165,26 +189,6 @@ def open_native(source: Source, may_map: bool = True) -> StoredModel | StoredVec
         return StoredModel(archive, settings, size, version) if whole else StoredVectors(archive, settings, size)
 
 
-def _own_file(source: Source) -> IO[bytes]:
-    """The archive in a file that outlives `source`: itself if it is plain, or else an unpacked copy."""
-    if source.raw.seekable():
-        position = source.raw.tell()
-        source.raw.seek(0)
-        if source.raw.read(4) == ZIP_MAGIC:
-            return open(os.dup(source.raw.fileno()), "rb")
-        source.raw.seek(position)
-    require(opens_with_array(source.head), "it does not start with an array")
-    copy = tempfile.TemporaryFile()  # noqa: SIM115
-    try:
-        shutil.copyfileobj(source.stream, copy)
-        copy.flush()
-    except OSError as error:
-        raise W2VError(
-            f"cannot unpack {source.name} in {tempfile.gettempdir()}: {error.strerror}; make room there, or set TMPDIR"
-        ) from None
-    return copy
-
-
 def _settings(archive: Archive, version: int) -> Settings:
     stored = (VERSION_1_RULES if version == 1 else {}) | _json(archive, "settings")
     require(stored.keys() <= MODEL_OPTIONS.keys(), "its settings hold options that no model stores")
@@ -192,6 +196,21 @@ def _settings(archive: Archive, version: int) -> Settings:
         return Settings(**checked(stored))
     except W2VError as error:
         raise Damage(f"in its settings, {error}") from None
+
+
+def _subwords(archive: Archive, settings: Settings, dim: int) -> Subwords | None:
+    if not (hashing := Hashing.of(settings)):
+        return None
+    (size,) = archive.expect("ngram_buckets", np.int32, (None,)).shape
+    archive.expect("ngram_vectors", np.float32, (size, dim))
+    archive.expect("ngram_offset", np.float32, (dim,))
+
+    @functools.cache
+    def rows() -> NgramRows:
+        with reporting_damage(archive.name):
+            return NgramRows(archive.read("ngram_vectors"), archive.read("ngram_buckets"))
+
+    return Subwords(hashing, rows, archive.read("ngram_offset"))
 
 
 def _run_state(archive: Archive, epochs: int) -> RunState:

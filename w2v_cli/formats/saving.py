@@ -2,25 +2,29 @@
 
 import contextlib
 import io
+import logging
 import os
 from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
 
-from w2v_cli.config.settings import FORMATS
+from w2v_cli.config.settings import FORMATS, Settings
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.compression import decompressor_for
 from w2v_cli.files.sources import HEAD, Source
 from w2v_cli.files.targets import is_stream, open_target, open_targets, split_compression
 from w2v_cli.files.unpacking import Content
 from w2v_cli.formats import binary, cells, text
+from w2v_cli.formats.fasttext import write_fasttext
 from w2v_cli.formats.layout import Layout, layout_of
 from w2v_cli.formats.naming import writable_words
 from w2v_cli.formats.native import write_native
+from w2v_cli.model.rows import Rows
 from w2v_cli.model.trained import Model
 from w2v_cli.model.vectors import Vectors, all_finite
 
+log = logging.getLogger(__name__)
 _EXTENSIONS = {".npz": "model", ".txt": "text", ".vec": "text", ".bin": "binary"}
 
 
@@ -40,7 +44,7 @@ class Output:
             )
         if format == "projector" and is_stream(path):
             raise W2VError("--format projector writes two files; name one, such as vectors.tsv")
-        if path == "-" and format in ("model", "binary") and os.isatty(1):
+        if path == "-" and format in ("model", "binary", "fasttext") and os.isatty(1):
             raise W2VError(f"--format {format} would fill the terminal with binary data; redirect it or name a file")
         return cls(path, format)
 
@@ -50,9 +54,10 @@ class Output:
         stem, compression = split_compression(self.path)
         return [self.path] + [f"{os.path.splitext(stem)[0]}.metadata.tsv{compression}"] * (self.format == "projector")
 
-    def least_size(self, words: int, dim: int) -> int:
+    def least_size(self, rows: Rows, settings: Settings) -> int:
         """Bytes that a freshly trained model takes at the least."""
-        return words * dim * (4 if self.format == "binary" else 8)
+        ngrams = {"model": rows.ngrams, "fasttext": settings.buckets * bool(rows.ngrams)}.get(self.format, 0)
+        return 4 * settings.dim * (rows.inputs * (1 if self.format == "binary" else 2) + ngrams)
 
     def write(self, content: Model | Vectors) -> None:
         if isinstance(content, Vectors) and not all_finite(content.matrix):
@@ -63,6 +68,15 @@ class Output:
             return
         vectors = content.vectors() if isinstance(content, Model) else content
         words = writable_words(self.path, vectors.words, self.format)
+        if self.format == "fasttext":
+            with open_target(self.path) as stream:
+                write_fasttext(stream, words, vectors, content if isinstance(content, Model) else None)
+            return
+        if vectors.subwords:
+            log.warning(
+                f"{self.path} drops the subwords, since the {'word2vec ' * (self.format in ('text', 'binary'))}"
+                f"{self.format} format holds whole words only; an .npz or --format fasttext keeps them"
+            )
         if self.format == "projector":
             with open_targets(self.paths) as (values, labels):
                 values.writelines(row + b"\n" for row in text.number_rows(vectors.matrix, b"\t"))

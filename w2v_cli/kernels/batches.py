@@ -141,7 +141,9 @@ def shared_batch(
     size = min(plan.batch, (count if real else end) - start)
     spread_fetches(plan, network, scratch, listed, size)
     rows, targets, columns = examples.rows + start, examples.targets + start, scratch.columns + number * drawn
-    return Batch(rows, targets, size, columns, network.column_count, width, size, real), start + size
+    inputs = examples.slots + start if plan.subwords and not plan.cbow else rows
+    batch = Batch(inputs, targets, size, columns, network.column_count, width, size, real, rows, targets, columns)
+    return batch, start + size
 
 
 @helper
@@ -172,7 +174,8 @@ def path_batch(
         while listed <= path[0] and path[listed] >= 2 * CACHED_NODES:
             soon[listed], listed = path[listed] | 1, listed + 1
     spread_fetches(plan, network, scratch, listed, depth)
-    return Batch(nodes, nodes, depth, examples.rows + start, size, plan.column_tile, size, True), start + size
+    rows = examples.rows + start
+    return Batch(nodes, nodes, depth, rows, size, plan.column_tile, size, True, nodes, nodes, rows), start + size
 
 
 @chosen_by_plan

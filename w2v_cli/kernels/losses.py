@@ -53,19 +53,21 @@ def softplus(x: Block) -> Block:
 @helper
 def column_score(plan: Plan, batch: Batch, scores: np.ndarray, column: int, row: int) -> Block:
     score = load(plan, scores + ((column + 1) * plan.batch_room + row), plan.loss_width)
-    return replace_where_id(score, batch.targets + row, batch.columns[column], MASKED) if plan.mask_hits else score
+    if plan.mask_hits:
+        score = replace_where_id(score, batch.target_words + row, batch.column_words[column], MASKED)
+    return score
 
 
 @helper
 def allow_for_mirrors(plan: Plan, network: Network, batch: Batch, scores: np.ndarray) -> None:
     """A word is its own noise more often than Q says, so wherever it meets itself, more comes off its score."""
     for row in range(batch.size):
-        if batch.rows[row] == batch.targets[row]:
-            scores[row] += network.self_offsets[batch.rows[row]]
+        if batch.row_words[row] == batch.target_words[row]:
+            scores[row] += network.self_offsets[batch.row_words[row]]
     for column in range(batch.column_count):
-        some, word = scores + (column + 1) * plan.batch_room, batch.columns[column]
+        some, word = scores + (column + 1) * plan.batch_room, batch.column_words[column]
         score = load(plan, some, plan.batch_vectors)
-        store(some, replace_where_id(score, batch.rows, word, score + network.self_offsets[word]))
+        store(some, replace_where_id(score, batch.row_words, word, score + network.self_offsets[word]))
 
 
 def logistic_steps(plan: Plan, network: Network, batch: Batch, scratch: Scratch, rate: float, measure: bool) -> float:
@@ -109,7 +111,7 @@ def softmax_steps(plan: Plan, network: Network, batch: Batch, scratch: Scratch, 
             weight = exp(column_score(plan, batch, scores, column, row) - top)
             whole = whole + weight
             # A kept hit's step is netted against the target's, since large opposed steps would not quite cancel.
-            weight = replace_where_id(weight, batch.targets + row, batch.columns[column], 0.0)
+            weight = replace_where_id(weight, batch.target_words + row, batch.column_words[column], 0.0)
             store(scores + ((column + 1) * plan.batch_room + row), weight)
             others = others + weight
         scale = (0.0 - rate) / whole

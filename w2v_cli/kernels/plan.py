@@ -51,6 +51,7 @@ class Plan(Constants):
     streams: int  # far-apart places in a chunk that one batch draws from
     run: int  # consecutive examples taken from each
     path_room: int = 0  # for a tree, at least its depth
+    subwords: bool = False
 
     @property
     def stride(self) -> int:

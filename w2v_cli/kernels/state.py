@@ -17,6 +17,7 @@ class Network(NamedTuple):
 
     Rows 0 to `hot` are also copied past the end of each matrix, once for every thread. A thread trains its
     own copies, found `private` rows further on, so that cores do not fight over the commonest words.
+    With subwords, its copies are followed by a table of the vectors that it is training.
     """
 
     weights: np.ndarray  # input and output rows in turn
@@ -33,6 +34,10 @@ class Network(NamedTuple):
     path_room: int
     column_count: int  # shared columns in a batch
     column_load: float  # how hard the shared columns of one example bear on a single word
+    # Subwords: for each word, the rows of `weights` that its vector is the mean of, its own first.
+    piece_starts: np.ndarray
+    pieces: np.ndarray
+    rivals: int  # threads that change those rows at once
     hot: int = 0
     private: int = 0
 
@@ -70,6 +75,12 @@ class Examples(NamedTuple):
     numbers: np.ndarray  # CBOW: 0, 1, 2...
     rows: np.ndarray  # in batch order: the input word, or for CBOW the example's number
     targets: np.ndarray  # in batch order: the word to predict
+    # Subwords:
+    slots: np.ndarray  # `rows`, as rows of the table
+    slot_of: np.ndarray  # for each word, its place in the table from 1, or 0
+    tabled: np.ndarray  # the word in each place
+    uses: np.ndarray  # the pairs that each is the input of
+    loads: np.ndarray  # for each row of `Network.weights`: how many times over its words would correct an error
 
 
 class Scratch(NamedTuple):
@@ -101,6 +112,10 @@ class Batch(NamedTuple):
     padded_count: int
     examples: int
     real: bool  # otherwise each row's target is the row's own word, as noise, and the columns take no step
+    # The words that those three sets of rows stand for, by which the loss tells when a word meets itself.
+    row_words: np.ndarray
+    target_words: np.ndarray
+    column_words: np.ndarray
 
 
 class Sides(NamedTuple):
@@ -140,6 +155,11 @@ def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examp
         numbers=np.arange(len(ids(count * plan.cbow)), dtype=np.int32),
         rows=ids(with_mirrors),
         targets=ids(with_mirrors),
+        slots=ids(with_mirrors * plan.subwords),
+        slot_of=ids(network.leaves * plan.subwords),
+        tabled=ids(tokens * plan.subwords),
+        uses=ids(tokens * plan.subwords),
+        loads=np.zeros(len(network.rates) * plan.subwords, np.float32),
     )
     padded = -(-network.column_count // plan.column_tile) * plan.column_tile
     columns = ids(padded * (count // plan.batch + 1 + LEAD if plan.columns == SAMPLED else 1))

@@ -11,6 +11,7 @@ from w2v_cli.kernels.plan import Plan
 from w2v_cli.kernels.pointers import with_pointers
 from w2v_cli.kernels.random import random_bits
 from w2v_cli.kernels.state import Examples, Network, Scratch, Stream, Windows
+from w2v_cli.kernels.subwords import compose, list_inputs, scatter
 from w2v_cli.kernels.windows import form_examples, mark_inputs, subsample
 
 
@@ -46,6 +47,12 @@ def train_job(
         end = arrange(plan, network, examples, scratch, count, random_bits(key, 2))
         rate = job.rate + job.rate_slope * ((start + stop) / 2 - job.start)
         rate = rate * damping(plan, network, examples, count, pairs, random_bits(key, 3))
+        if plan.subwords:
+            if plan.cbow:
+                tabled = list_inputs(network, examples, examples.contexts, examples.contexts, pairs)
+            else:
+                tabled = list_inputs(network, examples, examples.rows, examples.slots, end)
+            compose(plan, network, examples, tabled, rate * count / pairs)
         at = until_measured = 0
         while at < end:
             batch, at = next_batch(plan, network, examples, scratch, at, count, end, windows.lead)
@@ -53,6 +60,8 @@ def train_job(
             loss += train_batch(plan, network, examples, batch, scratch, np.float32(rate), measure)
             measured += batch.examples * measure
             until_measured = job.measure_every - 1 if measure else until_measured - 1
+        if plan.subwords:
+            scatter(plan, network, examples, tabled)
         all_pairs += pairs
     return all_pairs, measured, loss
 

@@ -17,10 +17,11 @@ class Rows:
 
     inputs: int
     outputs: int
+    ngrams: int = 0  # further input rows
 
     @classmethod
-    def of(cls, settings: Settings, words: int) -> "Rows":
-        return cls(words, words - 1 if settings.traits.tree else words)
+    def of(cls, settings: Settings, words: int, ngrams: int = 0) -> "Rows":
+        return cls(words, words - 1 if settings.traits.tree else words, ngrams)
 
 
 def tile_slices(rows: int, dim: int) -> Iterator[slice]:

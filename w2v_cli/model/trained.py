@@ -1,6 +1,6 @@
 """A trained model: both matrices, and all that is needed to ask it for probabilities or to train it further."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import require_memory
 from w2v_cli.model.rows import Tiles, tiles_of
+from w2v_cli.model.subwords import Subwords
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vectors import Vectors, mean_row
 from w2v_cli.model.vocabulary import Vocabulary
@@ -40,6 +41,7 @@ class Checkpoint:
     bias_column: np.ndarray  # bias - log Q exactly as the kernel holds it
     frozen: np.ndarray
     rates: np.ndarray  # of each word, as a multiple of the run's
+    own_rows: np.ndarray | None = None  # with subwords, exactly as the kernel holds them
 
 
 @dataclass(repr=False, eq=False)
@@ -57,6 +59,7 @@ class Model:
     tokens: int  # read from the corpus, and from every update
     losses: list[float | None]  # of each epoch, updates included
     checkpoint: Checkpoint | None = None
+    subwords: Subwords | None = None  # if there are any, `inputs` are the words' means over them
 
     def tiles(self, side: Side) -> Tiles:
         """One pass over a matrix, which need not be in memory for it."""
@@ -67,9 +70,13 @@ class Model:
         sides = _SIDES[which or self.settings.vectors]
         if "outputs" in sides and self.settings.traits.tree:
             raise W2VError(TREE_HAS_NO_OUTPUTS)
-        derived = len(sides) > 1 or self.settings.center
-        matrix = self._derived(*sides) if derived else getattr(self, sides[0])
-        return self.present(Vectors(self.vocabulary.words, matrix, Tokenizer.of(self.settings), self.why_absent))
+        if sides == ("inputs",) and not self.settings.center:
+            return self.present(self.plain_vectors())
+        matrix = self._derived(*sides) if len(sides) > 1 or self.settings.center else self.outputs
+        subwords = self.subwords if "inputs" in sides else None
+        if subwords and self.settings.center:  # an unseen word has no output vector, so it is taken to be average
+            subwords = replace(subwords, offset=self._mean("inputs"))
+        return self.present(Vectors(self.vocabulary.words, matrix, self.tokenizer, self.why_absent, subwords))
 
     def present(self, vectors: Vectors) -> Vectors:
         """The Python interface replaces this, so that what `vectors` returns has its methods for queries."""
@@ -77,7 +84,15 @@ class Model:
 
     def plain_vectors(self) -> Vectors:
         """The input rows as they were trained."""
-        return Vectors(self.vocabulary.words, self.inputs, Tokenizer.of(self.settings), self.why_absent)
+        return Vectors(self.vocabulary.words, self.inputs, self.tokenizer, self.why_absent, self.subwords)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer.of(self.settings)
+
+    def _mean(self, side: Side) -> np.ndarray:
+        total = np.sum([tile.sum(axis=0, dtype=np.float64) for _, tile in self.tiles(side)], axis=0)
+        return (total / len(self.vocabulary)).astype(np.float32)
 
     def _derived(self, first: Side, *others: Side) -> np.ndarray:
         words, dim = len(self.vocabulary), self.settings.dim

@@ -1,11 +1,15 @@
 """Words with one vector each."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from w2v_cli.files.machine import require_memory
+from w2v_cli.model.subwords import Composed, Subwords
 from w2v_cli.model.tokens import Tokenizer
 
 
@@ -38,11 +42,13 @@ class Vectors:
     def __init__(
         self,
         words: list[str],
-        matrix: np.ndarray,
+        matrix: np.ndarray | Composed,
         tokenizer: Tokenizer | None = None,
         why_absent: Callable[[str], str] | None = None,
+        subwords: Subwords | None = None,
     ) -> None:
-        self.words, self.matrix, self.tokenizer, self.why_absent = words, matrix, tokenizer or Tokenizer(), why_absent
+        self.words, self._stored, self.tokenizer = words, matrix, tokenizer or Tokenizer()
+        self.why_absent, self.subwords = why_absent, subwords
 
     def __len__(self) -> int:
         return len(self.words)
@@ -55,7 +61,24 @@ class Vectors:
 
     @property
     def dim(self) -> int:
-        return self.matrix.shape[1]
+        return self._stored.shape[1]
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """A row for each word."""
+        if isinstance(self._stored, Composed):
+            require_memory(4 * len(self) * self.dim, f"a matrix of {len(self):,} word vectors", "pass --limit")
+            self._stored = self._stored.rows(np.arange(len(self)))
+        return self._stored
+
+    @matrix.setter
+    def matrix(self, matrix: np.ndarray) -> None:
+        self._stored = matrix
+
+    def rows(self, ids: ArrayLike) -> np.ndarray:
+        """A copy of some rows of `matrix`, which may be far cheaper than all of it."""
+        ids = np.asarray(ids, np.int64)
+        return self._stored.rows(ids) if isinstance(self._stored, Composed) else self._stored[ids]
 
     @functools.cached_property
     def index(self) -> dict[str, int]:
@@ -71,9 +94,19 @@ class Vectors:
         return row_lengths(self.matrix)
 
     def first(self, limit: int | None) -> "Vectors":
+        """The first words alone."""
         if limit is None or limit >= len(self):
             return self
-        return Vectors(self.words[:limit], self.matrix[:limit], self.tokenizer, self.why_absent)
+        matrix = self._stored.first(limit) if isinstance(self._stored, Composed) else self._stored[:limit]
+        return Vectors(self.words[:limit], matrix, self.tokenizer, self.why_absent, self.subwords)
+
+    def changed(self, center: bool, normalize: bool) -> "Vectors":
+        """Less their mean, and then at length 1."""
+        matrix, subwords = self.matrix, self.subwords
+        if center:
+            matrix = matrix - (mean := mean_row(matrix))
+            subwords = subwords and dataclasses.replace(subwords, offset=subwords.offset + mean)
+        return Vectors(self.words, unit_rows(matrix) if normalize else matrix, self.tokenizer, None, subwords)
 
     def find(self, word: str) -> int | None:
         """The id of the word, as it stands or else as the corpus's tokeniser would have stored it."""

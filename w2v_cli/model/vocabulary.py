@@ -17,12 +17,21 @@ class PackedWords:
 
     @classmethod
     def of(cls, words: Iterable[str]) -> "PackedWords":
-        encoded = [word.encode() for word in words]
+        return cls.of_bytes([word.encode() for word in words])
+
+    @classmethod
+    def of_bytes(cls, encoded: list[bytes]) -> "PackedWords":
         offsets = np.fromiter(itertools.accumulate(map(len, encoded), initial=0), np.int64)
         return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def take(self, which: np.ndarray | slice) -> "PackedWords":
+        starts = self.offsets[:-1][which]
+        sizes = self.offsets[1:][which] - starts
+        offsets = np.concatenate([[0], np.cumsum(sizes)])
+        return PackedWords(self.data[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)], offsets)
 
     def decode(self) -> list[str]:
         """No word holds a line break, so one can part them."""

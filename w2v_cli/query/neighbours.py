@@ -14,29 +14,41 @@ _TILE_SCORES, _TILE_WORDS = 1 << 19, 1024  # scores are ranked in tiles that fit
 
 def cosines(vectors: Vectors, pairs: ArrayLike) -> np.ndarray:
     """For each pair of ids."""
-    first, second = (unit_rows(vectors.matrix[ids]) for ids in np.asarray(pairs, int).reshape(-1, 2).T)
-    return np.einsum("ij,ij->i", first, second)
+    return row_cosines(*map(vectors.rows, np.asarray(pairs, int).reshape(-1, 2).T))
+
+
+def row_cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", unit_rows(first), unit_rows(second))
 
 
 def nearest(
-    vectors: Vectors, queries: np.ndarray, n: int, method: str = "add", barred: np.ndarray | None = None
+    vectors: Vectors,
+    queries: np.ndarray,
+    n: int,
+    method: str = "add",
+    barred: np.ndarray | None = None,
+    rows: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best n ids and scores for each row of ids: one word, or the a, b and c of an analogy.
 
-    A query's own words score -inf, as do those that `barred` flags.
+    A query's own words score -inf, as do those that `barred` flags. Given `rows`, as (query, word, dimension), those
+    are asked about, and the ids only say what to leave out.
     """
     if n < 1 or method not in ("add", "mul"):
         raise W2VError(f"n must be at least 1 and method add or mul, not {n!r} and {method!r}")
     parts = query_slices(len(queries), max(n, _TILE_WORDS), _TILE_SCORES)
-    found = [top_of_tiles(_score_tiles(vectors, queries[part], n, method, barred), n) for part in parts]
+    found = []
+    for part in parts:
+        probes = vectors.matrix[queries[part]] if rows is None else rows[part]
+        found.append(top_of_tiles(_score_tiles(vectors, queries[part], probes, n, method, barred), n))
     return np.vstack([ids for ids, _ in found]), np.vstack([values for _, values in found])
 
 
 def _score_tiles(
-    vectors: Vectors, queries: np.ndarray, n: int, method: str, barred: np.ndarray | None
+    vectors: Vectors, queries: np.ndarray, rows: np.ndarray, n: int, method: str, barred: np.ndarray | None
 ) -> Iterator[np.ndarray]:
     """Scores as (word, query), for at least n words at a time."""
-    probes = [unit_rows(vectors.matrix[ids]) for ids in queries.T]
+    probes = list(map(unit_rows, rows.swapaxes(0, 1)))
     if len(probes) == 3 and method == "add":
         a, b, c = probes
         probes = [unit_rows(b - a + c)]

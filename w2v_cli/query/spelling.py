@@ -3,11 +3,13 @@
 import difflib
 import itertools
 import weakref
+from collections.abc import Sequence
 
 import numpy as np
 
 from w2v_cli.errors import UnknownWord
 from w2v_cli.model.vectors import Vectors
+from w2v_cli.query.lookup import Found, look_up
 from w2v_cli.query.ranking import top
 
 _SEARCHED = 200_000  # the commonest words
@@ -20,14 +22,24 @@ def id_of(vectors: Vectors, word: str) -> int:
     return found
 
 
+def require_vectors(vectors: Vectors, words: Sequence[str]) -> Found:
+    found = look_up(vectors, words)
+    if not found.usable.all():
+        raise unknown(vectors, str(words[int(found.usable.argmin())]))
+    return found
+
+
 def unknown(vectors: Vectors, word: str) -> UnknownWord:
     tokenizer = vectors.tokenizer
     parts = tokenizer.split(word)
     if len(parts) > 1 and tokenizer.mode != "whitespace":
         return UnknownWord(word, f"--tokenize {tokenizer.mode} splits it into {' '.join(parts)}")
     reason = vectors.why_absent(tokenizer.as_token(word)) if vectors.why_absent else ""
+    untrained = "none of its n-grams was trained" * bool(
+        vectors.subwords and not vectors.subwords.guess(parts[:1])[1].any()
+    )
     close = ", ".join(close_spellings(vectors, word))
-    return UnknownWord(word, "; ".join(filter(None, [reason, close and f"close spellings: {close}"])))
+    return UnknownWord(word, "; ".join(filter(None, [reason, untrained, close and f"close spellings: {close}"])))
 
 
 def close_spellings(vectors: Vectors, word: str) -> list[str]:

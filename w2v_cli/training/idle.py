@@ -28,6 +28,8 @@ def warn_of_idle_options(given: Given, settings: Settings, run: RunSettings, tex
             "except in nce's skip-gram",
         ),
         ("partner_power", not settings.partners, "", "without --partners"),
+        ("buckets", not settings.ngram_lengths, "subwords", "without --subwords"),
+        ("keep_inside", settings.tokenize == "whitespace", "tokenize", "with --tokenize whitespace, which keeps all"),
         ("inertia", not run.update, "", "without --update"),
         ("checkpoint_every", not run.checkpoint, "", "without --checkpoint"),
         ("format", not run.output, "", "without an output"),

@@ -8,12 +8,14 @@ import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from w2v_cli.config.settings import MODEL_OPTIONS, VERSION_1_RULES, Settings, flag
+from w2v_cli.config.settings import MODEL_OPTIONS, TOKENIZING, VERSION_1_RULES, Settings, flag
 from w2v_cli.errors import W2VError
 from w2v_cli.formats.config import Given
+from w2v_cli.model.subwords import Hashing
+from w2v_cli.model.vectors import Vectors
 
 log = logging.getLogger(__name__)
-_FIXED_BY_MODEL = ("dim", "objective", "architecture", "tokenize", "lowercase")
+_FIXED_BY_MODEL = ("dim", "objective", "architecture", "subwords", "buckets", *TOKENIZING)
 _NOT_INHERITED = ("epochs", "lr", "seed", "freeze", "inertia")
 
 
@@ -35,12 +37,27 @@ def for_update(given: Given, base: Settings, path: str) -> Settings:
     return _overrule(Settings(**inherited | asked), stored, overruled, given, path)
 
 
-def for_init(given: Given, settings: Settings, dim: int, path: str, updating: bool) -> Settings:
+def for_init(given: Given, settings: Settings, init: Vectors, path: str, updating: bool) -> Settings:
+    dim = init.dim
+    if init.subwords and not updating:
+        settings = _with_subwords(given, settings, init.subwords.hashing, path)
     if dim != settings.dim and ("dim" in given.flags or updating):
         raise W2VError(f"{path} has dimension {dim}, not {settings.dim}; give the same --dim")
     if dim != settings.dim and "dim" in given.configured:
         return _overrule(settings, {"dim": dim}, ["dim"], given, path)
     return dataclasses.replace(settings, dim=dim)
+
+
+def _with_subwords(given: Given, settings: Settings, theirs: Hashing, path: str) -> Settings:
+    """The n-grams of an --init file carry on, unless the options rule that out."""
+    if settings.traits.sampled and not settings.freeze:
+        settings = dataclasses.replace(settings, **{k: v for k, v in theirs.options.items() if k not in given.options})
+    spelt = " ".join(f"{flag(name)} {value}" for name, value in theirs.options.items())
+    if Hashing.of(settings) == theirs:
+        log.info(f"the n-grams of {path} train on, with {spelt}")
+    elif settings.ngram_lengths:
+        log.warning(f"{path} has {spelt}, so only its words' vectors are taken, and not its n-grams")
+    return settings
 
 
 def for_resume(given: Given, settings: Settings, saved: Settings, path: str) -> Settings:

@@ -12,6 +12,15 @@ WINDOW_BATCH = (8, 1)  # a CBOW window holds several rows already, and shares mo
 FULL_BATCH = (64, 1)  # every output row is fetched once a batch, so a batch is large
 PATH_RUN = 4  # only pairs with one target share a path, and a window has few
 PATH_ROOM = 32  # depths are rounded up to this, so that one kernel serves nearly every tree
+CHUNK_PAIRS = 50_000  # room for a chunk's pairs, were every token kept and every window full
+# With subwords: over all threads, since none sees another's chunk until it ends; and the least and most for one.
+UNSEEN_PAIRS, SUBWORD_PAIRS = 240_000, (8000, 120_000)
+
+
+def chunk_tokens(settings: Settings, threads: int) -> int:
+    least, most = SUBWORD_PAIRS
+    pairs = min(max(UNSEEN_PAIRS // threads, least), most) if settings.ngram_lengths else CHUNK_PAIRS
+    return max(pairs // settings.most_contexts, 16)
 
 
 def choose_plan(settings: Settings, rated: bool = False, depth: int = 0) -> Plan:
@@ -40,4 +49,5 @@ def choose_plan(settings: Settings, rated: bool = False, depth: int = 0) -> Plan
         streams=streams,
         run=run,
         path_room=-(-depth // PATH_ROOM) * PATH_ROOM,
+        subwords=bool(settings.ngram_lengths),
     )

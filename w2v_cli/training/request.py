@@ -60,7 +60,7 @@ def prepare(given: Given, corpus: Corpus) -> tuple[Request, Origins]:
         _check_names(base, run, corpus)
     if run.init:
         init = vectors_of(load(run.init))
-        settings = inheritance.for_init(given, settings, init.dim, run.init, updating=bool(base))
+        settings = inheritance.for_init(given, settings, init, run.init, updating=bool(base))
     if run.checkpoint and (resumed := _checkpoint_to_resume(run.checkpoint, run.resume)):
         settings = inheritance.for_resume(given, settings, resumed.settings, run.checkpoint)
     _check_combination(settings, run)
@@ -72,7 +72,7 @@ def prepare(given: Given, corpus: Corpus) -> tuple[Request, Origins]:
     fingerprints = {
         "--vocab": _fingerprint(sorted(set(allowed))) if allowed else "",
         "--noise-file": _fingerprint(sorted(noise_weights.items())) if noise_weights else "",
-        "--init": _fingerprint(init.words, tiles_of(init.matrix)) if init else "",
+        "--init": _init_fingerprint(init) if init else "",
         "--update": _model_fingerprint(base) if base else "",
     }
     if resumed:
@@ -158,6 +158,12 @@ def _check_combination(settings: Settings, run: RunSettings) -> None:
         "--resume needs --checkpoint FILE": run.resume and not run.checkpoint,
         "--freeze needs --init VECTORS, whose rows it keeps": settings.freeze and not run.init,
         "--center and --vectors would change the rows that --freeze keeps; drop them": settings.freeze and derived,
+        f"--subwords needs a sampled objective, which {settings.objective} is not; drop one of them": (
+            settings.ngram_lengths and not settings.traits.sampled
+        ),
+        "--freeze cannot hold words still while --subwords trains their n-grams; drop one of them": (
+            settings.ngram_lengths and settings.freeze
+        ),
         TREE_HAS_NO_OUTPUTS: tree and settings.vectors != "input",
         "--noise-file replaces --noise; drop one of them": run.noise_file and settings.noise != "file",
         "the noise is to come from a file; pass --noise-file FILE or another --noise": (
@@ -169,6 +175,11 @@ def _check_combination(settings: Settings, run: RunSettings) -> None:
     for message, present in faults.items():
         if present:
             raise W2VError(message)
+
+
+def _init_fingerprint(init: Vectors) -> str:
+    """Composing every word of a large fastText model would take minutes."""
+    return _fingerprint(init.words, tiles_of(init.first(10_000 if init.subwords else None).matrix))
 
 
 def _model_fingerprint(model: Model) -> str:

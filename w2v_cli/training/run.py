@@ -33,7 +33,7 @@ def train(source: Iterable[Any], given: Given, watch: Watcher) -> tuple[Model, d
         text = read_text(corpus, request, origins, spool, watch)
         trainee = begin(request, origins, text, spool)
         del origins
-        keeping.check_space(request, len(text.vocabulary))
+        keeping.check_space(request, trainee.weights.rows)
         review.announce(text, settings, trainee.schedule.kept_share)
         epochs = Epochs(request, trainee, spool, watch)
         if epochs.resumed_at:

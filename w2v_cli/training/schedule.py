@@ -10,10 +10,10 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.kernels.state import DYNAMIC, FIXED, HARMONIC, Windows
 from w2v_cli.kernels.train import Job
 from w2v_cli.model.vocabulary import Vocabulary
+from w2v_cli.training.planning import chunk_tokens
 
 FINAL_RATE = 1e-4  # as a share of the starting rate
 JOB_COST = 3e8  # multiply-adds in a job's scores: some tens of milliseconds, which bounds the wait for Ctrl-C
-CHUNK_PAIRS = 50_000  # room for a chunk's pairs, were every token kept and every window full
 MEASURED_PAIRS = 1_000_000  # the loss is sampled in an epoch that has more
 MOST_UNMEASURED = 16  # at least one batch in this many is measured
 LEAST_JOBS, SHORTEST_JOB = 64, 2000  # an epoch has jobs enough to shuffle and share out, unless they get this short
@@ -32,6 +32,7 @@ class Schedule:
         words: int,
         jobs: int = 0,
         counts: np.ndarray | None = None,
+        threads: int = 1,
     ) -> None:
         """The spool has `length` ids, of which `words` are not line ends.
 
@@ -63,7 +64,7 @@ class Schedule:
             partner_power=settings.partner_power,
             forward=settings.context == "forward",
             lead=0 if settings.context == "forward" else min(settings.reach, LONGEST_LEAD),
-            chunk=max(CHUNK_PAIRS // most, 16),
+            chunk=chunk_tokens(settings, threads),
         )
 
     @property

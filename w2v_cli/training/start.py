@@ -11,6 +11,7 @@ from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.model.huffman import node_uses
 from w2v_cli.model.noise import log_noise
+from w2v_cli.model.rows import tiles_of
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.trained import Checkpoint, Model, RunState
 from w2v_cli.model.vectors import Vectors
@@ -52,10 +53,15 @@ class Trainee:
         """Refuses one that has diverged. Its matrices are views, so it is whole only while no job is in hand."""
         weights, text = self.weights, self.text
         self.guard.check_weights(min(len(self.state.losses) + 1, self.settings.epochs))
+        inputs, own_rows, subwords = weights.inputs, None, None
+        if ngrams := weights.ngrams:
+            inputs, own_rows = ngrams.compose(weights.matrices.ngrams, inputs), inputs
+            subwords = ngrams.subwords(weights.matrices.ngrams)
         return Model(
-            self.settings, text.vocabulary, text.rare, weights.inputs, weights.outputs, weights.biases, self.log_noise,
+            self.settings, text.vocabulary, text.rare, inputs, weights.outputs, weights.biases, self.log_noise,
             weights.trained, self.tokens, self.earlier_losses + self.state.losses,
-            Checkpoint(self.state, weights.bias_column, weights.frozen, self.rates) if checkpoint else None,
+            Checkpoint(self.state, weights.bias_column, weights.frozen, self.rates, own_rows) if checkpoint else None,
+            subwords,
         )  # fmt: skip
 
 
@@ -65,16 +71,19 @@ def begin(request: Request, origins: Origins, text: Text, spool: Spool) -> Train
     rated = settings.row_rates or settings.freeze or bool(base and settings.inertia)
     weights = Weights(settings, vocabulary, noise, request.run.threads or usable_cpus(), text.counts, rated)
     jobs = saved.checkpoint.state.jobs if saved and saved.checkpoint else 0
-    schedule = Schedule(settings, vocabulary, len(spool), len(spool) - spool.lines, jobs, text.counts)
+    schedule = Schedule(settings, vocabulary, len(spool), len(spool) - spool.lines, jobs, text.counts, weights.threads)
     if saved and saved.checkpoint:
         state = saved.checkpoint.state
         _take_model(weights, saved, np.arange(len(vocabulary)))
         weights.bias_column[:], weights.frozen[:] = saved.checkpoint.bias_column, saved.checkpoint.frozen
+        if saved.checkpoint.own_rows is not None:
+            weights.inputs[:] = saved.checkpoint.own_rows
         earlier = saved.losses[: len(saved.losses) - len(state.losses)]
         return Trainee(settings, text, noise, weights, schedule, saved.checkpoint.rates, state, saved.tokens, earlier)
 
     state = RunState(origins.fingerprints | text.fingerprints, schedule.jobs)
-    _randomise(weights.inputs, settings)
+    _randomise(settings, weights.inputs, weights.matrices.ngrams)
+    given = np.zeros(len(vocabulary), bool)  # the words whose vectors come from elsewhere
     if settings.traits.bias:
         weights.bias_column[:] = np.log(vocabulary.stream_frequencies(settings.sample)) - weights.log_q
     rates = rates_by_use(settings, vocabulary.stream_frequencies(settings.sample))
@@ -83,10 +92,13 @@ def begin(request: Request, origins: Origins, text: Text, spool: Spool) -> Train
         rates[text.base_rows] *= rates_by_age(settings, seen, text.tokens / base.tokens)
         _take_model(weights, base, text.base_rows)
         weights.bias_column[text.base_rows] = base.biases - weights.log_q[text.base_rows]
+        given[text.base_rows] = True
         state.new_words = len(vocabulary) - len(text.base_rows)
         log.info(f"{state.new_words:,} new words join the {len(text.base_rows):,} of {request.run.update}")
     if origins.init:
-        state.init_overlap = _take_vectors(weights, vocabulary.words, origins.init, request)
+        state.init_overlap = _take_vectors(weights, vocabulary.words, origins.init, request, given)
+    if weights.ngrams and given.any():
+        weights.ngrams.to_own_rows(weights.matrices.ngrams, weights.inputs, given)
     tokens, earlier = (base.tokens, base.losses) if base else (0, [])
     return Trainee(
         settings, text, noise, weights, schedule, rates.astype(np.float32), state, tokens + text.tokens, earlier
@@ -100,26 +112,30 @@ def _take_model(weights: Weights, model: Model, rows: np.ndarray) -> None:
     for part, tile in model.tiles("outputs"):
         weights.outputs[rows[part]] = tile
     weights.trained[rows] = model.trained
+    if weights.ngrams and model.subwords:
+        weights.ngrams.take(weights.matrices.ngrams, model.subwords)
 
 
-def _randomise(inputs: np.ndarray, settings: Settings) -> None:
-    random, dim = np.random.default_rng(settings.seed), settings.dim
-    step = max(1, (1 << 16) // dim)
-    for start in range(0, len(inputs), step):
-        rows = inputs[start : start + step]
-        np.multiply(
-            random.random(rows.shape, np.float32) - 0.5, 2 * INITIAL_SCALES[settings.architecture] / dim, out=rows
-        )
+def _randomise(settings: Settings, *matrices: np.ndarray) -> None:
+    random, scale = np.random.default_rng(settings.seed), 2 * INITIAL_SCALES[settings.architecture] / settings.dim
+    for matrix in matrices:
+        for _, rows in tiles_of(matrix):
+            np.multiply(random.random(rows.shape, np.float32) - 0.5, scale, out=rows)
 
 
-def _take_vectors(weights: Weights, words: list[str], vectors: Vectors, request: Request) -> int:
-    """Returns how many of the words had one."""
+def _take_vectors(weights: Weights, words: list[str], vectors: Vectors, request: Request, given: np.ndarray) -> int:
+    """Flags the words in `given`, and returns how many had a vector."""
     fold, freeze, path = Tokenizer.of(request.settings).fold, request.settings.freeze, request.run.init
     index = {fold(word): row for row, word in reversed(list(enumerate(vectors.words)))} | vectors.index
     found = np.array([index.get(word, -1) for word in words])
     rows = np.flatnonzero(found >= 0)
     if not len(rows):
         raise W2VError(f"{path} shares no word with the vocabulary; check its language, case and --tokenize")
-    weights.inputs[rows], weights.frozen[rows], weights.trained[rows] = vectors.matrix[found[rows]], freeze, True
+    weights.inputs[rows], weights.frozen[rows] = vectors.rows(found[rows]), freeze
+    weights.trained[rows] = given[rows] = True
+    if weights.ngrams and vectors.subwords and vectors.subwords.hashing == weights.ngrams.hashing:
+        weights.ngrams.take(weights.matrices.ngrams, vectors.subwords)
+    elif weights.ngrams and not request.run.update:
+        weights.ngrams.imitate(weights.matrices.ngrams, weights.inputs, given)
     log.info(f"{len(rows):,} of {len(found):,} words start from {path}" + " and stay frozen" * freeze)
     return len(rows)

@@ -10,8 +10,10 @@ from w2v_cli.kernels.state import Network, aligned_zeros
 from w2v_cli.kernels.train import merge_rows
 from w2v_cli.model.huffman import huffman_tree, path_table
 from w2v_cli.model.rows import Rows
+from w2v_cli.model.subwords import Hashing
 from w2v_cli.model.vocabulary import Vocabulary
-from w2v_cli.training.planning import choose_plan
+from w2v_cli.training.ngrams import Ngrams
+from w2v_cli.training.planning import choose_plan, chunk_tokens
 
 MAX_HOT_ROWS = 256
 # A word gets private rows only if it is trained this often, so that it settles although merging slows it.
@@ -21,19 +23,25 @@ MERGED_CHANGES = 1.4  # how many threads' worth a merge lets through
 
 
 class Matrices:
-    """Two matrices in one block. Each has `height` rows: the shared ones, and then each thread's copies."""
+    """Two matrices in one block. Each has `height` rows: the shared ones, and then each thread's own.
 
-    def __init__(self, plan: Plan, rows: Rows, copies: int) -> None:
+    The rows of any n-grams come after them.
+    """
+
+    def __init__(self, plan: Plan, rows: Rows, private: int) -> None:
         self.shared = max(rows.inputs, rows.outputs)
-        self.height = self.shared + copies
+        self.height = self.shared + private
+        paired, ngrams = 2 * self.height, f" and {rows.ngrams:,} n-grams" * bool(rows.ngrams)
         require_memory(
-            4 * self.height * plan.pitch,
-            f"a model of {rows.inputs:,} words by {plan.dim:,} dimensions",
-            "lower --dim, or shrink the vocabulary with --min-count or --max-vocab",
+            4 * (paired + rows.ngrams) * plan.stride,
+            f"a model of {rows.inputs:,} words{ngrams} by {plan.dim:,} dimensions",
+            f"lower --dim{' or --buckets' * bool(ngrams)}, or shrink the vocabulary with --min-count or --max-vocab",
         )
-        self.flat = aligned_zeros(2 * self.height * plan.stride)
-        self.inputs, self.outputs = self.flat.reshape(self.height, 2, plan.stride).swapaxes(0, 1)
-        self.rates = np.ones((self.height, 2), np.float32).T
+        self.flat = aligned_zeros((paired + rows.ngrams) * plan.stride)
+        self.all_rows, self.all_rates = self.flat.reshape(-1, plan.stride), np.ones(paired + rows.ngrams, np.float32)
+        self.inputs, self.outputs = self.all_rows[:paired].reshape(self.height, 2, plan.stride).swapaxes(0, 1)
+        self.rates = self.all_rates[:paired].reshape(self.height, 2).T
+        self.ngrams, self.ngram_rates = self.all_rows[paired:, : plan.dim], self.all_rates[paired:]
         self.biases, self.self_offsets = np.zeros((2, self.height), np.float32)
 
 
@@ -56,11 +64,9 @@ class Weights:
         counts = vocabulary.counts if counts is None else counts
         self.paths = path_table(huffman_tree(vocabulary.counts)) if settings.traits.tree else np.zeros((0, 1), np.int32)
         self.depth = self.paths.shape[1] - 1
-        self.plan, self.threads, self.rows = (
-            choose_plan(settings, rated, self.depth),
-            threads,
-            Rows.of(settings, len(vocabulary)),
-        )
+        self.plan, self.threads = choose_plan(settings, rated, self.depth), threads
+        self.ngrams = Ngrams(hashing, vocabulary.packed) if (hashing := Hashing.of(settings)) else None
+        self.rows = Rows.of(settings, len(vocabulary), len(self.ngrams.buckets) if self.ngrams else 0)
         self.log_q = (
             log_noise + np.log(settings.negative) if settings.traits.subtracts_log_q else np.zeros(len(log_noise))
         )
@@ -68,7 +74,10 @@ class Weights:
         visits = counts * vocabulary.keep_probabilities(settings.sample) * settings.epochs * self.share
         self.hot = int(np.argmin(np.append(visits[:MAX_HOT_ROWS] >= HOT_OCCURRENCES, False))) if threads > 1 else 0
 
-        self.matrices = matrices = Matrices(self.plan, self.rows, threads * self.hot)
+        table = min(len(vocabulary), chunk_tokens(settings, threads) + 2 * settings.reach) if self.ngrams else 0
+        self.private_rows = self.hot + table  # of each thread
+
+        self.matrices = matrices = Matrices(self.plan, self.rows, threads * self.private_rows)
         # A model's two matrices have one shape, so a tree's ends in a row of zeros.
         self.inputs, self.outputs = (
             side[: matrices.shared, : settings.dim] for side in (matrices.inputs, matrices.outputs)
@@ -80,10 +89,13 @@ class Weights:
 
         noise, kind = np.exp(log_noise), self.plan.columns
         draws = 1 if self.plan.softmax or kind == EVERY_WORD else settings.negative
+        pieces = (
+            self.ngrams.pieces(2 * matrices.height) if self.ngrams else (np.zeros(0, np.int64), np.zeros(0, np.int32))
+        )
         self.network = Network(
             weights=matrices.flat,
             outputs=matrices.flat[self.plan.stride :],
-            rates=matrices.rates.T.reshape(-1),
+            rates=matrices.all_rates,
             biases=matrices.biases,
             self_offsets=matrices.self_offsets,
             self_noise=settings.mirrors,
@@ -99,6 +111,9 @@ class Weights:
                 TREE_PATH: self.plan.batch,
             }[kind],
             column_load=1.0 if kind == TREE_PATH else draws * float(np.sqrt(np.square(noise).sum())),
+            piece_starts=pieces[0],
+            pieces=pieces[1],
+            rivals=threads,
             hot=self.hot,
         )
 
@@ -106,6 +121,8 @@ class Weights:
         """Call it once the frozen rows are known."""
         self.matrices.rates[0, : len(inputs)] = np.where(self.frozen, 0, inputs)
         self.matrices.rates[1, : len(outputs)] = outputs
+        if self.ngrams and self.plan.rated:
+            self.matrices.ngram_rates[:] = self.ngrams.slowest(inputs)
 
     @property
     def biases(self) -> np.ndarray:
@@ -117,13 +134,14 @@ class HotRows:
 
     def __init__(self, weights: Weights, thread: int) -> None:
         matrices, hot = weights.matrices, weights.hot
-        private = matrices.shared + thread * hot
+        private = matrices.shared + thread * weights.private_rows
         self.network = weights.network._replace(private=private)
         matrices.rates[:, private : private + hot] = matrices.rates[:, :hot]
         matrices.self_offsets[private : private + hot] = matrices.self_offsets[:hot]
         shares = np.where(matrices.rates[:, :hot], np.float32(weights.share), np.float32(0))
+        shares[0] *= not weights.ngrams  # inputs are then trained in the thread's table
         # Each is a table whose first rows are the shared ones, with a share for each of those.
-        tables = [(matrices.flat.reshape(2 * matrices.height, -1), 2, shares.T.reshape(-1))]
+        tables = [(matrices.all_rows, 2, shares.T.reshape(-1))]
         tables += [(matrices.biases.reshape(-1, 1), 1, shares[1].copy())] * weights.plan.bias
         self._merges = []
         for table, per_word, share in tables if hot else ():

@@ -1,0 +1,193 @@
+"""fastText's `.bin`: its settings, its dictionary, then a row for each word and bucket, and the output matrix."""
+
+import functools
+import itertools
+import logging
+import mmap
+import re
+import struct
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from w2v_cli.config.options import LONGEST_NGRAM
+from w2v_cli.config.settings import Settings, checked
+from w2v_cli.errors import W2VError
+from w2v_cli.files.machine import require_memory
+from w2v_cli.files.sources import Source
+from w2v_cli.model.noise import log_noise
+from w2v_cli.model.rows import Tiles, tile_slices
+from w2v_cli.model.subwords import Composed, Hashing, NgramRows, Subwords
+from w2v_cli.model.trained import Model, Side
+from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.vocabulary import PackedWords, Vocabulary
+
+log = logging.getLogger(__name__)
+MAGIC = (793712314).to_bytes(4, "little")
+NOISE_POWER = 0.5
+_VERSION = 12
+_CBOW, _SKIPGRAM, _SUPERVISED = 1, 2, 3
+_NEGATIVE_SAMPLING, _SOFTMAX = 2, 3
+_HEADER, _MATRIX = struct.Struct("<4s13id3i2q"), struct.Struct("<?2q")  # the latter: whether quantised, and its shape
+_ENTRY = re.compile(rb"([^\0]{1,65535})\0(.{8})[\0\1]|", re.DOTALL)  # word, count, and whether it is a label
+
+
+class _Header(NamedTuple):
+    magic: bytes
+    version: int
+    dim: int
+    window: int
+    epochs: int
+    min_count: int
+    negative: int
+    word_ngrams: int
+    loss: int
+    model: int
+    buckets: int
+    shortest: int
+    longest: int
+    rate_updates: int
+    sample: float
+    entries: int
+    words: int
+    labels: int
+    tokens: int
+    pruned: int
+
+
+class FastTextModel(Model):
+    """One trained by negative sampling, which is our `neg`. Its word vectors are composed as they are asked for."""
+
+    def __init__(self, header: _Header, vocabulary: Vocabulary, vectors: Vectors, outputs: np.ndarray) -> None:
+        options = {name: getattr(header, name) for name in ("dim", "window", "epochs", "negative", "sample")}
+        options |= {"architecture": "cbow" if header.model == _CBOW else "skipgram", "noise_power": NOISE_POWER}
+        options |= {"min_count": max(header.min_count, 1)} | (
+            vectors.subwords.hashing.options if vectors.subwords else {}
+        )
+        self.settings, self.vocabulary, self.subwords = Settings(**checked(options)), vocabulary, vectors.subwords
+        self.rare = Vocabulary(PackedWords.of([]), np.zeros(0, np.int64))
+        self.biases, self.trained = np.zeros(len(vectors), np.float32), np.ones(len(vectors), bool)
+        self.log_noise, self.tokens, self.losses = log_noise(vocabulary, self.settings), header.tokens, []
+        self.size, self.dim, self._vectors, self._outputs = len(vectors), header.dim, vectors, outputs
+
+    def plain_vectors(self) -> Vectors:
+        return self._vectors
+
+    def tiles(self, side: Side) -> Tiles:
+        rows = self._vectors.rows if side == "inputs" else self._outputs.__getitem__
+        return ((part, rows(np.arange(part.start, part.stop))) for part in tile_slices(self.size, self.dim))
+
+    @functools.cached_property
+    def inputs(self) -> np.ndarray:  # type: ignore[override]
+        return self._vectors.matrix
+
+    @functools.cached_property
+    def outputs(self) -> np.ndarray:  # type: ignore[override]
+        require_memory(self._outputs.nbytes, "the output matrix", "use a machine with more")
+        return self._outputs.astype(np.float32)  # the file does not align it
+
+
+def open_fasttext(source: Source) -> FastTextModel | Vectors:
+    with source.own_file(MAGIC) as file:
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    try:
+        return _parse(source.name, data)
+    except (struct.error, ValueError) as error:
+        cause = "it is cut off" if isinstance(error, struct.error) else error
+        raise W2VError(f"{source.name} is a damaged fastText model: {cause}; fetch or write it again") from None
+
+
+def _parse(name: str, data: mmap.mmap) -> FastTextModel | Vectors:
+    header = _Header(*_HEADER.unpack_from(data))
+    if header.version not in (11, _VERSION):
+        raise W2VError(f"{name} is a fastText model of version {header.version}, not 11 or 12; use its .vec file")
+    if not (0 < header.words == header.entries - header.labels <= header.entries < len(data) // 10 and header.dim > 0):
+        raise ValueError("its header is impossible, or it is cut off")
+    words, counts, at = _dictionary(data, header)
+    if header.pruned >= 0 or _MATRIX.unpack_from(data, at)[0]:
+        raise W2VError(
+            f"{name} is a quantised fastText model (.ftz), which w2v cannot read; use the .bin that it came from"
+        )
+    inputs, at = _matrix(data, at, header.words + max(header.buckets, 0), header.dim)
+    supervised = header.model == _SUPERVISED
+    outputs, at = _matrix(data, at, header.labels if supervised else header.words, header.dim)
+    if supervised:
+        log.info(f"{name} is a supervised fastText model; taking its word vectors, and not its labels")
+
+    shortest, longest = max(header.shortest, 1), 0 if supervised and header.version == 11 else header.longest
+    if longest > LONGEST_NGRAM:
+        raise W2VError(
+            f"{name} has n-grams of up to {longest:,} characters, over the limit of {LONGEST_NGRAM}; use its .vec file"
+        )
+    subwords, rows = None, NgramRows(inputs[header.words :])
+    if shortest <= longest and header.buckets > 0:
+        subwords = Subwords(Hashing(shortest, longest, header.buckets), lambda: rows)
+    texts = [word.decode(errors="backslashreplace") for word in words]  # published models have a few broken words
+    composed = Composed(name, PackedWords.of_bytes(words), inputs[: header.words], subwords)
+    vectors = Vectors(texts, composed, subwords=subwords)
+    if supervised or header.loss != _NEGATIVE_SAMPLING or header.negative < 1:
+        return vectors
+    if (counts <= 0).any() or (np.diff(counts) > 0).any():  # gensim's, after it has added words
+        return vectors
+    return FastTextModel(header, Vocabulary(PackedWords.of(texts), counts), vectors, outputs)
+
+
+def _dictionary(data: mmap.mmap, header: _Header) -> tuple[list[bytes], np.ndarray, int]:
+    """The words, their counts, and where it ends."""
+    words, counts, end = list[bytes](), bytearray(), 0
+    for entry in itertools.islice(_ENTRY.finditer(data, _HEADER.size), header.entries):  # type: ignore[call-overload]
+        if not entry[0] or b"\n" in entry[1]:
+            raise ValueError(f"entry {len(words) + 1:,} of its dictionary is no word, or it is cut off")
+        words.append(entry[1])
+        counts += entry[2]
+        end = entry.end()
+    return words[: header.words], np.frombuffer(counts, "<i8")[: header.words].astype(np.int64), end
+
+
+def _matrix(data: mmap.mmap, at: int, rows: int, dim: int) -> tuple[np.ndarray, int]:
+    _, *shape = _MATRIX.unpack_from(data, at)
+    end = at + _MATRIX.size + 4 * rows * dim
+    if shape != [rows, dim] or end > len(data):
+        raise ValueError("it is cut off" if shape == [rows, dim] else "a matrix disagrees with its header")
+    return np.frombuffer(data, "<f4", rows * dim, at + _MATRIX.size).reshape(rows, dim), end
+
+
+def write_fasttext(stream: BinaryIO, words: list[str], vectors: Vectors, model: Model | None) -> None:
+    """The words' own rows are chosen so that fastText's means are `vectors`, however those were derived."""
+    subwords, dim, size = vectors.subwords, vectors.dim, len(words)
+    hashing = subwords.hashing if subwords else Hashing(0, 0, 0)
+    settings = model.settings if model else Settings()
+    counts = model.vocabulary.counts if model else np.arange(size, 0, -1)
+    # Only a model that is fastText's in every way claims its loss, or a reader would trust the wrong probabilities.
+    facts = settings.objective, settings.noise, settings.noise_power, settings.vectors, settings.center
+    loss = _NEGATIVE_SAMPLING if model and facts == ("neg", "unigram", NOISE_POWER, "input", False) else _SOFTMAX
+    header = _Header(
+        MAGIC, _VERSION, dim, settings.window, settings.epochs, min(settings.min_count, 2**31 - 1), settings.negative,
+        1, loss, _CBOW if settings.architecture == "cbow" else _SKIPGRAM, hashing.buckets, hashing.shortest,
+        hashing.longest, 100, settings.sample, size, size, 0, model.tokens if model else int(counts.sum()), -1,
+    )  # fmt: skip
+    stream.write(_HEADER.pack(*header))
+    stream.writelines(
+        word.encode() + struct.pack("<xqx", count) for word, count in zip(words, counts.tolist(), strict=True)
+    )
+
+    def put(rows: np.ndarray) -> None:
+        stream.write(np.ascontiguousarray(rows, "<f4").data)
+
+    stream.write(_MATRIX.pack(False, size + hashing.buckets, dim))
+    for part in tile_slices(size, dim):
+        rows = vectors.rows(np.arange(part.start, part.stop))
+        put(subwords.own_rows(PackedWords.of(words[part]), rows) if subwords else rows)
+    for part in tile_slices(hashing.buckets, dim):
+        assert subwords
+        stored, rows = subwords.rows(), np.zeros((part.stop - part.start, dim), np.float32)
+        found = stored.find(np.arange(part.start, part.stop, dtype=np.int32))
+        rows[found >= 0] = stored.matrix[found[found >= 0]]
+        put(rows - subwords.offset)
+    stream.write(_MATRIX.pack(False, size, dim))
+    if model and not settings.traits.tree:
+        for _, tile in model.tiles("outputs"):
+            put(tile)
+    else:
+        for part in tile_slices(size, dim):
+            put(np.zeros((part.stop - part.start, dim)))
