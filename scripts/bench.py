@@ -81,7 +81,7 @@ def contestants(args: argparse.Namespace) -> dict[str, Command]:
         options = dict(
             input=args.corpus, output="vectors", dim=args.dim, ws=args.window, neg=args.negative, t=args.sample,
             loss="hs" if tree else "ns", minCount=args.min_count, epoch=args.epochs, thread=args.threads, seed=seed,
-            minn=0, maxn=0,
+            minn=args.subwords.split("-")[0] if args.subwords else 0, maxn=(args.subwords or "0").split("-")[-1],
         )  # fmt: skip
         return ["fasttext", args.architecture, *flags("-", options)]  # at its own rate, as it scales steps differently
 
@@ -94,6 +94,7 @@ def contestants(args: argparse.Namespace) -> dict[str, Command]:
         return lambda _: [os.path.abspath(shutil.which(path) or path), *flags("-", options)]
 
     workload = flags("--", {name: getattr(args, name) for name in (*WORKLOAD, "architecture", "objective")})
+    workload += ["--subwords", args.subwords] if args.subwords else []
     variants = {"w2v": workload} | {f"w2v {name}": workload + shlex.split(extra) for name, extra in args.also}
     return (
         {name: ours(*options) for name, options in variants.items()}
@@ -194,6 +195,7 @@ def main() -> None:
         )
     parser.add_argument("--architecture", choices=["skipgram", "cbow"], default="skipgram")
     parser.add_argument("--objective", choices=["neg", "hierarchical-softmax"], default="neg")
+    parser.add_argument("--subwords", metavar="MIN-MAX", help="for w2v and fastText")
     many: dict[str, Any] = {"action": "append", "default": []}
     parser.add_argument("--peer", type=named, metavar="NAME=PATH", help="a program with word2vec.c's flags", **many)
     parser.add_argument("--also", type=named, metavar="NAME=FLAGS", help="w2v with further flags", **many)

@@ -52,8 +52,8 @@ class _Display:
         self.on_terminal, self.last_line, self.last_tenth = sys.stderr.isatty(), 0.0, 0
 
     def __call__(self, progress: Progress) -> None:
-        reading, fraction = progress.stage == "reading", progress.fraction
-        title = "reading" if reading else f"epoch {progress.epoch}/{progress.epochs}"
+        reading, fraction = progress.stage != "training", progress.fraction
+        title = progress.stage if reading else f"epoch {progress.epoch}/{progress.epochs}"
         if progress.finished:
             tenth = 10 * progress.epoch // progress.epochs if progress.epochs else 0
             if fraction == 1:
@@ -94,6 +94,8 @@ def _figures(progress: Progress) -> str:
 
 
 def _score(score: Mapping[str, Any]) -> str:
+    if "macro_f1" in score:
+        return f"{score['file']} micro-F1 {score['micro_f1']:.4f} macro-F1 {score['macro_f1']:.4f}"
     for field in {"accuracy", "hit_rate"} & score.keys():
         share = f"{score[field]:.2%} of {score['answered']:,}" if score["answered"] else "undefined: nothing answered"
         popular = f" (popularity {score['baselines']['popularity'][field]:.2%})" if "baselines" in score else ""

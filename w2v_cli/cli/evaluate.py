@@ -1,4 +1,4 @@
-"""`w2v eval`: analogies, similarity and likelihood. Items have a file of their own."""
+"""`w2v eval`: analogies, similarity and likelihood. Items and labels have files of their own."""
 
 import json
 import logging
@@ -11,6 +11,7 @@ import click
 from w2v_cli.cli import options
 from w2v_cli.cli.asking import print_table
 from w2v_cli.cli.evaluate_items import items
+from w2v_cli.cli.evaluate_labels import labels
 from w2v_cli.config.settings import DEFAULT_MODEL, checked, flag, records
 from w2v_cli.errors import W2VError
 
@@ -24,7 +25,7 @@ _keep_case = click.option("--keep-case", is_flag=True, help="Match words exactly
 
 @click.group("eval")
 def evaluate() -> None:
-    """Score a model on analogies, word pairs, held-out text or held-out items.
+    """Score a model on analogies, word pairs, held-out text or items, or node labels.
 
     \b
     Example:
@@ -205,6 +206,7 @@ def likelihood(model: str, text: Sequence[str], positions: int, as_json: bool, *
 
 
 evaluate.add_command(items)
+evaluate.add_command(labels)
 
 
 def _note_guesses(result: dict[str, Any], what: str) -> None:

@@ -26,6 +26,7 @@ from w2v_cli.cli import (
     recommend,
     train,
     vocab,
+    walks,
 )
 from w2v_cli.errors import W2VError
 from w2v_cli.files.pipes import reader_left
@@ -86,7 +87,7 @@ def cli() -> None:
 for _command in (
     train.train, queries.similar, queries.analogy, queries.similarity, predict.predict, recommend.recommend,
     embed.embed, evaluate.evaluate, info.info, convert.convert, plot.plot, vocab.vocab, phrases.phrases,
-    presets.presets,
+    walks.walks, presets.presets,
 ):  # fmt: skip
     cli.add_command(_command)
 

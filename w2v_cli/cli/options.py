@@ -22,7 +22,6 @@ FILE = click.Path(allow_dash=True, readable=False)  # for shell completion; the 
 COUNT = click.IntRange(1, 2**31 - 1)
 LAYOUT = ("separator", "column", "item", "group", "order", "gap")  # how a corpus's files become lines of tokens
 READING = (*TOKENIZING, "encoding", "encoding_errors", "count_memory", "threads", "quiet")
-_DECAY = Option("float", None, "", 1e-6, 1)
 _TYPES = {"int": int, "float": float, "path": FILE, "paths": FILE}
 _METAVARS = {
     "int": "N",
@@ -71,6 +70,11 @@ def _checker(option: Option, spelling: str) -> Callable[..., Any]:
     return lambda _, __, value: None if value in (None, ()) else option.checked(spelling, value)
 
 
+def within(spelling: str, low: float, high: float) -> Callable[..., Any]:
+    """Unlike click's ranges, it refuses NaN."""
+    return _checker(Option("float", None, "", low, high), spelling)
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
 how_many = click.option("-n", type=COUNT, metavar="N", default=10, show_default=True, help="Answers for each query.")
 method = click.option(
@@ -93,7 +97,7 @@ basket_rules = together(
     click.option("--last", type=COUNT, metavar="N", help="Look at, and leave out, only the last N items."),
     click.option("--repeats", is_flag=True, help="Let the given items be recommended again."),
     click.option(
-        "--decay", type=float, metavar="X", callback=_checker(_DECAY, "--decay"),
+        "--decay", type=float, metavar="X", callback=within("--decay", 1e-6, 1),
         help="The weight of each item against the next.  [default: 0.4 for a model of sequences, otherwise 1]",
     ),
 )  # fmt: skip

@@ -24,7 +24,9 @@ DEFAULT_OUTPUTS = {
 FORMATS = tuple(DEFAULT_OUTPUTS)
 DEFAULT_RESTRICT = 300_000  # words that an evaluation looks at
 DEFAULT_RECOMMENDATIONS = 20  # in an evaluation
+DEFAULT_SPLITS, DEFAULT_TRAIN_SHARE = 5, 0.5  # of labelled nodes
 LINE_REACH, LINE_CONTEXTS = 1000, 64  # bounds on the cost of a long line in --window-mode line
+_AS_FOR_GRAPHS = "[default: see `w2v presets graph`]"
 DEFAULT_RATES = {"skipgram": 0.05, "cbow": 0.05}
 
 
@@ -66,7 +68,9 @@ class Settings:
         "Starting learning rate.  [default: {skipgram} for skipgram, {cbow} for cbow]".format(**DEFAULT_RATES),
         1e-12,
     )
-    row_rates: bool = option(False, "bool", "Give rare words a higher rate than common ones.")
+    row_rates: bool = option(
+        False, "bool", "Give rare words a higher rate than common ones.  [default: with --subwords]"
+    )
     inertia: float = option(
         3.0, "float", "How firmly --update holds the rows that have seen much; 0 trains all alike.", 0, 10**6
     )
@@ -87,6 +91,13 @@ class Settings:
     )  # fmt: skip
     lowercase: bool = option(False, "bool", "Fold text to lower case.")
     freeze: bool = option(False, "bool", "Leave the vectors taken from --init unchanged.")
+    walks: int | None = option(None, "int", f"Walks from each node.  {_AS_FOR_GRAPHS}", 1, 1_000_000)
+    walk_length: int | None = option(None, "int", f"Nodes in a walk.  {_AS_FOR_GRAPHS}", 2, 100_000)
+    p: float | None = option(None, "float", f"A step back has its weight divided by this.  {_AS_FOR_GRAPHS}", 1e-9, 1e9)
+    q: float | None = option(
+        None, "float", f"So has a step away from the previous node's neighbours.  {_AS_FOR_GRAPHS}", 1e-9, 1e9
+    )
+    directed: bool = option(False, "bool", "Walk each edge only from its first node to its second.")
 
     @property
     def rate(self) -> float:
@@ -148,6 +159,11 @@ class RunSettings:
     group: str | None = option(None, "name", "Events that share this column, such as a basket or user, make a line.")
     order: str | None = option(None, "name", "Sort each group's events by this column.  [default: as they come]")
     gap: str | None = option(None, "duration", "Start a new line after a longer pause than this in --order.")
+    graph: bool = option(False, "bool", "The corpus is an edge list: walk it, and start from the graph preset.")
+    header: bool | None = option(None, "bool", "Whether the first row names the columns.  [default: as it looks]")
+    source: str | None = option(None, "name", "The column of a table that each edge starts from.")
+    target: str | None = option(None, "name", "The column that each edge leads to.")
+    weight: str | None = option(None, "name", "The column of the edges' weights.")
     encoding: str = option("utf-8", "codec", "Encoding of the text.")
     encoding_errors: str = option(
         "strict", "choice", "Stop at bytes that do not decode, or replace them.", choices=("strict", "replace")
@@ -160,10 +176,13 @@ class RunSettings:
     update: str | None = option(None, "path", "Add the corpus to this model, keeping its settings.")
     init: str | None = option(None, "path", "Start from the vectors in this file.")
     eval: tuple[str, ...] = option(
-        (), "paths", "Analogies, word pairs or held-out items to score after each epoch; repeatable."
+        (), "paths", "Analogies, word pairs, held-out items or node labels to score as it trains; repeatable."
     )
     eval_kind: str | None = option(
-        None, "choice", "What the --eval files hold.  [default: as each looks]", choices=("analogies", "pairs", "items")
+        None,
+        "choice",
+        "What the --eval files hold.  [default: as each looks]",
+        choices=("analogies", "pairs", "items", "labels"),
     )
     score_column: str | None = option(
         None, "name", "The column of a word-pair file's scores: its name, or number from 1."
@@ -175,6 +194,8 @@ class RunSettings:
 MODEL_OPTIONS, RUN_OPTIONS = options_of(Settings), options_of(RunSettings)
 OPTIONS = MODEL_OPTIONS | RUN_OPTIONS
 TOKENIZING = ("tokenize", "lowercase", "keep_inside", "normalize_text")  # what queries need to find a model's words
+WITH_SUBWORDS = {"row_rates": True}  # defaults
+WALKING = ("walks", "walk_length", "p", "q", "directed")
 # How a model of format version 1 was trained, where today's default is another rule.
 VERSION_1_RULES = {"inertia": 0.0, "self_noise": 0.0}
 

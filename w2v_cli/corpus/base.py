@@ -12,13 +12,18 @@ TABLE_FLAGS = "pass --column NAME for a column of text or of lists, or --item NA
 Blocks = Generator[str, None, None]
 
 
-class Corpus(abc.ABC):
+class Input:
+    """What a run learns from: a corpus or a graph."""
+
     name = "the corpus"
     paths: Sequence[str] = ()
     folders: Sequence[str] = ()
+    skipped_rows = 0  # of a table, for an empty cell
+
+
+class Corpus(Input, abc.ABC):
     size = position = 0  # how much there is to read, where that is known, and how much has been read
     itemised = False  # whether tokens come whole, parted by ITEM_END; settled by the call of `blocks`
-    skipped_rows = 0  # of a table, for an empty cell
 
     @abc.abstractmethod
     def blocks(self, tokenizer: Tokenizer) -> Blocks:

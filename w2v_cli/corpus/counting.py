@@ -1,4 +1,4 @@
-"""The one pass over a corpus's text: tokenise, count, and spool ids."""
+"""The one pass over a corpus's text, or a graph's walks: count the tokens, and spool their ids."""
 
 import contextlib
 import functools
@@ -16,6 +16,8 @@ from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.base import BLOCK, Corpus
+from w2v_cli.corpus.graphs.lists import EdgeList
+from w2v_cli.corpus.graphs.walking import Walks
 from w2v_cli.corpus.looks import SEGMENTING, diagnose
 from w2v_cli.corpus.sample import Sample
 from w2v_cli.corpus.spool import Spool
@@ -44,6 +46,7 @@ class Census:
     skipped_rows: int = 0  # of a table, for an empty cell
     fingerprint: str = ""
     exact: bool = True  # false once the tally has had to forget tokens
+    walking_seconds: float = 0.0
     looks: str = ""  # what it looks like and what to do, if that is not plain text
 
     def advice(self, usual: str) -> str:
@@ -99,6 +102,24 @@ def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Sp
         raise W2VError(f"{corpus.name} is empty: it holds no tokens; {census.advice(fix)}")
     if settings.lowercase:
         census.tally, census.folded = _lowercased(tally)
+    return census
+
+
+def count_walks(edges: EdgeList, settings: Settings, spool: Spool, watch: Watcher) -> Census:
+    """The walks go straight to the spool, and are never text."""
+    walks, started, done = Walks(edges, settings), time.monotonic(), 0
+    census, names = Census(edges.name, Tally()), PackedWords.of(walks.graph.names)
+    census.tally.add_counts(names, np.zeros(len(names), np.int64))
+    spool.require_room(walks.count * (2 if settings.directed else settings.walk_length or 0))
+    checksum = zlib.crc32(names.data.data, zlib.crc32(names.offsets.data))
+    for ids in walks.blocks():
+        np.add.at(census.tally.counts, ids, 1)
+        spool.append(ids)
+        checksum, done = zlib.crc32(ids.data, checksum), int(census.tally.counts[NEWLINE_ID])
+        census.tokens = len(spool) - done
+        watch(Progress("walking", done / walks.count, census.tokens, time.monotonic() - started))
+    watch(Progress("walking", 1.0, census.tokens, time.monotonic() - started, finished=True))
+    census.fingerprint, census.walking_seconds = f"{len(spool)}:{checksum:08x}", time.monotonic() - started
     return census
 
 

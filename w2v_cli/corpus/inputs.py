@@ -8,13 +8,49 @@ from typing import Any
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.corpus.base import TABLE_FLAGS, Corpus
+from w2v_cli.corpus.graphs.lists import EdgeList
 from w2v_cli.corpus.lists import ListCorpus
 from w2v_cli.corpus.text import FileCorpus
 from w2v_cli.errors import W2VError
 
 
+def open_input(source: Iterable[Any], run: RunSettings) -> Corpus | EdgeList:
+    """What to train on."""
+    if not run.graph:
+        if run.source is not None or run.target is not None or run.weight is not None:
+            raise W2VError("--source, --target and --weight name the columns of an edge list; add --graph")
+        return open_corpus(source, run)
+    return open_graph(source, run)
+
+
+def open_graph(source: Iterable[Any], run: RunSettings) -> EdgeList:
+    if any(name is not None for name in (run.column, run.item, run.group, run.order, run.gap)):
+        raise W2VError(
+            "--graph reads edges, not text or events; name their columns with --source, --target and --weight"
+        )
+    if (run.source is None) != (run.target is None) or (run.source is not None and run.source == run.target):
+        raise W2VError("--source and --target go together, and name the two columns of nodes")
+    if _is_frame(source):
+        if run.source is None:
+            raise W2VError("the graph is a table; name its columns with source= and target=")
+        return EdgeList([], source, run)
+    paths, rows = _paths_or_rows(source)
+    if not paths and run.source is not None:
+        raise W2VError("source= and target= need files, or a pandas, Polars or Arrow table; drop them for tuples")
+    return EdgeList(paths, rows, run)
+
+
+def _paths_or_rows(source: Iterable[Any]) -> tuple[list[str], Iterable[Any]]:
+    """As the first item shows."""
+    items = iter(source)
+    first = list(itertools.islice(items, 1))
+    if first and isinstance(first[0], str | os.PathLike):
+        return [os.fspath(path) for path in (*first, *items)], ()
+    return [], itertools.chain(first, items)
+
+
 def open_corpus(source: Iterable[Any], run: RunSettings) -> Corpus:
-    """A table in memory; or paths or token lists, as the first item shows."""
+    """A table in memory, paths or token lists."""
     _check_layout(run)
     tabular = run.column is not None or run.item is not None
     if _is_frame(source):
@@ -23,15 +59,13 @@ def open_corpus(source: Iterable[Any], run: RunSettings) -> Corpus:
                 "the corpus is a table; pass column= for its text or lists, or item= and group= for its events"
             )
         return _table_corpus([], source, run)
-    items = iter(source)
-    first = list(itertools.islice(items, 1))
-    if not first or not isinstance(first[0], str | os.PathLike):
+    paths, lists = _paths_or_rows(source)
+    if not paths:
         if tabular:
             raise W2VError(
                 "column= and item= need files, or a pandas, Polars or Arrow table; drop them for token lists"
             )
-        return ListCorpus(itertools.chain(first, items), bool(run.separator))
-    paths = [os.fspath(path) for path in (*first, *items)]
+        return ListCorpus(lists, bool(run.separator))
     return (
         _table_corpus(paths, None, run)
         if tabular

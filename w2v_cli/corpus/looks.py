@@ -14,8 +14,8 @@ from w2v_cli.model.tokens import ITEM_END, Tokenizer
 SEGMENTING = "pass --tokenize jieba for Chinese words or --tokenize chars, or pipe the text through a word segmenter"
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 _EDGES = (
-    "looks like an edge list, so each line is one edge and any weight becomes a node; write random walks first, one "
-    "on each line. If its rows are events, give it a header row and pass --item NAME --group NAME"
+    "looks like an edge list, so each line is one edge and any weight becomes a node; pass --graph to learn from "
+    "walks over it. If its rows are events, give it a header row and pass --item NAME --group NAME"
 )
 _RECORD = r"""[\[,]?\s*\{\s*["'][^"']+["']\s*:"""
 _KEY = r'"[^"]+"\s*:'

@@ -1,7 +1,9 @@
 """The corpus as 32-bit ids in a nameless temporary file, which vanishes however the process ends."""
 
 import contextlib
+import errno
 import mmap
+import shutil
 import tempfile
 from collections.abc import Iterator
 
@@ -32,6 +34,11 @@ class Spool:
     def close(self) -> None:
         with contextlib.suppress(OSError):  # a failed write is still in the buffer, and has been reported
             self._file.close()
+
+    def require_room(self, ids: int) -> None:
+        with self._reporting():
+            if 4 * ids > shutil.disk_usage(self.folder or tempfile.gettempdir()).free:
+                raise OSError(errno.ENOSPC, f"{ids:,} tokens will not fit")
 
     def append(self, ids: np.ndarray) -> None:
         self._write(self._end, ids)

@@ -6,14 +6,22 @@ import itertools
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, DEFAULT_RESTRICT, RunSettings
+from w2v_cli.config.settings import (
+    DEFAULT_RECOMMENDATIONS,
+    DEFAULT_RESTRICT,
+    DEFAULT_SPLITS,
+    DEFAULT_TRAIN_SHARE,
+    RunSettings,
+    Settings,
+)
 from w2v_cli.corpus.inputs import open_corpus
 from w2v_cli.evaluation.analogies import no_answers, parse_questions, score_analogies
 from w2v_cli.evaluation.items import hide_items, no_items, score_items
+from w2v_cli.evaluation.labels import parse_labels, score_labels
 from w2v_cli.evaluation.pairs import no_correlation, parse_pairs, score_pairs
 from w2v_cli.files.sources import open_source
 from w2v_cli.formats.loading import vectors_of
@@ -24,30 +32,49 @@ from w2v_cli.model.vectors import Vectors
 from w2v_cli.query.recommending import Recommender, Rules
 
 log = logging.getLogger(__name__)
-ITEM_SCORINGS = 10  # in a run, at most: presets for items have many short epochs, and ranking a catalogue is slow
+SLOW_SCORINGS = 10  # in a run, at most: presets for items have many short epochs, and ranking a catalogue is slow
 _REGULAR = 0.9  # the share of a table's rows that have its usual number of cells
 
 
 @dataclass
 class Benchmark:
     path: str
-    measure: Callable[[Model | Vectors], dict[str, Any]]
-    complaint: Callable[[dict[str, Any]], str | None]  # about a score that means nothing
-    most: int | None = None  # scorings in a run
+    kind: str
+    data: Any  # as that kind's scorer takes it
+    complained: bool = False
+
+    @property
+    def headline(self) -> str:
+        """The field of its score that matters most."""
+        return {"analogies": "accuracy", "pairs": "spearman", "items": "hit_rate", "labels": "macro_f1"}[self.kind]
 
     def due(self, epoch: int, epochs: int) -> bool:
-        return not self.most or self.most * epoch // epochs > self.most * (epoch - 1) // epochs
+        slow = self.kind in ("items", "labels")
+        return not slow or SLOW_SCORINGS * epoch // epochs > SLOW_SCORINGS * (epoch - 1) // epochs
 
     def score(self, model: Model | Vectors) -> dict[str, Any]:
-        result = self.measure(model)
-        if warning := self.complaint(result):
-            log.warning(warning)
-            self.complaint = lambda _: None
-        return {"file": self.path} | result
+        path, complaint = self.path, None
+        if self.kind == "items":
+            result = score_items(Recommender.of(model), path, self.data, DEFAULT_RECOMMENDATIONS, None, Rules())
+            complaint = None if result["answered"] else no_items(path)
+        elif self.kind == "labels":
+            result = score_labels(vectors_of(model), self.data, path, DEFAULT_SPLITS, DEFAULT_TRAIN_SHARE)
+        elif self.kind == "pairs":
+            result = score_pairs(vectors_of(model), self.data, DEFAULT_RESTRICT)
+            complaint = no_correlation(path, result["answered"]) if result["spearman"] is None else None
+        else:
+            result = score_analogies(vectors_of(model), self.data, DEFAULT_RESTRICT)
+            complaint = None if result["answered"] else no_answers(path)
+        if complaint and not self.complained:
+            log.warning(complaint)
+            self.complained = True
+        return {"file": path} | result
 
 
-def read_benchmark(path: str, run: RunSettings, tokenizer: Tokenizer, of_items: bool = False) -> Benchmark:
-    """In a run `of_items`, a file holds items unless it has section lines, decimal ratings or --score-column."""
+def read_benchmark(path: str, settings: Settings, run: RunSettings) -> Benchmark:
+    """In a run on items, a file holds items unless it has section lines, decimal ratings or --score-column."""
+    tokenizer, sequences = Tokenizer.of(settings), settings.window_mode == "harmonic" and settings.traits.softmax
+    of_items = run.item is not None or settings.window_mode == "line" or sequences
     if os.path.isdir(path):
         return _items(path, open_corpus([path], run).lines(tokenizer))
     with open_source(path) as source:
@@ -57,35 +84,31 @@ def read_benchmark(path: str, run: RunSettings, tokenizer: Tokenizer, of_items: 
         rest = at_most(source.name, source.lines())
         first = list(itertools.islice(rest, SAMPLE))
         name, lines = source.name, itertools.chain(first, rest)
-        kind = run.eval_kind or _kind(name, first, run.separator, of_items and not run.score_column)
+        kind = run.eval_kind or (
+            "labels" if run.graph else _kind(name, first, run.separator, of_items and not run.score_column)
+        )
         log.info(f"scoring {name} as {kind}" + "; if it is not, pass --eval-kind" * (not run.eval_kind))
         if kind == "items":
             split = dataclasses.replace(tokenizer, separator=run.separator).split
             return _items(path, (split(line) for _, line in lines))
-        if kind == "pairs":
-            pairs = parse_pairs(name, lines, run.score_column)
-            return Benchmark(
-                path,
-                lambda model: score_pairs(vectors_of(model), pairs, DEFAULT_RESTRICT),
-                lambda result: no_correlation(name, result["answered"]) if result["spearman"] is None else None,
-            )
-        sections = parse_questions(name, lines)
+        if kind == "labels":
+            return Benchmark(path, kind, parse_labels(name, _with_blanks(lines), run.separator))
         return Benchmark(
-            path,
-            lambda model: score_analogies(vectors_of(model), sections, DEFAULT_RESTRICT),
-            lambda result: None if result["answered"] else no_answers(name),
+            path, kind, parse_pairs(name, lines, run.score_column) if kind == "pairs" else parse_questions(name, lines)
         )
+
+
+def _with_blanks(lines: Iterable[Line]) -> Iterator[list[str]]:
+    last = 0
+    for number, line in lines:
+        yield [""] * (number - last - 1) + [line]
+        last = number
 
 
 def _items(path: str, lines: Iterable[Sequence[str]]) -> Benchmark:
     held_out = list(lines)
     hide_items(path, held_out, "random", False)  # refuse a useless file before training
-    return Benchmark(
-        path,
-        lambda model: score_items(Recommender.of(model), path, held_out, DEFAULT_RECOMMENDATIONS, None, Rules()),
-        lambda result: None if result["answered"] else no_items(path),
-        ITEM_SCORINGS,
-    )
+    return Benchmark(path, "items", held_out)
 
 
 def _is_table(head: bytes, column: str, encoding: str) -> bool:

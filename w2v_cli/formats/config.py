@@ -1,6 +1,7 @@
 """Options from a TOML file whose keys are the flags' names."""
 
 import difflib
+import functools
 import os
 import tomllib
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from w2v_cli.config.presets import PRESETS
-from w2v_cli.config.settings import OPTIONS, RunSettings, Settings, checked, records
+from w2v_cli.config.settings import OPTIONS, WITH_SUBWORDS, RunSettings, Settings, checked, records
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import open_source
 
@@ -29,6 +30,12 @@ class Given:
         path = _config_path(config) if config else None
         return cls(checked(flags), read_config(path) if path else {}, config, path)
 
+    @functools.cached_property
+    def implied(self) -> dict[str, Any]:
+        """Defaults that go with the kind of run."""
+        graph = read_config(str(PRESETS["graph"])) if self.options.get("graph") else {}
+        return graph | (WITH_SUBWORDS if self.options.get("subwords", "off") != "off" else {})
+
     @property
     def options(self) -> dict[str, Any]:
         """Flags win over the config."""
@@ -37,7 +44,7 @@ class Given:
 
     @property
     def settings(self) -> Settings:
-        return records(self.options)[0]
+        return records(self.implied | self.options)[0]
 
     @property
     def run(self) -> RunSettings:

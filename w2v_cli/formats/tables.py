@@ -82,7 +82,7 @@ class Table:
         return itertools.chain(self.sample, self._rows(self._lines))
 
     def _rows(self, lines: Iterable[Line]) -> Iterator[Row]:
-        rows = (Row(number, line, _split(line, self.separator, self._unquote)) for number, line in lines)
+        rows = (Row(number, line, split_row(line, self.separator, self._unquote)) for number, line in lines)
         return (row for row in rows if any(row.cells))
 
     def _take_header(self, is_header: Callable[[Row], bool] | None) -> None:
@@ -151,7 +151,7 @@ def _raw_cells(line: str, separator: str) -> list[str]:
     return re.findall(rf"{_QUOTED}(?!\S)|\S+", line) if '"' in line else line.split()
 
 
-def _split(line: str, separator: str, unquote: bool = True) -> list[str]:
+def split_row(line: str, separator: str, unquote: bool = True) -> list[str]:
     if '"' in line and separator in ",;|":
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     if not unquote or '"' not in line:
@@ -183,7 +183,7 @@ def _is_vocabulary(lines: Sequence[str]) -> bool:
 
 
 def _best_separator(lines: Sequence[str], fit: Fit) -> str:
-    fits = {mark: fit(mark, [_split(line, mark) for line in lines]) for mark in (*_SEPARATORS, _WHOLE)}
+    fits = {mark: fit(mark, [split_row(line, mark) for line in lines]) for mark in (*_SEPARATORS, _WHOLE)}
     # In a regular table, an empty or faulty cell must not let another way of splitting win.
     for mark in "\t;":
         marks = [line.count(mark) for line in lines if mark in line]

@@ -38,25 +38,30 @@ def prefetch_alias(alias: np.ndarray, size: int, key: int, index: int) -> None:
     prefetch(alias, below(random_bits(key, index), size), False)
 
 
-def alias_table(probabilities: np.ndarray) -> np.ndarray:
-    """Walker's table: for each slot, the chance to stay in the high 32 bits and its alias in the low ones."""
-    size = len(probabilities)
-    share, alias = probabilities * size, np.arange(size, dtype=np.int64)
-    _pair_slots(share, alias)
+def alias_table(probabilities: np.ndarray, starts: np.ndarray | None = None) -> np.ndarray:
+    """Walker's table: for each slot, the chance to stay in the high 32 bits and its alias in the low ones.
+
+    With `starts`, there is a distribution from each to the next, and each gets a table of its own.
+    """
+    starts = np.array([0, len(probabilities)]) if starts is None else starts
+    sizes = np.diff(starts)
+    share, alias = probabilities * np.repeat(sizes, sizes), np.arange(starts[-1]) - np.repeat(starts[:-1], sizes)
+    _pair_slots(share, alias, starts)
     return np.clip(np.rint(share * 2**32), 0, 2**32 - 1).astype(np.uint64) << np.uint64(32) | alias.view(np.uint64)
 
 
 @kernel
-def _pair_slots(share: np.ndarray, alias: np.ndarray) -> None:
+def _pair_slots(share: np.ndarray, alias: np.ndarray, starts: np.ndarray) -> None:
     """Top up each slot with a share under 1 from a slot with more, in one sweep."""
-    rich = 0
-    for scanned in range(len(share)):
-        poor = scanned
-        while poor <= scanned and share[poor] < 1:
-            while rich < len(share) and share[rich] < 1:
-                rich += 1
-            if rich == len(share):
-                return  # what is left is short by rounding alone, and is its own alias
-            alias[poor] = rich
-            share[rich] -= 1 - share[poor]
-            poor = rich  # a donor that the sweep has passed must be topped up now, if it became poor
+    for table in range(len(starts) - 1):
+        rich, end = starts[table], starts[table + 1]
+        for scanned in range(starts[table], end):
+            poor = scanned
+            while poor <= scanned and share[poor] < 1:
+                while rich < end and share[rich] < 1:
+                    rich += 1
+                if rich == end:
+                    break  # what is left is short by rounding alone, and is its own alias
+                alias[poor] = rich - starts[table]
+                share[rich] -= 1 - share[poor]
+                poor = rich  # a donor that the sweep has passed must be topped up now, if it became poor

@@ -80,7 +80,7 @@ class Examples(NamedTuple):
     slot_of: np.ndarray  # for each word, its place in the table from 1, or 0
     tabled: np.ndarray  # the word in each place
     uses: np.ndarray  # the pairs that each is the input of
-    loads: np.ndarray  # for each row of `Network.weights`: how many times over its words would correct an error
+    loads: np.ndarray  # for each row of `Network.weights`: how many times over its words correct an error; their tokens
 
 
 class Scratch(NamedTuple):
@@ -159,7 +159,7 @@ def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examp
         slot_of=ids(network.leaves * plan.subwords),
         tabled=ids(tokens * plan.subwords),
         uses=ids(tokens * plan.subwords),
-        loads=np.zeros(len(network.rates) * plan.subwords, np.float32),
+        loads=np.zeros(2 * len(network.rates) * plan.subwords, np.float32),
     )
     padded = -(-network.column_count // plan.column_tile) * plan.column_tile
     columns = ids(padded * (count // plan.batch + 1 + LEAD if plan.columns == SAMPLED else 1))

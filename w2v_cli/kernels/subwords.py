@@ -16,7 +16,7 @@ from w2v_cli.kernels.state import Examples, Network
 from w2v_cli.kernels.update import prefetch_span
 
 ROW_LIMIT = 3.5  # times over that a row may correct an error
-WORD_LIMIT = 1.7  # and the mean of a word's rows, which would oscillate past 2
+WORD_LIMIT = 1.8  # and the mean of a word's rows, which would oscillate past 2
 
 
 @helper
@@ -48,21 +48,30 @@ def compose_span(
 
 
 @helper
-def compose(plan: Plan, network: Network, examples: Examples, size: int, pull: float) -> None:
-    """`pull` is the share of its error that a word loses at each use."""
+def compose(plan: Plan, network: Network, examples: Examples, size: int, pull: float, spread: float) -> None:
+    """`pull` is the share of its error that a word loses at each use, and `spread` the uses of one token."""
     spans, starts, last = plan.long_spans, network.piece_starts, plan.long_spans.last_start
     for place in range(size):
         word, slot = examples.tabled[place], network.private + network.hot + place
         pieces, count = network.pieces + starts[word], starts[word + 1] - starts[word]
         later, vector = network.pieces + starts[examples.tabled[place + 1]], network.weights + slot * plan.pitch
         examples.slot_of[word], network.rates[2 * slot] = 0, network.rates[2 * word]
-        settled = np.float32(network.rivals * min(1.0, pull * examples.uses[place]))
+        settled, tokens = np.float32(pull * examples.uses[place]), np.float32(examples.uses[place] / spread)
         for i in range(count):
-            examples.loads[pieces[i]] += settled
+            faster = max(network.rates[pieces[i]], np.float32(1)) if plan.rated else np.float32(1)
+            examples.loads[2 * pieces[i]] += min(settled * faster, np.float32(1))
+            examples.loads[2 * pieces[i] + 1] += tokens
         if spans.several:
             for d in range(0, last, spans.body.width * plan.lanes):
                 compose_span(plan, spans.body, network.weights + d, pieces, count, later, vector + d)
         compose_span(plan, spans.last, network.weights + last, pieces, count, later, vector + last)
+
+
+@helper
+def load_on(network: Network, loads: np.ndarray, row: int) -> float:
+    """From all threads. The others' chunks are taken to be like ours, less one token, which may be here by chance."""
+    own, tokens = loads[2 * row], max(loads[2 * row + 1], np.float32(1))
+    return own + own * np.float32(network.rivals - 1) * (tokens - np.float32(1)) / tokens
 
 
 @helper
@@ -73,7 +82,7 @@ def scatter_span(
     change, i = (load(plan, vector + d, span.width) - load(plan, vector + (plan.stride + d), span.width)) * scale, 0
     weights, most = network.weights + d, np.float32(ROW_LIMIT)
     while i < count:
-        row, share = weights + pieces[i] * plan.stride, most / max(loads[pieces[i]], most)
+        row, share = weights + pieces[i] * plan.stride, most / max(load_on(network, loads, pieces[i]), most)
         if plan.rated:
             share *= network.rates[pieces[i]]
         prefetch_span(weights + later[i] * plan.stride, span.width * plan.lanes)
@@ -90,7 +99,7 @@ def scatter(plan: Plan, network: Network, examples: Examples, size: int) -> None
         later, vector = network.pieces + starts[examples.tabled[place + 1]], network.weights + slot * plan.pitch
         gain = np.float32(0)
         for i in range(count):
-            gain += min(loads[pieces[i]], np.float32(ROW_LIMIT))
+            gain += min(load_on(network, loads, pieces[i]), np.float32(ROW_LIMIT))
         scale = min(1.0, WORD_LIMIT * count / gain) / network.rates[2 * word]
         if spans.several:
             for d in range(0, spans.last_start, spans.body.width * plan.lanes):
@@ -98,4 +107,4 @@ def scatter(plan: Plan, network: Network, examples: Examples, size: int) -> None
         scatter_span(plan, spans.last, network, loads, pieces, count, later, vector, scale, spans.last_start)
     for place in range(size):
         for at in range(starts[examples.tabled[place]], starts[examples.tabled[place] + 1]):
-            loads[network.pieces[at]] = 0
+            loads[2 * network.pieces[at]] = loads[2 * network.pieces[at] + 1] = 0

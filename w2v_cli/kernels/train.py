@@ -52,7 +52,7 @@ def train_job(
                 tabled = list_inputs(network, examples, examples.contexts, examples.contexts, pairs)
             else:
                 tabled = list_inputs(network, examples, examples.rows, examples.slots, end)
-            compose(plan, network, examples, tabled, rate * count / pairs)
+            compose(plan, network, examples, tabled, rate * count / pairs, pairs / (last - first))
         at = until_measured = 0
         while at < end:
             batch, at = next_batch(plan, network, examples, scratch, at, count, end, windows.lead)

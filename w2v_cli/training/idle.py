@@ -30,6 +30,8 @@ def warn_of_idle_options(given: Given, settings: Settings, run: RunSettings, tex
         ("partner_power", not settings.partners, "", "without --partners"),
         ("buckets", not settings.ngram_lengths, "subwords", "without --subwords"),
         ("keep_inside", settings.tokenize == "whitespace", "tokenize", "with --tokenize whitespace, which keeps all"),
+        ("walks walk_length p q directed header", not run.graph, "", "without --graph"),
+        ("tokenize keep_inside count_memory", run.graph, "", "with --graph, whose names are taken whole"),
         ("inertia", not run.update, "", "without --update"),
         ("checkpoint_every", not run.checkpoint, "", "without --checkpoint"),
         ("format", not run.output, "", "without an output"),
@@ -40,7 +42,7 @@ def warn_of_idle_options(given: Given, settings: Settings, run: RunSettings, tex
     for names, idle, causes, reason in rules:
         asked = (
             given.flags
-            if any(cause in given.flags for cause in causes.split())
+            if any(cause in given.flags for cause in causes.split()) or names.startswith("walks")
             else {**given.configured, **given.flags}
         )
         # An option that a model overruled has had its warning.

@@ -27,14 +27,14 @@ def for_update(given: Given, base: Settings, path: str) -> Settings:
     asked = {name: value for name, value in given.options.items() if name in MODEL_OPTIONS}
     # With --partners an epoch is only a thin sample of the pairs, so the number of them goes with it.
     own = set(_NOT_INHERITED) - ({"epochs", "lr"} if asked.get("partners", base.partners) and base.partners else set())
-    inherited = {name: value for name, value in stored.items() if name not in own}
+    inherited = {name: value for name, value in stored.items() if name not in own and value is not None}
     if base.partners and "epochs" in given.configured and "partners" not in asked:
         log.warning(
             f"{path} passes on --partners {base.partners:g}, so each epoch of {given.config} is only a sample of the "
             "pairs; --partners 0 takes them all"
         )
     overruled = [name for name in _FIXED_BY_MODEL if asked.get(name, stored[name]) != stored[name]]
-    return _overrule(Settings(**inherited | asked), stored, overruled, given, path)
+    return _overrule(Settings(**given.implied | inherited | asked), stored, overruled, given, path)
 
 
 def for_init(given: Given, settings: Settings, init: Vectors, path: str, updating: bool) -> Settings:
@@ -68,7 +68,8 @@ def for_resume(given: Given, settings: Settings, saved: Settings, path: str) -> 
         settings, **{name: then[name] for name in VERSION_1_RULES if name not in given.options}
     )
     now = settings.stored()
-    overruled = [name for name in now if given.config and name not in given.flags and then[name] != now[name]]
+    yielding = [name for name in now if (given.config or name in given.implied) and name not in given.flags]
+    overruled = [name for name in yielding if then[name] != now[name]]
     return _overrule(settings, then, overruled, given, path)
 
 
@@ -76,7 +77,8 @@ def _overrule(settings: Settings, stored: Mapping[str, Any], names: Iterable[str
     kept, asked = {name: stored[name] for name in names}, settings.stored()
     if kept:
         changes = ", ".join(f"{flag(name)} {_shown(value)} (not {_shown(asked[name])})" for name, value in kept.items())
-        log.warning(f"{path} wins over --config {given.config}, since it cannot change: keeping {changes}")
+        loser = f"--config {given.config}" if given.config else "the defaults"
+        log.warning(f"{path} wins over {loser}, since it cannot change: keeping {changes}")
     return dataclasses.replace(settings, **kept)
 
 

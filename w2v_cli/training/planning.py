@@ -14,7 +14,7 @@ PATH_RUN = 4  # only pairs with one target share a path, and a window has few
 PATH_ROOM = 32  # depths are rounded up to this, so that one kernel serves nearly every tree
 CHUNK_PAIRS = 50_000  # room for a chunk's pairs, were every token kept and every window full
 # With subwords: over all threads, since none sees another's chunk until it ends; and the least and most for one.
-UNSEEN_PAIRS, SUBWORD_PAIRS = 240_000, (8000, 120_000)
+UNSEEN_PAIRS, SUBWORD_PAIRS = 120_000, (4000, 20_000)
 
 
 def chunk_tokens(settings: Settings, threads: int) -> int:

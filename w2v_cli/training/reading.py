@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v_cli.corpus.counting import NEWLINE_ID, Census, count_corpus
+from w2v_cli.corpus.counting import NEWLINE_ID, Census, count_corpus, count_walks
+from w2v_cli.corpus.graphs.lists import EdgeList
 from w2v_cli.corpus.inputs import Corpus
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words, rare_words
 from w2v_cli.corpus.spool import Spool
@@ -27,11 +28,15 @@ class Text:
     rare: Vocabulary
     counts: np.ndarray  # of each word in this corpus; the vocabulary's include those of a model being updated
     base_rows: np.ndarray  # the new row of each word of the model being updated
+    walking_seconds: float = 0.0
 
 
-def read_text(corpus: Corpus, request: Request, origins: Origins, spool: Spool, watch: Watcher) -> Text:
+def read_text(corpus: Corpus | EdgeList, request: Request, origins: Origins, spool: Spool, watch: Watcher) -> Text:
     settings, saved = request.settings, origins.resumed
-    census = count_corpus(corpus, settings, request.run, spool, watch)
+    if isinstance(corpus, EdgeList):
+        census = count_walks(corpus, settings, spool, watch)
+    else:
+        census = count_corpus(corpus, settings, request.run, spool, watch)
     own_counts = census.tally.counts.copy() if origins.base else census.tally.counts
     if saved:
         vocabulary, rare, base_rows = saved.vocabulary, saved.rare, np.zeros(0, np.int64)
@@ -70,6 +75,7 @@ def read_text(corpus: Corpus, request: Request, origins: Origins, spool: Spool, 
         rare,
         counts,
         base_rows,
+        census.walking_seconds,
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from w2v_cli.config.objectives import TREE_HAS_NO_OUTPUTS
 from w2v_cli.config.settings import RunSettings, Settings, flag
-from w2v_cli.corpus.inputs import Corpus
+from w2v_cli.corpus.base import Input
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.evaluation.benchmarks import Benchmark, read_benchmark
 from w2v_cli.files.sources import one_stdin
@@ -49,7 +49,7 @@ class Origins:
     fingerprints: dict[str, str]
 
 
-def prepare(given: Given, corpus: Corpus) -> tuple[Request, Origins]:
+def prepare(given: Given, corpus: Input) -> tuple[Request, Origins]:
     settings, run = given.settings, given.run
     outputs = [Output.named(path, run.format) for path in run.output]
     _check_paths(run, outputs, corpus, given.config_path)
@@ -77,12 +77,7 @@ def prepare(given: Given, corpus: Corpus) -> tuple[Request, Origins]:
     }
     if resumed:
         fingerprints = _same_run(settings, run, fingerprints, resumed)
-    of_items = (
-        run.item is not None
-        or settings.window_mode == "line"
-        or (settings.window_mode == "harmonic" and settings.traits.softmax)
-    )
-    request = Request(settings, run, outputs, [read_benchmark(path, run, tokenizer, of_items) for path in run.eval])
+    request = Request(settings, run, outputs, [read_benchmark(path, settings, run) for path in run.eval])
     return request, Origins(allowed, noise_weights, init, base, resumed, fingerprints)
 
 
@@ -93,7 +88,7 @@ def cannot_resume(run: RunSettings, difference: str) -> W2VError:
     )
 
 
-def _check_paths(run: RunSettings, outputs: Sequence[Output], corpus: Corpus, config: str | None) -> None:
+def _check_paths(run: RunSettings, outputs: Sequence[Output], corpus: Input, config: str | None) -> None:
     inputs = [path for path in (*corpus.paths, config, run.vocab, run.noise_file, run.init, *run.eval) if path]
     one_stdin(*inputs, run.update)
     if run.checkpoint and is_stream(run.checkpoint):
@@ -142,9 +137,9 @@ def _same_run(settings: Settings, run: RunSettings, fingerprints: dict[str, str]
     return fingerprints
 
 
-def _check_names(base: Model, run: RunSettings, corpus: Corpus) -> None:
+def _check_names(base: Model, run: RunSettings, corpus: Input) -> None:
     """Split at whitespace, an update would add the parts of names as items, and old words are never dropped."""
-    whole = run.separator or run.item is not None or run.column is not None or not corpus.paths
+    whole = run.graph or run.separator or run.item is not None or run.column is not None or not corpus.paths
     if not whole and (name := next((word for word in base.vocabulary.words if " " in word), None)):
         raise W2VError(
             f"{run.update} has names with spaces, such as {excerpt(name)}, which {corpus.name} would be split at; "

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from w2v_cli.corpus.inputs import open_corpus
+from w2v_cli.corpus.inputs import open_input
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
 from w2v_cli.files.targets import open_target
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 def train(source: Iterable[Any], given: Given, watch: Watcher) -> tuple[Model, dict[str, Any]]:
     """Returns the model and the report."""
     started = time.monotonic()
-    corpus = open_corpus(source, given.run)
+    corpus = open_input(source, given.run)
     request, origins = prepare(given, corpus)
     settings, run = request.settings, request.run
     with contextlib.closing(Spool(run.temp_dir)) as spool:
@@ -60,6 +60,7 @@ def train(source: Iterable[Any], given: Given, watch: Watcher) -> tuple[Model, d
         "losses": state.losses,
         "seconds": time.monotonic() - started,
         "training_seconds": training_seconds,
+        **({"walking_seconds": text.walking_seconds} if run.graph else {}),
         "threads": trainee.weights.threads,
         "resumed_at": epochs.resumed_at,
         "new_words": state.new_words,

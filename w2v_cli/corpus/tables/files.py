@@ -27,15 +27,21 @@ Opener = AbstractContextManager[Table | None]  # None for an empty file, such as
 
 def tables_in(database: Database, path: str, wanted: Sequence[str], run: RunSettings) -> Iterator[Opener]:
     """One, or one for each member of a zip archive. Each must be used before the next is asked for."""
-    copy = os.path.join(database.folder, "table")
     with open_source(path) as whole:
-        for source in _members(whole):
-            request = Request(source.name, wanted, _partitions([path, *source.members]))
-            if is_parquet(source.head):
-                yield _open_parquet(database, request, _seekable(source, path, copy))
-            else:
-                yield _open_text(database, request, source.blocks(run.encoding, run.encoding_errors, BLOCK), copy)
-            Path(copy).unlink(missing_ok=True)
+        yield from tables_of(database, whole, path, wanted, run)
+
+
+def tables_of(
+    database: Database, whole: Source, path: str, wanted: Sequence[str], run: RunSettings
+) -> Iterator[Opener]:
+    copy = os.path.join(database.folder, "table")
+    for source in _members(whole):
+        request = Request(source.name, wanted, _partitions([path, *source.members]))
+        if is_parquet(source.head):
+            yield _open_parquet(database, request, _seekable(source, path, copy))
+        else:
+            yield _open_text(database, request, source.blocks(run.encoding, run.encoding_errors, BLOCK), copy)
+        Path(copy).unlink(missing_ok=True)
 
 
 def _members(source: Source) -> Iterator[Source]:

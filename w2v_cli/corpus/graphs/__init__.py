@@ -1,0 +1,1 @@
+"""From an edge list to a spool of random walks."""

@@ -1,0 +1,100 @@
+"""Predicting nodes' labels from their vectors, by node2vec's protocol."""
+
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from w2v_cli.config.extras import require_extra
+from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.formats.node_rows import NodeRows
+from w2v_cli.model.vectors import Vectors
+
+Labels = Mapping[str, Iterable[str]]  # of each node
+MOST_LABELS = 5000
+_NODE = re.compile(r"#?(node|vertex|id|name|word|item|user|paper)([ _]?(id|name))?", re.I)
+_LABEL = re.compile(r"(label|class|group|category|community|target|tag|club|subject|type|y)(s|es|[ _]?id)?", re.I)
+
+
+def parse_labels(name: str, batches: Iterable[list[str]], separator: str | None, header: bool | None = None) -> Labels:
+    """`node label` rows. A node has several labels in further cells, or in further rows."""
+    require_extra("labels", "scoring labels")
+    table, labels, kinds = (
+        NodeRows(name, batches, separator, header, (_NODE, _LABEL)),
+        dict[str, list[str]](),
+        set[str](),
+    )
+    node = table.column(_NODE) or int(table.header[:1] == [""])  # pandas leaves its index unnamed
+    label = table.column(_LABEL, [node])
+    label = node + 1 if label is None else label
+    for batch in table:
+        for number, row in zip(*batch, strict=True):
+            own = list(filter(None, row[label : label + 1 if label + 1 < len(table.header) else None]))
+            if not own or len(row) <= node:
+                raise table.fault(number, row, "is not `node label`; correct that line, or pass --separator")
+            labels.setdefault(row[node], []).extend(own)
+            kinds.update(own)
+        if len(kinds) > MOST_LABELS:
+            raise W2VError(f"{name} has over the limit of {MOST_LABELS:,} labels; check that its rows are `node label`")
+    if len(kinds) < 2:
+        raise W2VError(f"{name} has under two labels to tell apart; write `node label` rows")
+    return labels
+
+
+def score_labels(vectors: Vectors, labels: Labels, name: str, splits: int, share: float) -> dict[str, Any]:
+    """Fit on a `share` of the nodes, and give each other node as many labels as it really has."""
+    require_extra("labels", "scoring labels")
+    known = {node: i for node in sorted(labels) if (i := vectors.find(node)) is not None}
+    if not 1 <= (cut := round(share * len(known))) < len(known):
+        missing = next((f", and not {excerpt(node)}" for node in labels if node not in known), "")
+        raise W2VError(
+            f"the model knows {len(known):,} of the nodes of {name}{missing}, too few to split; check that it holds "
+            "`node label` rows, with names as in the graph, and pass --separator if they hold spaces"
+        )
+    columns = {label: at for at, label in enumerate(sorted({label for node in known for label in labels[node]}))}
+    truth, features = np.zeros((len(known), len(columns)), bool), vectors.rows(list(known.values()))
+    for row, node in zip(truth, known, strict=True):
+        row[[columns[label] for label in labels[node]]] = True
+    ours, baseline = [], []
+    for seed in range(splits):
+        fitted, tested = np.split(np.random.RandomState(seed).permutation(len(known)), [cut])
+        ours.append(_f1(_decisions(features[fitted], truth[fitted], features[tested]), truth[tested]))
+        baseline.append(_f1(np.tile(truth[fitted].mean(axis=0), (len(tested), 1)), truth[tested]))
+    counts = {
+        "answered": len(known),
+        "total": len(labels),
+        "coverage": len(known) / len(labels),
+        "labels": len(columns),
+    }
+    return (
+        _summary(ours)
+        | counts
+        | {"splits": splits, "train_share": share, "baselines": {"commonest": _summary(baseline)}}
+    )
+
+
+def _decisions(features: np.ndarray, truth: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """One logistic regression for each label, against the rest."""
+    from sklearn.linear_model import LogisticRegression
+
+    def decide(flags: np.ndarray) -> np.ndarray:
+        if flags.all() or not flags.any():
+            return np.full(len(others), np.inf if flags.all() else -np.inf)
+        return LogisticRegression(max_iter=300).fit(features, flags).decision_function(others)
+
+    with warnings.catch_warnings(action="ignore"):
+        return np.column_stack(list(map(decide, truth.T)))
+
+
+def _f1(scores: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+    """Micro and macro. A label that is neither true nor given counts 0, as in scikit-learn."""
+    given = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1) < truth.sum(axis=1, keepdims=True)
+    hits, sizes = 2 * (given & truth).sum(axis=0), given.sum(axis=0) + truth.sum(axis=0)
+    return hits.sum() / sizes.sum(), (hits / np.maximum(sizes, 1)).mean()
+
+
+def _summary(scores: list[tuple[float, float]]) -> dict[str, Any]:
+    (micro, macro), (micro_sd, macro_sd) = np.mean(scores, axis=0).tolist(), np.std(scores, axis=0).tolist()
+    return {"micro_f1": micro, "macro_f1": macro, "micro_f1_std": micro_sd, "macro_f1_std": macro_sd}
