@@ -78,13 +78,14 @@ def score_labels(vectors: Vectors, labels: Labels, name: str, splits: int, share
 def _decisions(features: np.ndarray, truth: np.ndarray, others: np.ndarray) -> np.ndarray:
     """One logistic regression for each label, against the rest."""
     from sklearn.linear_model import LogisticRegression
+    from threadpoolctl import threadpool_limits
 
     def decide(flags: np.ndarray) -> np.ndarray:
         if flags.all() or not flags.any():
             return np.full(len(others), np.inf if flags.all() else -np.inf)
         return LogisticRegression(max_iter=300).fit(features, flags).decision_function(others)
 
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):  # threads slow such small fits tenfold
         return np.column_stack(list(map(decide, truth.T)))
 
 

@@ -7,6 +7,8 @@ Words that share an n-gram, and threads that share a word, have each corrected t
 changes would overshoot. So each word's correction is estimated from its steps, and changes are scaled to two limits.
 """
 
+from typing import Any
+
 import numpy as np
 
 from w2v_cli.kernels.jit import helper
@@ -68,7 +70,7 @@ def compose(plan: Plan, network: Network, examples: Examples, size: int, pull: f
 
 
 @helper
-def load_on(network: Network, loads: np.ndarray, row: int) -> float:
+def load_on(network: Network, loads: np.ndarray, row: int) -> Any:
     """From all threads. The others' chunks are taken to be like ours, less one token, which may be here by chance."""
     own, tokens = loads[2 * row], max(loads[2 * row + 1], np.float32(1))
     return own + own * np.float32(network.rivals - 1) * (tokens - np.float32(1)) / tokens
