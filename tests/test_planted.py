@@ -41,7 +41,12 @@ def fit(**options):
 @pytest.mark.parametrize("window", [1, 3])
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_scores_reach_their_optimum(objective, window):
-    scores, expected_counts, predicted = fit(objective=objective, window=window)
+    assert optimum_errors(objective, window) < TOLERANCE
+
+
+def optimum_errors(objective, window, **options):
+    """The largest, in the scores or in the log probabilities."""
+    scores, expected_counts, predicted = fit(objective=objective, window=window, **options)
     truth = planted(window)
     odds = truth / (1 - truth)
     optimum = np.log(
@@ -50,8 +55,7 @@ def test_scores_reach_their_optimum(objective, window):
     errors = scores - optimum
     if objective.endswith("softmax"):
         errors -= errors.mean(axis=1, keepdims=True)
-    assert np.abs(errors).max() < TOLERANCE
-    assert np.abs(np.log(predicted / truth)).max() < TOLERANCE
+    return max(np.abs(errors).max(), np.abs(np.log(predicted / truth)).max())
 
 
 @pytest.mark.parametrize("objective", [*OBJECTIVES, TREE])

@@ -160,4 +160,6 @@ def train(
 
     path = None if config is None else os.fspath(config)
     source: Any = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
-    return Embeddings(*run.train(source, Given.of(options, path), progress))
+    result = run.train(source, Given.of(options, path), progress)
+    assert result
+    return Embeddings(*result)

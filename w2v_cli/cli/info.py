@@ -22,14 +22,13 @@ def info(model: str, as_json: bool, limit: int | None, model_encoding: str) -> N
     Example:
       w2v info model.npz
     """
-    from w2v_cli.formats.fasttext import FastTextModel
     from w2v_cli.formats.loading import load
     from w2v_cli.formats.native import StoredModel, StoredVectors
-    from w2v_cli.model.trained import Model
+    from w2v_cli.model.trained import LazyModel, Model
     from w2v_cli.model.vectors import Vectors
 
     content = load(model, limit, model_encoding)
-    assert isinstance(content, StoredModel | FastTextModel | StoredVectors | Vectors)
+    assert isinstance(content, StoredModel | LazyModel | StoredVectors | Vectors)
     size = len(content) if isinstance(content, Vectors) else content.size
     facts: dict[str, Any] = {"kind": "vectors", "words": min(size, limit or size), "dim": content.dim}
     if not isinstance(content, Model) and content.subwords:

@@ -33,6 +33,7 @@ from w2v_cli.files.pipes import reader_left
 
 FAILED = 2
 _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_RANKS = ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")
 _BROKEN_PIPE = 141  # as a shell reports a program that SIGPIPE ended
 
 
@@ -127,6 +128,8 @@ def main() -> NoReturn:
         if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
             signal.signal(ending, _terminate)
     _prepare_streams()
+    if "--mpi" in sys.argv and any(os.environ.get(name, "0") != "0" for name in _RANKS):
+        sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115  # even a mistyped flag is told only once
     gc.set_threshold(100_000)  # importing Numba would otherwise set off many fruitless collections
     status: Any = 0
     try:
@@ -136,5 +139,7 @@ def main() -> NoReturn:
     with contextlib.suppress(OSError):
         sys.stderr.flush()
         sys.stdout.flush()
+    if "mpi4py.MPI" in sys.modules:
+        sys.exit(status)  # MPICH takes leave of mpiexec only at a normal exit
     # Everything is closed by now, and a normal exit would wait for a compiler or a reader that Ctrl-C left running.
     os._exit(status or 0)

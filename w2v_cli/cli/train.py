@@ -28,6 +28,7 @@ def train(corpus: tuple[str, ...], config: str | None, **flags: Any) -> None:
       w2v train corpus.txt
       zcat corpus.gz | w2v train - --objective nce -o model.npz -o vectors.txt
     """
+    from w2v_cli.files.machine import in_units
     from w2v_cli.formats.config import Given
     from w2v_cli.training import run
 
@@ -37,7 +38,13 @@ def train(corpus: tuple[str, ...], config: str | None, **flags: Any) -> None:
             given, flags={**given.flags, "output": (DEFAULT_OUTPUTS[given.run.format or "model"],)}
         )
     with console.watching(given.run.quiet) as watch:
-        _, report = run.train(corpus, given, watch)
-    if not given.run.quiet:
+        result = run.train(corpus, given, watch)
+    if result and not given.run.quiet:
+        report = result[1]
+        if given.run.mpi:
+            console.say(
+                f"{report['ranks']} ranks sent {in_units(report['bytes_sent'])}, and each waited "
+                f"{report['waiting_seconds']:.1f} s on average"
+            )
         names = ", ".join("standard output" if path == "-" else path for path in given.run.output)
         console.say(f"wrote {names} after {report['seconds']:.1f} s")

@@ -78,6 +78,11 @@ class Settings:
     vectors: str = option("input", "choice", "Which matrix gives the word vectors.", choices=("input", "output", "sum"))
     center: bool = option(False, "bool", "Subtract the mean from the finished vectors.")
     seed: int = option(1, "int", "Seed of all randomness.", 0, 2**63 - 1)
+    repeatable: bool = option(False, "bool", "Give the same bytes on any number of threads.")
+    parts: int | None = option(
+        None, "int", "For --repeatable: the parts that words are dealt into, which bound the useful threads or ranks.  "
+        "[default: 16, or as suits a tiny or huge vocabulary]", 1, 128,
+    )  # fmt: skip
     min_count: int = option(5, "int", "Drop words seen fewer times than this.", 1, 2**63 - 1)
     max_vocab: int | None = option(None, "int", "Keep only this many of the most frequent words.", 1, 2**63 - 1)
     tokenize: str = option(
@@ -152,6 +157,7 @@ class RunSettings:
     format: str | None = option(None, "choice", "Output format, whatever the extension.", choices=FORMATS)
     noise_file: str | None = option(None, "path", "Noise weights of your own, as `word weight` lines.")
     threads: int | None = option(None, "int", "Worker threads.  [default: the CPUs available]", 1, 1024)
+    mpi: bool = option(False, "bool", "Share the model among the ranks that mpiexec starts; implies --repeatable.")
     vocab: str | None = option(None, "path", "Keep only the words listed in this file.")
     separator: str | None = option(None, "character", "Split each line at this character, not at whitespace.")
     column: str | None = option(None, "name", "The corpus is a table; read this column of text or of lists.")

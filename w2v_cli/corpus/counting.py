@@ -40,12 +40,13 @@ class Census:
 
     name: str
     tally: Tally
-    folded: np.ndarray | None = None  # with --lowercase: the tally's id for each id in the spool
+    folded: np.ndarray | None = None  # the tally's id for each id in the spool, where they differ
     tokens: int = 0
     skipped: int = 0  # for their length
     skipped_rows: int = 0  # of a table, for an empty cell
     fingerprint: str = ""
     exact: bool = True  # false once the tally has had to forget tokens
+    lost: int = 0  # from any one count, at most
     walking_seconds: float = 0.0
     looks: str = ""  # what it looks like and what to do, if that is not plain text
 
@@ -58,10 +59,22 @@ class Census:
         spool.renumber(mapping if self.folded is None else mapping[self.folded])
 
 
+def count_input(
+    source: Corpus | EdgeList, settings: Settings, run: RunSettings, spool: Spool, watch: Watcher
+) -> Census:
+    if isinstance(source, EdgeList):
+        return count_walks(source, settings, spool, watch)
+    return count_corpus(source, settings, run, spool, watch)
+
+
 def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher) -> Census:
-    census, lost, sample = Census(corpus.name, _new_tally()), 0, Sample()
-    tally, budget = census.tally, quantity("size", run.count_memory)
-    budget /= 1 + settings.lowercase  # folding builds a second tally
+    return concluded(count_tokens(corpus, settings, run, spool, watch), settings, run)
+
+
+def count_tokens(corpus: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher) -> Census:
+    """With case not yet folded, and nothing yet said."""
+    census, sample = Census(corpus.name, new_tally()), Sample()
+    tally, budget = census.tally, tally_budget(settings, run)
     threads = min(run.threads or usable_cpus(), 32)
     tokenizer, started = replace(Tokenizer.of(settings), lowercase=False), time.monotonic()
     if settings.tokenize == "jieba":
@@ -86,7 +99,7 @@ def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Sp
                     spool.append(ids)
                 while tally.memory > budget and tally.size > 1:
                     survives, highest = tally.forget_rarest()
-                    lost, stale, census.exact = lost + highest, True, False
+                    census.lost, stale, census.exact = census.lost + highest, True, False
                     if spool is not None:
                         spool.note_eviction(survives)
             fraction = corpus.position / corpus.size if corpus.size else None
@@ -94,14 +107,23 @@ def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Sp
     watch(Progress("reading", 1.0, census.tokens, time.monotonic() - started, finished=True))
     census.skipped_rows = corpus.skipped_rows
     census.looks = diagnose(sample, corpus, tokenizer, run)
-    _warn(census, run, lost)
     if corpus.itemised and settings.tokenize != "whitespace":
         log.warning(f"--tokenize {settings.tokenize} has no effect on {corpus.name}, whose items are taken whole")
+    return census
+
+
+def tally_budget(settings: Settings, run: RunSettings) -> float:
+    return quantity("size", run.count_memory) / (1 + settings.lowercase)  # folding builds a second tally
+
+
+def concluded(census: Census, settings: Settings, run: RunSettings) -> Census:
+    _warn(census, run)
     if census.tokens == 0:
         fix = SEGMENTING if census.skipped else "give text with words separated by spaces"
-        raise W2VError(f"{corpus.name} is empty: it holds no tokens; {census.advice(fix)}")
+        raise W2VError(f"{census.name} is empty: it holds no tokens; {census.advice(fix)}")
     if settings.lowercase:
-        census.tally, census.folded = _lowercased(tally)
+        census.tally, mapping = _lowercased(census.tally)
+        census.folded = mapping if census.folded is None else mapping[census.folded]
     return census
 
 
@@ -123,7 +145,7 @@ def count_walks(edges: EdgeList, settings: Settings, spool: Spool, watch: Watche
     return census
 
 
-def _new_tally() -> Tally:
+def new_tally() -> Tally:
     tally = Tally()
     tally.add_counts(PackedWords.of("\n"), np.zeros(1, np.int64))
     return tally
@@ -168,7 +190,7 @@ def _scan(tally: Tally, classes: np.ndarray, text: bytearray) -> Strings:
 
 def _lowercased(tally: Tally) -> tuple[Tally, np.ndarray]:
     """Fold case once for each distinct token: returns the folded tally, and its id for each of `tally`."""
-    folded, mapping = _new_tally(), np.zeros(tally.size, np.int32)
+    folded, mapping = new_tally(), np.zeros(tally.size, np.int32)
     for ids in tally.parts():
         text = tally.join(ids, np.full(len(ids), ord("\t"), np.uint8)).tobytes().decode()
         data = np.frombuffer(text.lower().encode(), np.uint8)
@@ -178,7 +200,7 @@ def _lowercased(tally: Tally) -> tuple[Tally, np.ndarray]:
     return folded, mapping
 
 
-def _warn(census: Census, run: RunSettings, lost: int) -> None:
+def _warn(census: Census, run: RunSettings) -> None:
     if census.looks:
         log.warning(f"{census.name} {census.looks}")
     if census.skipped:
@@ -188,5 +210,5 @@ def _warn(census: Census, run: RunSettings, lost: int) -> None:
     if not census.exact:
         log.warning(
             f"counting outgrew --count-memory {run.count_memory}, so the rarest tokens were forgotten along "
-            f"the way and a count may be up to {lost:,} too low; raise --count-memory for exact counts"
+            f"the way and a count may be up to {census.lost:,} too low; raise --count-memory for exact counts"
         )

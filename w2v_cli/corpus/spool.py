@@ -76,7 +76,19 @@ class Spool:
         """Whether any line holds two words."""
         return any(((ids[1:] >= 0) & (ids[:-1] >= 0)).any() for ids in self.blocks(overlap=1))
 
+    def head(self, size: int) -> np.ndarray:
+        """So many of the first ids, or all, and the rest of the last one's line."""
+        end = size - 1
+        while end < len(self):
+            ids = self._read(self._start + end, min(self._start + end + _BLOCK, self._end))
+            end += int((ids == LINE_END).argmax()) if LINE_END in ids else len(ids)
+            if LINE_END in ids:
+                break
+        return self._read(self._start, min(self._start + end + 1, self._end))
+
     def mapped(self) -> np.ndarray:
+        if not len(self):
+            return np.frombuffer(b"", np.int32)
         self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
         return np.frombuffer(self._map, np.int32)[self._start : self._end]
 

@@ -193,12 +193,20 @@ def one_stdin(*paths: str | None) -> None:
 
 
 @contextlib.contextmanager
-def open_source(path: str, typed: bool = False) -> Iterator[Source]:
-    """Open `path`, or standard input for `-`. Compression and zip archives are recognised by content."""
+def open_source(path: str, typed: bool = False, span: range | None = None) -> Iterator[Source]:
+    """Open `path`, or standard input for `-`. Compression and zip archives are recognised by content.
+
+    With `span`, it is a plain file, of which only those bytes are read.
+    """
     name = STDIN if path == "-" else path
     with contextlib.ExitStack() as stack:
         try:
             raw = stack.enter_context(open(os.dup(0) if path == "-" else path, "rb", buffering=0))
         except OSError as error:
             raise W2VError(f"cannot read {name}: {error.strerror}; check the path") from None
-        yield Source(Unpacker(stack).open(name, raw), raw, typed)
+        if span is None:
+            yield Source(Unpacker(stack).open(name, raw), raw, typed)
+        else:
+            raw.seek(span.start)
+            pieces = iter(lambda: raw.read(min(PIECE, span.stop - raw.tell())), b"")
+            yield Source(Content(name + f" from byte {span.start:,} on" * bool(span.start), pieces), raw)

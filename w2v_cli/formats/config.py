@@ -40,6 +40,7 @@ class Given:
     def options(self) -> dict[str, Any]:
         """Flags win over the config."""
         options = {**self.configured, **self.flags}
+        options = {"repeatable": True, **options} if options.get("mpi") else options
         return {"noise": "file", **options} if options.get("noise_file") else options
 
     @property

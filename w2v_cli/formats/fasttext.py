@@ -1,6 +1,5 @@
 """fastText's `.bin`: its settings, its dictionary, then a row for each word and bucket, and the output matrix."""
 
-import functools
 import itertools
 import logging
 import mmap
@@ -13,13 +12,12 @@ import numpy as np
 from w2v_cli.config.options import LONGEST_NGRAM
 from w2v_cli.config.settings import Settings, checked
 from w2v_cli.errors import W2VError
-from w2v_cli.files.machine import require_memory
 from w2v_cli.files.sources import Source
 from w2v_cli.model.noise import log_noise
-from w2v_cli.model.rows import Tiles, tile_slices
+from w2v_cli.model.rows import LazyRows, tile_slices
 from w2v_cli.model.subwords import Composed, Hashing, NgramRows, Subwords
-from w2v_cli.model.trained import Model, Side
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.trained import LazyModel, Model
+from w2v_cli.model.vectors import Vectors, tiles_of_vectors
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 
 log = logging.getLogger(__name__)
@@ -55,39 +53,7 @@ class _Header(NamedTuple):
     pruned: int
 
 
-class FastTextModel(Model):
-    """One trained by negative sampling, which is our `neg`. Its word vectors are composed as they are asked for."""
-
-    def __init__(self, header: _Header, vocabulary: Vocabulary, vectors: Vectors, outputs: np.ndarray) -> None:
-        options = {name: getattr(header, name) for name in ("dim", "window", "epochs", "negative", "sample")}
-        options |= {"architecture": "cbow" if header.model == _CBOW else "skipgram", "noise_power": NOISE_POWER}
-        options |= {"min_count": max(header.min_count, 1)} | (
-            vectors.subwords.hashing.options if vectors.subwords else {}
-        )
-        self.settings, self.vocabulary, self.subwords = Settings(**checked(options)), vocabulary, vectors.subwords
-        self.rare = Vocabulary(PackedWords.of([]), np.zeros(0, np.int64))
-        self.biases, self.trained = np.zeros(len(vectors), np.float32), np.ones(len(vectors), bool)
-        self.log_noise, self.tokens, self.losses = log_noise(vocabulary, self.settings), header.tokens, []
-        self.size, self.dim, self._vectors, self._outputs = len(vectors), header.dim, vectors, outputs
-
-    def plain_vectors(self) -> Vectors:
-        return self._vectors
-
-    def tiles(self, side: Side) -> Tiles:
-        rows = self._vectors.rows if side == "inputs" else self._outputs.__getitem__
-        return ((part, rows(np.arange(part.start, part.stop))) for part in tile_slices(self.size, self.dim))
-
-    @functools.cached_property
-    def inputs(self) -> np.ndarray:  # type: ignore[override]
-        return self._vectors.matrix
-
-    @functools.cached_property
-    def outputs(self) -> np.ndarray:  # type: ignore[override]
-        require_memory(self._outputs.nbytes, "the output matrix", "use a machine with more")
-        return self._outputs.astype(np.float32)  # the file does not align it
-
-
-def open_fasttext(source: Source) -> FastTextModel | Vectors:
+def open_fasttext(source: Source) -> LazyModel | Vectors:
     with source.own_file(MAGIC) as file:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     try:
@@ -97,7 +63,7 @@ def open_fasttext(source: Source) -> FastTextModel | Vectors:
         raise W2VError(f"{source.name} is a damaged fastText model: {cause}; fetch or write it again") from None
 
 
-def _parse(name: str, data: mmap.mmap) -> FastTextModel | Vectors:
+def _parse(name: str, data: mmap.mmap) -> LazyModel | Vectors:
     header = _Header(*_HEADER.unpack_from(data))
     if header.version not in (11, _VERSION):
         raise W2VError(f"{name} is a fastText model of version {header.version}, not 11 or 12; use its .vec file")
@@ -124,12 +90,29 @@ def _parse(name: str, data: mmap.mmap) -> FastTextModel | Vectors:
         subwords = Subwords(Hashing(shortest, longest, header.buckets), lambda: rows)
     texts = [word.decode(errors="backslashreplace") for word in words]  # published models have a few broken words
     composed = Composed(name, PackedWords.of_bytes(words), inputs[: header.words], subwords)
-    vectors = Vectors(texts, composed, subwords=subwords)
+    vectors = Vectors(texts, LazyRows((header.words, header.dim), composed.rows), subwords=subwords)
     if supervised or header.loss != _NEGATIVE_SAMPLING or header.negative < 1:
         return vectors
     if (counts <= 0).any() or (np.diff(counts) > 0).any():  # gensim's, after it has added words
         return vectors
-    return FastTextModel(header, Vocabulary(PackedWords.of(texts), counts), vectors, outputs)
+    return _model(header, Vocabulary(PackedWords.of(texts), counts), vectors, outputs)
+
+
+def _model(header: _Header, vocabulary: Vocabulary, vectors: Vectors, outputs: np.ndarray) -> LazyModel:
+    """fastText's negative sampling is our `neg`."""
+    options = {name: getattr(header, name) for name in ("dim", "window", "epochs", "negative")}
+    options |= {"architecture": "cbow" if header.model == _CBOW else "skipgram", "noise_power": NOISE_POWER}
+    options |= {"min_count": max(header.min_count, 1), "sample": min(header.sample, 1)}
+    try:
+        settings = Settings(**checked(options | (vectors.subwords.hashing.options if vectors.subwords else {})))
+    except W2VError as error:
+        raise ValueError(f"in its header, {error}") from None
+    return LazyModel(
+        lambda side, ids: vectors.rows(ids) if side == "inputs" else outputs[ids].astype(np.float32),
+        settings=settings, vocabulary=vocabulary, rare=Vocabulary(PackedWords.of([]), np.zeros(0, np.int64)),
+        biases=np.zeros(len(vectors), np.float32), log_noise=log_noise(vocabulary, settings),
+        trained=np.ones(len(vectors), bool), tokens=max(header.tokens, 1), losses=[], subwords=vectors.subwords,
+    )  # fmt: skip
 
 
 def _dictionary(data: mmap.mmap, header: _Header) -> tuple[list[bytes], np.ndarray, int]:
@@ -175,8 +158,7 @@ def write_fasttext(stream: BinaryIO, words: list[str], vectors: Vectors, model: 
         stream.write(np.ascontiguousarray(rows, "<f4").data)
 
     stream.write(_MATRIX.pack(False, size + hashing.buckets, dim))
-    for part in tile_slices(size, dim):
-        rows = vectors.rows(np.arange(part.start, part.stop))
+    for part, rows in tiles_of_vectors(vectors):
         put(subwords.own_rows(PackedWords.of(words[part]), rows) if subwords else rows)
     for part in tile_slices(hashing.buckets, dim):
         assert subwords

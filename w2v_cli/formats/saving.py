@@ -7,8 +7,6 @@ import os
 from dataclasses import dataclass
 from typing import BinaryIO
 
-import numpy as np
-
 from w2v_cli.config.settings import FORMATS, Settings
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.compression import decompressor_for
@@ -22,7 +20,7 @@ from w2v_cli.formats.naming import writable_words
 from w2v_cli.formats.native import write_native
 from w2v_cli.model.rows import Rows
 from w2v_cli.model.trained import Model
-from w2v_cli.model.vectors import Vectors, all_finite
+from w2v_cli.model.vectors import Vectors, all_finite, tiles_of_vectors
 
 log = logging.getLogger(__name__)
 _EXTENSIONS = {".npz": "model", ".txt": "text", ".vec": "text", ".bin": "binary"}
@@ -79,22 +77,24 @@ class Output:
             )
         if self.format == "projector":
             with open_targets(self.paths) as (values, labels):
-                values.writelines(row + b"\n" for row in text.number_rows(vectors.matrix, b"\t"))
+                for _, tile in tiles_of_vectors(vectors):
+                    values.writelines(row + b"\n" for row in text.number_rows(tile, b"\t"))
                 labels.write("\n".join([*words, ""]).encode())
             return
-        self._require_readable(words, vectors.matrix)
+        self._require_readable(words, vectors)
         with open_target(self.path) as stream:
-            self._write_rows(stream, words, vectors.matrix, len(words))
+            self._write_rows(stream, words, vectors, len(words))
 
-    def _write_rows(self, stream: BinaryIO, words: list[str], matrix: np.ndarray, rows: int) -> None:
+    def _write_rows(self, stream: BinaryIO, words: list[str], vectors: Vectors, rows: int) -> None:
         if self.format != "glove":
-            stream.write(b"%d %d\n" % matrix.shape)
-        (binary if self.format == "binary" else text).write_rows(stream, words[:rows], matrix[:rows])
+            stream.write(b"%d %d\n" % (len(words), vectors.dim))
+        for part, tile in tiles_of_vectors(vectors.first(rows)):
+            (binary if self.format == "binary" else text).write_rows(stream, words[part], tile)
 
-    def _require_readable(self, words: list[str], matrix: np.ndarray) -> None:
+    def _require_readable(self, words: list[str], vectors: Vectors) -> None:
         """Formats are recognised by their first bytes, which odd words or values can make look like another's."""
-        rows, dim = matrix.shape
-        self._write_rows(trial := io.BytesIO(), words, matrix, HEAD // (4 * dim) + 3)
+        rows, dim = len(words), vectors.dim
+        self._write_rows(trial := io.BytesIO(), words, vectors, HEAD // (4 * dim) + 3)
         meant = Layout(dim, None if self.format == "glove" else rows, None if self.format == "binary" else cells.spaced)
         source = Source(Content(self.path, iter([trial.getvalue()])), trial)
         with contextlib.suppress(W2VError):

@@ -61,7 +61,7 @@ def column_score(plan: Plan, batch: Batch, scores: np.ndarray, column: int, row:
 @helper
 def allow_for_mirrors(plan: Plan, network: Network, batch: Batch, scores: np.ndarray) -> None:
     """A word is its own noise more often than Q says, so wherever it meets itself, more comes off its score."""
-    for row in range(batch.size):
+    for row in range(batch.size if plan.own_target else 0):
         if batch.row_words[row] == batch.target_words[row]:
             scores[row] += network.self_offsets[batch.row_words[row]]
     for column in range(batch.column_count):
@@ -85,7 +85,7 @@ def logistic_steps(plan: Plan, network: Network, batch: Batch, scratch: Scratch,
             if measure:
                 loss = softplus(0.0 - margin)
         for column in range(batch.column_count):
-            signs = np.float32(-1) if plan.own_target else load(plan, scratch.signs + row, plan.loss_width)
+            signs = load(plan, scratch.signs + row, plan.loss_width) if plan.tree else np.float32(-1)
             margin = column_score(plan, batch, scores, column, row) * signs
             store(
                 scores + ((column + 1) * plan.batch_room + row), signs * np.float32(rate * real) / (exp(margin) + 1.0)

@@ -1,7 +1,7 @@
 """The choices that are fixed when the training kernel is compiled."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from w2v_cli.kernels.constants import Constants
 
@@ -52,6 +52,36 @@ class Plan(Constants):
     run: int  # consecutive examples taken from each
     path_room: int = 0  # for a tree, at least its depth
     subwords: bool = False
+    blocks: bool = False  # for the repeatable schedule, whose batches may leave out one of these:
+    targets: bool = True
+    rivals: bool = True
+
+    @property
+    def pulling(self) -> "Plan":
+        return self if self.softmax else replace(self, rivals=False, staged=False)
+
+    @property
+    def pushing(self) -> "Plan":
+        return replace(self, targets=False)
+
+    @property
+    def tree(self) -> bool:
+        return self.columns == TREE_PATH
+
+    @property
+    def held(self) -> bool:
+        """Whether there is one tile of columns, which stays in registers."""
+        return self.rivals and not self.staged
+
+    @property
+    def ragged(self) -> bool:
+        """Whether a batch's last tile of columns may be partly padding."""
+        return self.staged or self.tree or self.blocks
+
+    @property
+    def bias_gap(self) -> int:
+        """Redealt neighbours go to different threads, which must not share a cache line."""
+        return 16 if self.blocks and self.softmax else 1
 
     @property
     def stride(self) -> int:
@@ -60,8 +90,11 @@ class Plan(Constants):
 
     @property
     def pitch(self) -> int:
-        """From a word's row to the next word's. Its two rows lie together, so fetching both looks up one page."""
-        return 2 * self.stride
+        """From a word's row to the next word's. Its two rows lie together, so fetching both looks up one page.
+
+        Blocks use them at different times, so there the matrices lie apart.
+        """
+        return self.stride if self.blocks else 2 * self.stride
 
     @property
     def batch(self) -> int:
@@ -88,7 +121,7 @@ class Plan(Constants):
     @property
     def own_target(self) -> bool:
         """Whether each row has a positive column of its own, besides the shared ones."""
-        return self.columns != TREE_PATH
+        return self.targets and not self.tree
 
     @property
     def row_tile(self) -> int:
@@ -107,11 +140,13 @@ class Plan(Constants):
     @property
     def prefetches(self) -> int:
         """Rows to prefetch for each row trained. Every CBOW example brings in a centre and a context."""
-        return 1 + self.mean_rows
+        return 1 + (self.mean_rows or (self.blocks and self.targets))
 
     @property
     def spans(self) -> Spans:
         """For the update, which holds a tile of columns' changes. There are twice as many registers as lanes."""
+        if not self.rivals:
+            return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // 2)
         return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // (4 if self.staged else 8))
 
     @property

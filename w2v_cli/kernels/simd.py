@@ -404,3 +404,26 @@ def prefetch(_: Any, array: Type, at: Type, to_write: Type) -> Typed:
         emit.ir.call(function, [address, I32(int(to_write.literal_value)), I32(3), I32(1)])
 
     return _typed(types.void, (array, at, to_write), body)
+
+
+# --- Between threads. Whoever reads a number also sees all that was written before it. ---
+
+
+@operation
+def peek(_: Any, number: Type) -> Typed:
+    return _typed(types.int64, (number,), lambda emit, place: emit.ir.load_atomic(place, "acquire", 8))
+
+
+@operation
+def publish(_: Any, number: Type, value: Type) -> Typed:
+    return _typed(types.void, (number, value), lambda emit, place, new: emit.ir.store_atomic(new, place, "release", 8))
+
+
+@operation
+def claim(_: Any, number: Type, expected: Type, value: Type) -> Typed:
+    """Set it if it is still as expected: returns whether it was."""
+
+    def body(emit: Emitter, place: Value, old: Value, new: Value) -> Value:
+        return emit.ir.extract_value(emit.ir.cmpxchg(place, old, new, "acq_rel", "acquire"), 1)
+
+    return _typed(types.boolean, (number, expected, value), body)

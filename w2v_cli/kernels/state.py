@@ -22,6 +22,7 @@ class Network(NamedTuple):
 
     weights: np.ndarray  # input and output rows in turn
     outputs: np.ndarray  # the same, from the first output row on
+    output_start: int  # which is this far in
     rates: np.ndarray  # for each row of `weights`, a factor on its steps; 0 freezes it
     biases: np.ndarray  # for each output row: its bias - log Q
     self_offsets: np.ndarray  # for each row: what else comes off its score against itself
@@ -45,6 +46,7 @@ class Network(NamedTuple):
 class Stream(NamedTuple):
     ids: np.ndarray  # -1 ends a line
     length: int
+    first: int  # a machine may hold only the ids from here on
 
 
 class Windows(NamedTuple):

@@ -32,7 +32,7 @@ def train_job(
 
     Returns the pairs trained, and the number and summed loss of the examples that were measured.
     """
-    network, windows, stream = with_pointers(network), with_pointers(windows), with_pointers(Stream(ids, len(ids)))
+    network, windows, stream = with_pointers(network), with_pointers(windows), with_pointers(Stream(ids, len(ids), 0))
     examples, scratch = with_pointers(examples), with_pointers(scratch)
     all_pairs, measured, loss = 0, 0, 0.0
     for start in range(job.start, job.stop, windows.chunk):

@@ -51,6 +51,17 @@ def score_tile(plan: Plan, sides: Sides, batch: Batch, scores: np.ndarray, colum
 
 
 @helper
+def score_targets(plan: Plan, sides: Sides, batch: Batch, scores: np.ndarray) -> None:
+    for row in range(0, batch.size, plan.row_tile):
+        own, d = zeros(plan, plan.row_tile, 1), 0
+        while d < plan.stride:
+            x = load_rows(plan, sides.rows, batch.rows + row, plan.row_tile, d, 1)
+            own = fma(x, load_rows(plan, sides.columns, batch.targets + row, plan.row_tile, d, 1), own)
+            d = opaque(d + plan.lanes)
+        store_sums(scores + row, plan.batch_room, own)
+
+
+@helper
 def gather_rates(plan: Plan, sides: Sides, batch: Batch, scratch: Scratch) -> None:
     for row in range(batch.size):
         if not plan.mean_rows:
@@ -84,7 +95,7 @@ def step_span(plan: Plan, span: Span, sides: Sides, network: Network, batch: Bat
     width, steps = span.width, scratch.scores
     if plan.staged:
         step_tiles(plan, span, sides, batch, scratch, d)
-    else:
+    if plan.held:
         y = load_rows(plan, sides.columns, batch.columns, plan.column_tile, d, width)
         change = zeros(plan, plan.column_tile, width)
     hidden, outputs = sides.rows + d, network.outputs + d
@@ -105,14 +116,14 @@ def step_span(plan: Plan, span: Span, sides: Sides, network: Network, batch: Bat
             own = load(plan, outputs + target, width)
             moved = fma(own, steps[row], moved)
             store(outputs + target, fma(x, scratch.target_steps[row] if plan.rated else steps[row], own))
-        if not plan.staged:
+        if plan.held:
             step = broadcast(plan, steps + (plan.batch_room + row), plan.column_tile)
             moved, change = add_product(moved, transpose(step), y), add_product(change, step, x)
         if plan.rated and not plan.mean_rows:
             moved = fma(moved, scratch.row_rates[row], x)
         store(hidden + word, moved)
         row = opaque(row + 1)
-    if not plan.staged:
+    if plan.held:
         add_to_rows(plan, sides.column_changes + d, sides.column_rates, batch.columns, change)
 
 
@@ -124,23 +135,25 @@ def prefetch_span(start: np.ndarray, floats: int) -> None:
 
 @helper
 def add_biases(plan: Plan, network: Network, batch: Batch, scores: np.ndarray) -> None:
-    for row in range(batch.size):
-        scores[row] += network.biases[batch.targets[row]]
+    if plan.own_target:
+        for row in range(batch.size):
+            scores[row] += network.biases[batch.targets[row] * plan.bias_gap]
     for column in range(batch.column_count):
         some = scores + (column + 1) * plan.batch_room
-        store(some, load(plan, some, plan.batch_vectors) + network.biases[batch.columns[column]])
+        store(some, load(plan, some, plan.batch_vectors) + network.biases[batch.columns[column] * plan.bias_gap])
 
 
 @helper
 def step_biases(plan: Plan, network: Network, batch: Batch, steps: np.ndarray) -> None:
     rates = network.rates + 1
-    for row in range(batch.size):
-        network.biases[batch.targets[row]] += steps[row] * rates[2 * batch.targets[row]]
+    if plan.own_target:
+        for row in range(batch.size):
+            network.biases[batch.targets[row] * plan.bias_gap] += steps[row] * rates[2 * batch.targets[row]]
     for column in range(batch.column_count):
         some, word = steps + (column + 1) * plan.batch_room, batch.columns[column]
         for row in range(batch.size, plan.batch_room):
             some[row] = 0
-        network.biases[word] += total(load(plan, some, plan.batch_vectors)) * rates[2 * word]
+        network.biases[word * plan.bias_gap] += total(load(plan, some, plan.batch_vectors)) * rates[2 * word]
 
 
 @helper
@@ -149,7 +162,10 @@ def update(
 ) -> float:
     """One SGD step. Rows that are only means are replaced by their change."""
     scores = scratch.scores
-    score_tile(plan, sides, batch, scores, 0, plan.own_target)
+    if plan.rivals:
+        score_tile(plan, sides, batch, scores, 0, plan.own_target)
+    else:
+        score_targets(plan, sides, batch, scores)
     if plan.staged:
         for column in range(plan.column_tile, batch.column_count, plan.column_tile):
             score_tile(plan, sides, batch, scores, column, False)
@@ -160,7 +176,7 @@ def update(
         step_biases(plan, network, batch, scores)
     if plan.rated:
         gather_rates(plan, sides, batch, scratch)
-    if plan.staged or not plan.own_target:
+    if plan.ragged:
         for column in range(batch.column_count, batch.padded_count):
             store(scores + (column + 1) * plan.batch_room, zeros(plan, 1, plan.batch_vectors))
     if plan.spans.several:

@@ -23,7 +23,7 @@ def survives(windows: Windows, word: int, key: int, position: int) -> bool:
 def margin(stream: Stream, windows: Windows, key: int, position: int, step: int) -> tuple[int, int]:
     """Walk from `position` over all that a window could reach: returns where it stopped, and the survivors."""
     found = 0
-    while 0 <= position < stream.length and found < windows.reach and stream.ids[position] >= 0:
+    while stream.first <= position < stream.length and found < windows.reach and stream.ids[position] >= 0:
         found += survives(windows, stream.ids[position], key, position)
         position += step
     return position, found

@@ -1,6 +1,6 @@
 """What the rows of the two matrices stand for. They need not be the words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +22,14 @@ class Rows:
     @classmethod
     def of(cls, settings: Settings, words: int, ngrams: int = 0) -> "Rows":
         return cls(words, words - 1 if settings.traits.tree else words, ngrams)
+
+
+@dataclass(frozen=True)
+class LazyRows:
+    """A matrix whose rows are worked out, or fetched, as they are asked for."""
+
+    shape: tuple[int, int]
+    rows: Callable[[np.ndarray], np.ndarray]
 
 
 def tile_slices(rows: int, dim: int) -> Iterator[slice]:

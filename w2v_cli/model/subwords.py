@@ -139,26 +139,16 @@ class Subwords:
 
 @dataclass(frozen=True)
 class Composed:
-    """A matrix of word vectors whose rows are worked out as they are asked for."""
+    """Word vectors that a file holds as their parts."""
 
     name: str  # of the file
     words: PackedWords
     own: np.ndarray
     subwords: Subwords | None
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.own.shape
-
-    def first(self, limit: int) -> "Composed":
-        return Composed(self.name, self.words, self.own[:limit], self.subwords)
-
     def rows(self, ids: np.ndarray) -> np.ndarray:
-        matrix = np.empty((len(ids), self.shape[1]), np.float32)
-        for start in range(0, len(ids), _WORDS_AT_ONCE):
-            some = ids[start : start + _WORDS_AT_ONCE]
-            sums, sizes = self.subwords.sums(self.words.take(some)) if self.subwords else (0, 0)
-            rows = matrix[start : start + _WORDS_AT_ONCE] = (sums + self.own[some]) / (sizes + 1)
-            if not np.isfinite(rows).all():
-                raise W2VError(f"{self.name} holds NaN or infinity; train or fetch it again")
+        sums, sizes = self.subwords.sums(self.words.take(ids)) if self.subwords else (0, 0)
+        matrix = (sums + self.own[ids]) / (sizes + 1)
+        if not np.isfinite(matrix).all():
+            raise W2VError(f"{self.name} holds NaN or infinity; train or fetch it again")
         return matrix

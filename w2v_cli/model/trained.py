@@ -1,5 +1,7 @@
 """A trained model: both matrices, and all that is needed to ask it for probabilities or to train it further."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -9,7 +11,7 @@ from w2v_cli.config.objectives import TREE_HAS_NO_OUTPUTS
 from w2v_cli.config.settings import Settings
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import require_memory
-from w2v_cli.model.rows import Tiles, tiles_of
+from w2v_cli.model.rows import LazyRows, Tiles, tile_slices, tiles_of
 from w2v_cli.model.subwords import Subwords
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vectors import Vectors, mean_row
@@ -65,6 +67,12 @@ class Model:
         """One pass over a matrix, which need not be in memory for it."""
         return tiles_of(getattr(self, side))
 
+    def rows(self, side: Side, ids: np.ndarray) -> np.ndarray:
+        return getattr(self, side)[ids]
+
+    def _matrix(self, side: Side) -> np.ndarray | LazyRows:
+        return getattr(self, side)
+
     def vectors(self, which: str | None = None) -> Vectors:
         """The word vectors: input, output or their sum; by default, as the settings say."""
         sides = _SIDES[which or self.settings.vectors]
@@ -72,7 +80,7 @@ class Model:
             raise W2VError(TREE_HAS_NO_OUTPUTS)
         if sides == ("inputs",) and not self.settings.center:
             return self.present(self.plain_vectors())
-        matrix = self._derived(*sides) if len(sides) > 1 or self.settings.center else self.outputs
+        matrix = self._derived(*sides) if len(sides) > 1 or self.settings.center else self._matrix("outputs")
         subwords = self.subwords if "inputs" in sides else None
         if subwords and self.settings.center:  # an unseen word has no output vector, so it is taken to be average
             subwords = replace(subwords, offset=self._mean("inputs"))
@@ -84,7 +92,7 @@ class Model:
 
     def plain_vectors(self) -> Vectors:
         """The input rows as they were trained."""
-        return Vectors(self.vocabulary.words, self.inputs, self.tokenizer, self.why_absent, self.subwords)
+        return Vectors(self.vocabulary.words, self._matrix("inputs"), self.tokenizer, self.why_absent, self.subwords)
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -94,7 +102,7 @@ class Model:
         total = np.sum([tile.sum(axis=0, dtype=np.float64) for _, tile in self.tiles(side)], axis=0)
         return (total / len(self.vocabulary)).astype(np.float32)
 
-    def _derived(self, first: Side, *others: Side) -> np.ndarray:
+    def _derived(self, first: Side, *others: Side) -> np.ndarray | LazyRows:
         words, dim = len(self.vocabulary), self.settings.dim
         require_memory(4 * words * dim, f"a matrix of {words:,} word vectors", "use a machine with more")
         matrix = np.empty((words, dim), np.float32)
@@ -118,3 +126,40 @@ class Model:
         if settings.max_vocab and len(self.vocabulary) >= settings.max_vocab and count <= self.vocabulary.counts[-1]:
             return f"{seen}, too rare for --max-vocab {settings.max_vocab}"
         return f"{seen}, and --vocab left it out"
+
+
+class LazyModel(Model):
+    """Its rows come from a function, and a whole matrix is built only for what needs it."""
+
+    def __init__(self, fetch: Callable[[Side, np.ndarray], np.ndarray], **fields: Any) -> None:
+        vars(self).update(fields, _fetch=fetch)
+        self.size, self.dim = len(self.vocabulary), self.settings.dim
+
+    def rows(self, side: Side, ids: np.ndarray) -> np.ndarray:
+        return vars(self)["_fetch"](side, ids)
+
+    def tiles(self, side: Side) -> Tiles:
+        return ((part, self.rows(side, np.arange(part.start, part.stop))) for part in tile_slices(self.size, self.dim))
+
+    def _matrix(self, side: Side) -> np.ndarray | LazyRows:
+        return (
+            vars(self)[side]
+            if side in vars(self)
+            else LazyRows((self.size, self.dim), functools.partial(self.rows, side))
+        )
+
+    def _derived(self, first: Side, *others: Side) -> LazyRows:
+        def summed(ids: np.ndarray) -> np.ndarray:
+            return sum((self.rows(side, ids) for side in others), self.rows(first, ids))
+
+        parts = (np.arange(part.start, part.stop) for part in tile_slices(self.size, self.dim) if self.settings.center)
+        mean = np.float32(sum(summed(ids).sum(axis=0, dtype=np.float64) for ids in parts) / self.size)
+        return LazyRows((self.size, self.dim), lambda ids: summed(ids) - mean)
+
+    @functools.cached_property
+    def inputs(self) -> np.ndarray:  # type: ignore[override]
+        return Vectors(self.vocabulary.words, self._matrix("inputs")).matrix
+
+    @functools.cached_property
+    def outputs(self) -> np.ndarray:  # type: ignore[override]
+        return Vectors(self.vocabulary.words, self._matrix("outputs")).matrix

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from w2v_cli.files.machine import require_memory
-from w2v_cli.model.subwords import Composed, Subwords
+from w2v_cli.model.rows import LazyRows, Tiles, tile_slices
+from w2v_cli.model.subwords import Subwords
 from w2v_cli.model.tokens import Tokenizer
 
 
@@ -42,7 +43,7 @@ class Vectors:
     def __init__(
         self,
         words: list[str],
-        matrix: np.ndarray | Composed,
+        matrix: np.ndarray | LazyRows,
         tokenizer: Tokenizer | None = None,
         why_absent: Callable[[str], str] | None = None,
         subwords: Subwords | None = None,
@@ -66,9 +67,12 @@ class Vectors:
     @property
     def matrix(self) -> np.ndarray:
         """A row for each word."""
-        if isinstance(self._stored, Composed):
+        if isinstance(self._stored, LazyRows):
             require_memory(4 * len(self) * self.dim, f"a matrix of {len(self):,} word vectors", "pass --limit")
-            self._stored = self._stored.rows(np.arange(len(self)))
+            matrix = np.empty((len(self), self.dim), np.float32)
+            for part, tile in tiles_of_vectors(self):
+                matrix[part] = tile
+            self._stored = matrix
         return self._stored
 
     @matrix.setter
@@ -78,7 +82,7 @@ class Vectors:
     def rows(self, ids: ArrayLike) -> np.ndarray:
         """A copy of some rows of `matrix`, which may be far cheaper than all of it."""
         ids = np.asarray(ids, np.int64)
-        return self._stored.rows(ids) if isinstance(self._stored, Composed) else self._stored[ids]
+        return self._stored.rows(ids) if isinstance(self._stored, LazyRows) else self._stored[ids]
 
     @functools.cached_property
     def index(self) -> dict[str, int]:
@@ -97,7 +101,11 @@ class Vectors:
         """The first words alone."""
         if limit is None or limit >= len(self):
             return self
-        matrix = self._stored.first(limit) if isinstance(self._stored, Composed) else self._stored[:limit]
+        matrix = (
+            LazyRows((limit, self.dim), self._stored.rows)
+            if isinstance(self._stored, LazyRows)
+            else self._stored[:limit]
+        )
         return Vectors(self.words[:limit], matrix, self.tokenizer, self.why_absent, self.subwords)
 
     def changed(self, center: bool, normalize: bool) -> "Vectors":
@@ -116,3 +124,8 @@ class Vectors:
     def known_ids(self, text: str) -> list[int]:
         """The ids of the known words of `text`, tokenised as the corpus was."""
         return [i for i in map(self.index.get, self.tokenizer.split(text)) if i is not None]
+
+
+def tiles_of_vectors(vectors: Vectors) -> Tiles:
+    """One pass over the matrix, which need not be in memory for it."""
+    return ((part, vectors.rows(np.arange(part.start, part.stop))) for part in tile_slices(len(vectors), vectors.dim))

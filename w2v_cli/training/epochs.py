@@ -11,19 +11,24 @@ from w2v_cli.progress import Progress, Watcher
 from w2v_cli.training.keeping import save_checkpoint
 from w2v_cli.training.ledger import Ledger
 from w2v_cli.training.request import Request
+from w2v_cli.training.rounds import Rounds
 from w2v_cli.training.start import Trainee
-from w2v_cli.training.threads import LockFreeThreads
+from w2v_cli.training.threads import InRounds, LockFreeThreads
 
 log = logging.getLogger(__name__)
 LONG_RUN = 60  # seconds, past which a full objective states its expected time
 
 
 class Epochs:
-    def __init__(self, request: Request, trainee: Trainee, spool: Spool, watch: Watcher) -> None:
+    def __init__(self, request: Request, trainee: Trainee, spool: Spool, watch: Watcher, rounds: Rounds | None) -> None:
         self.request, self.trainee, self.watch = request, trainee, watch
         self.settings, self.state, self.schedule = trainee.settings, trainee.state, trainee.schedule
         self.ledger, self._first_job = Ledger(self.state), self.state.jobs_done
-        self.executor = LockFreeThreads(trainee.weights, self.schedule, spool, self.ledger, trainee.guard)
+        self.executor = (
+            InRounds(rounds, self.ledger, trainee.guard)
+            if rounds
+            else LockFreeThreads(trainee.weights, self.schedule, spool, self.ledger, trainee.guard)
+        )
         self.resumed_at = self.state.jobs_done / self.schedule.total
         self._started = self._saved = time.monotonic()
         self._owes_forecast = self.settings.traits.full

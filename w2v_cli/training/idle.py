@@ -32,6 +32,7 @@ def warn_of_idle_options(given: Given, settings: Settings, run: RunSettings, tex
         ("keep_inside", settings.tokenize == "whitespace", "tokenize", "with --tokenize whitespace, which keeps all"),
         ("walks walk_length p q directed header", not run.graph, "", "without --graph"),
         ("tokenize keep_inside count_memory", run.graph, "", "with --graph, whose names are taken whole"),
+        ("parts", not settings.repeatable, "repeatable", "without --repeatable"),
         ("inertia", not run.update, "", "without --update"),
         ("checkpoint_every", not run.checkpoint, "", "without --checkpoint"),
         ("format", not run.output, "", "without an output"),

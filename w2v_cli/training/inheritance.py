@@ -65,7 +65,7 @@ def for_resume(given: Given, settings: Settings, saved: Settings, path: str) -> 
     then = saved.stored()
     # A run finishes under the rules that it began with, whatever the defaults have become.
     settings = dataclasses.replace(
-        settings, **{name: then[name] for name in VERSION_1_RULES if name not in given.options}
+        settings, **{name: then[name] for name in (*VERSION_1_RULES, "parts") if name not in given.options}
     )
     now = settings.stored()
     yielding = [name for name in now if (given.config or name in given.implied) and name not in given.flags]

@@ -34,13 +34,13 @@ class Ledger:
     def mean_loss(self) -> float | None:
         return self.state.loss_sum / self.state.loss_count if self.state.loss_count else None
 
-    def take(self) -> int | None:
-        """The next job of the open epoch, if it has any left."""
+    def take(self, jobs: int = 1) -> int | None:
+        """The first of the next jobs of the open epoch, if it has any left."""
         with self._lock:
             if self.state.jobs_done == self.end_of_epoch:
                 return None
-            self.state.jobs_done += 1
-            return self.state.jobs_done - 1
+            self.state.jobs_done += jobs
+            return self.state.jobs_done - jobs
 
     def record(self, outcome: Outcome) -> None:
         with self._lock:

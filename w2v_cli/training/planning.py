@@ -50,4 +50,5 @@ def choose_plan(settings: Settings, rated: bool = False, depth: int = 0) -> Plan
         run=run,
         path_room=-(-depth // PATH_ROOM) * PATH_ROOM,
         subwords=bool(settings.ngram_lengths),
+        blocks=settings.repeatable,
     )

@@ -49,13 +49,14 @@ class Origins:
     fingerprints: dict[str, str]
 
 
-def prepare(given: Given, corpus: Input) -> tuple[Request, Origins]:
+def prepare(given: Given, corpus: Input, base: Model | None = None) -> tuple[Request, Origins]:
+    """A `base` in memory takes the place of --update's file, and that option only names it."""
     settings, run = given.settings, given.run
     outputs = [Output.named(path, run.format) for path in run.output]
     _check_paths(run, outputs, corpus, given.config_path)
-    base = resumed = init = None
+    resumed = init = None
     if run.update:
-        base = load_model(run.update, "--update")
+        base = base or load_model(run.update, "--update")
         settings = inheritance.for_update(given, base.settings, run.update)
         _check_names(base, run, corpus)
     if run.init:
@@ -147,8 +148,18 @@ def _check_names(base: Model, run: RunSettings, corpus: Input) -> None:
         )
 
 
+def _entanglement(settings: Settings) -> str:
+    """Why an example's rows cannot be kept within one part."""
+    if settings.architecture == "cbow":
+        return "--architecture cbow needs all the rows of a window at once"
+    if settings.ngram_lengths:
+        return "with --subwords many words share a row"
+    return "" if settings.traits.sampled else f"every pair of --objective {settings.objective} needs the same rows"
+
+
 def _check_combination(settings: Settings, run: RunSettings) -> None:
     derived, tree = settings.center or settings.vectors != "input", settings.traits.tree
+    apart, entangled = "--mpi" if run.mpi else "--repeatable", _entanglement(settings)
     faults = {
         "--resume needs --checkpoint FILE": run.resume and not run.checkpoint,
         "--freeze needs --init VECTORS, whose rows it keeps": settings.freeze and not run.init,
@@ -158,6 +169,10 @@ def _check_combination(settings: Settings, run: RunSettings) -> None:
         ),
         "--freeze cannot hold words still while --subwords trains their n-grams; drop one of them": (
             settings.ngram_lengths and settings.freeze
+        ),
+        "--mpi runs the repeatable schedule; drop --no-repeatable": run.mpi and not settings.repeatable,
+        f"{apart} keeps threads apart by giving each its own rows, and {entangled}; drop one of them": (
+            settings.repeatable and entangled
         ),
         TREE_HAS_NO_OUTPUTS: tree and settings.vectors != "input",
         "--noise-file replaces --noise; drop one of them": run.noise_file and settings.noise != "file",

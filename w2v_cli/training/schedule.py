@@ -21,6 +21,10 @@ LEAST_JOBS, SHORTEST_JOB = 64, 2000  # an epoch has jobs enough to shuffle and s
 PATH_LENGTH, SCORE_OVERHEAD, TOKEN_COST = 12, 16, 50
 LONGEST_LEAD = 32  # tokens; rows fetched further ahead would leave the cache unused
 SHORT_LINE_DISCOUNT = 16  # short lines give fewer pairs, but long ones may hide among them
+# The repeatable schedule takes jobs in rounds. A round's pairs are trained out of order, so a run needs many.
+ROUNDS, ROUND_JOBS, ROUND_PAIRS = (256, 4096), (16, 64), (8000, 1 << 21)  # the least and the most
+PAIRS_FOR_A_WORD = 200  # in a round. With many more, each block is fitted at the others' cost, and learning slows
+ROUND_ROOM = 1 << 24  # pairs, were every token kept and every window full
 
 
 class Schedule:
@@ -51,6 +55,13 @@ class Schedule:
         columns = PATH_LENGTH if settings.traits.tree else columns
         tokens = JOB_COST / (examples * (columns + 1) * (settings.dim + SCORE_OVERHEAD) + TOKEN_COST)
         self.jobs = jobs or math.ceil(length / max(1, min(tokens, max(length / LEAST_JOBS, SHORTEST_JOB))))
+        if settings.parts:
+            self.round_jobs = min(max(settings.parts, ROUND_JOBS[0]), ROUND_JOBS[1], length)
+            whole = length * pairs * settings.epochs
+            wanted = np.clip(whole / (PAIRS_FOR_A_WORD * len(vocabulary)), *ROUNDS)
+            in_a_round = np.clip(whole / wanted, *ROUND_PAIRS)
+            rounds = math.ceil(length / min(in_a_round / pairs, ROUND_ROOM / most))
+            self.jobs = jobs or max(1, min(rounds, length // self.round_jobs)) * self.round_jobs
         self.measure_every = int(np.clip(length * examples / MEASURED_PAIRS, 1, MOST_UNMEASURED))
 
         thinned = int((keep < 1).sum())

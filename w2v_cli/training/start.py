@@ -1,25 +1,27 @@
 """The state that a run starts from: random, another model's, given vectors, or a checkpoint."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from w2v_cli.config.settings import Settings
-from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.model.huffman import node_uses
 from w2v_cli.model.noise import log_noise
-from w2v_cli.model.rows import tiles_of
+from w2v_cli.model.rows import tile_slices
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.trained import Checkpoint, Model, RunState
 from w2v_cli.model.vectors import Vectors
 from w2v_cli.training.guard import Guard
+from w2v_cli.training.parts import Parts
 from w2v_cli.training.rates import rates_by_age, rates_by_use
 from w2v_cli.training.reading import Text
 from w2v_cli.training.request import Origins, Request
 from w2v_cli.training.schedule import Schedule
+from w2v_cli.training.team import Team
 from w2v_cli.training.weights import Weights
 
 log = logging.getLogger(__name__)
@@ -40,6 +42,7 @@ class Trainee:
     state: RunState
     tokens: int  # with those of any model that it updates
     earlier_losses: list[float | None]
+    gathered: Callable[[bool], Model] | None = None  # where `weights` are only a share
 
     def __post_init__(self) -> None:
         settings, weights, outputs = self.settings, self.weights, self.rates
@@ -51,47 +54,57 @@ class Trainee:
 
     def model(self, checkpoint: bool = False) -> Model:
         """Refuses one that has diverged. Its matrices are views, so it is whole only while no job is in hand."""
+        if self.gathered:
+            return self.gathered(checkpoint)
         weights, text = self.weights, self.text
         self.guard.check_weights(min(len(self.state.losses) + 1, self.settings.epochs))
         inputs, own_rows, subwords = weights.inputs, None, None
+        biases = (weights.bias_column + weights.log_q).astype(np.float32)
         if ngrams := weights.ngrams:
             inputs, own_rows = ngrams.compose(weights.matrices.ngrams, inputs), inputs
             subwords = ngrams.subwords(weights.matrices.ngrams)
         return Model(
-            self.settings, text.vocabulary, text.rare, inputs, weights.outputs, weights.biases, self.log_noise,
+            self.settings, text.vocabulary, text.rare, inputs, weights.outputs, biases, self.log_noise,
             weights.trained, self.tokens, self.earlier_losses + self.state.losses,
             Checkpoint(self.state, weights.bias_column, weights.frozen, self.rates, own_rows) if checkpoint else None,
             subwords,
         )  # fmt: skip
 
 
-def begin(request: Request, origins: Origins, text: Text, spool: Spool) -> Trainee:
+def begin(request: Request, origins: Origins, text: Text, team: Team) -> Trainee:
     settings, saved, base, vocabulary = request.settings, origins.resumed, origins.base, text.vocabulary
     noise = saved.log_noise if saved else log_noise(vocabulary, settings, origins.noise_weights, request.run.noise_file)
     rated = settings.row_rates or settings.freeze or bool(base and settings.inertia)
-    weights = Weights(settings, vocabulary, noise, request.run.threads or usable_cpus(), text.counts, rated)
+    threads, parts, everything = request.run.threads or usable_cpus(), None, slice(len(vocabulary))
+    if settings.parts:
+        parts = Parts(settings.parts, text.counts * vocabulary.keep_probabilities(settings.sample), team)
+        threads = min(threads, len(parts.own))
+    weights = Weights(settings, vocabulary, noise, threads, text.counts, rated, parts)
     jobs = saved.checkpoint.state.jobs if saved and saved.checkpoint else 0
-    schedule = Schedule(settings, vocabulary, len(spool), len(spool) - spool.lines, jobs, text.counts, weights.threads)
+    schedule = Schedule(settings, vocabulary, text.length, text.length - text.lines, jobs, text.counts, threads)
     if saved and saved.checkpoint:
         state = saved.checkpoint.state
         _take_model(weights, saved, np.arange(len(vocabulary)))
-        weights.bias_column[:], weights.frozen[:] = saved.checkpoint.bias_column, saved.checkpoint.frozen
+        weights.put(weights.bias_column, everything, saved.checkpoint.bias_column)
+        weights.frozen[:] = saved.checkpoint.frozen
         if saved.checkpoint.own_rows is not None:
             weights.inputs[:] = saved.checkpoint.own_rows
         earlier = saved.losses[: len(saved.losses) - len(state.losses)]
         return Trainee(settings, text, noise, weights, schedule, saved.checkpoint.rates, state, saved.tokens, earlier)
 
     state = RunState(origins.fingerprints | text.fingerprints, schedule.jobs)
-    _randomise(settings, weights.inputs, weights.matrices.ngrams)
+    _randomise(settings, weights)
     given = np.zeros(len(vocabulary), bool)  # the words whose vectors come from elsewhere
     if settings.traits.bias:
-        weights.bias_column[:] = np.log(vocabulary.stream_frequencies(settings.sample)) - weights.log_q
+        weights.put(
+            weights.bias_column, everything, np.log(vocabulary.stream_frequencies(settings.sample)) - weights.log_q
+        )
     rates = rates_by_use(settings, vocabulary.stream_frequencies(settings.sample))
     if base:
         seen = base.vocabulary.counts * base.trained
         rates[text.base_rows] *= rates_by_age(settings, seen, text.tokens / base.tokens)
         _take_model(weights, base, text.base_rows)
-        weights.bias_column[text.base_rows] = base.biases - weights.log_q[text.base_rows]
+        weights.put(weights.bias_column, text.base_rows, base.biases - weights.log_q[text.base_rows])
         given[text.base_rows] = True
         state.new_words = len(vocabulary) - len(text.base_rows)
         log.info(f"{state.new_words:,} new words join the {len(text.base_rows):,} of {request.run.update}")
@@ -108,19 +121,19 @@ def begin(request: Request, origins: Origins, text: Text, spool: Spool) -> Train
 def _take_model(weights: Weights, model: Model, rows: np.ndarray) -> None:
     """A tile at a time, so that the model is never held twice."""
     for part, tile in model.tiles("inputs"):
-        weights.inputs[rows[part]] = tile
+        weights.put(weights.inputs, rows[part], tile)
     for part, tile in model.tiles("outputs"):
-        weights.outputs[rows[part]] = tile
+        weights.put(weights.outputs, rows[part], tile)
     weights.trained[rows] = model.trained
     if weights.ngrams and model.subwords:
         weights.ngrams.take(weights.matrices.ngrams, model.subwords)
 
 
-def _randomise(settings: Settings, *matrices: np.ndarray) -> None:
+def _randomise(settings: Settings, weights: Weights) -> None:
     random, scale = np.random.default_rng(settings.seed), 2 * INITIAL_SCALES[settings.architecture] / settings.dim
-    for matrix in matrices:
-        for _, rows in tiles_of(matrix):
-            np.multiply(random.random(rows.shape, np.float32) - 0.5, scale, out=rows)
+    for matrix, size in ((weights.inputs, weights.rows.inputs), (weights.matrices.ngrams, weights.rows.ngrams)):
+        for part in tile_slices(size, settings.dim):
+            weights.put(matrix, part, (random.random((part.stop - part.start, settings.dim), np.float32) - 0.5) * scale)
 
 
 def _take_vectors(weights: Weights, words: list[str], vectors: Vectors, request: Request, given: np.ndarray) -> int:
@@ -131,7 +144,9 @@ def _take_vectors(weights: Weights, words: list[str], vectors: Vectors, request:
     rows = np.flatnonzero(found >= 0)
     if not len(rows):
         raise W2VError(f"{path} shares no word with the vocabulary; check its language, case and --tokenize")
-    weights.inputs[rows], weights.frozen[rows] = vectors.rows(found[rows]), freeze
+    for part in tile_slices(len(rows), vectors.dim):
+        weights.put(weights.inputs, rows[part], vectors.rows(found[rows[part]]))
+    weights.frozen[rows] = freeze
     weights.trained[rows] = given[rows] = True
     if weights.ngrams and vectors.subwords and vectors.subwords.hashing == weights.ngrams.hashing:
         weights.ngrams.take(weights.matrices.ngrams, vectors.subwords)

@@ -13,6 +13,7 @@ from w2v_cli.model.rows import Rows
 from w2v_cli.model.subwords import Hashing
 from w2v_cli.model.vocabulary import Vocabulary
 from w2v_cli.training.ngrams import Ngrams
+from w2v_cli.training.parts import Parts
 from w2v_cli.training.planning import choose_plan, chunk_tokens
 
 MAX_HOT_ROWS = 256
@@ -43,6 +44,27 @@ class Matrices:
         self.rates = self.all_rates[:paired].reshape(self.height, 2).T
         self.ngrams, self.ngram_rates = self.all_rows[paired:, : plan.dim], self.all_rates[paired:]
         self.biases, self.self_offsets = np.zeros((2, self.height), np.float32)
+        self.output_start = plan.stride
+
+
+class SeparateMatrices(Matrices):
+    """For blocks: the input rows that this process holds, the same output rows, and then room for guests."""
+
+    def __init__(self, plan: Plan, words: int, parts: Parts) -> None:
+        self.shared, self.height = parts.held, parts.held + parts.guest_room * len(parts.own)
+        require_memory(
+            4 * (self.shared + self.height) * plan.stride,
+            f"{'this share of ' * parts.shared}a model of {words:,} words by {plan.dim:,} dimensions",
+            "lower --dim, shrink the vocabulary with --min-count or --max-vocab, or use more machines with --mpi",
+        )
+        self.flat, self.output_start = (
+            aligned_zeros((self.shared + self.height) * plan.stride),
+            self.shared * plan.stride,
+        )
+        self.all_rows, self.all_rates = self.flat.reshape(-1, plan.stride), np.ones(2 * self.height, np.float32)
+        self.inputs, self.outputs, self.ngrams = np.split(self.all_rows, [self.shared, len(self.all_rows)])
+        self.rates, self.self_offsets = self.all_rates.reshape(-1, 2).T, np.zeros(words, np.float32)
+        self.biases = np.zeros(self.height * plan.bias_gap, np.float32)
 
 
 class Weights:
@@ -59,6 +81,7 @@ class Weights:
         threads: int,
         counts: np.ndarray | None = None,
         rated: bool = False,
+        parts: Parts | None = None,
     ) -> None:
         """An update passes the `counts` of the words in its new text. Only if `rated` do rates have any effect."""
         counts = vocabulary.counts if counts is None else counts
@@ -72,19 +95,28 @@ class Weights:
         )
         self.share = min(1, MERGED_CHANGES / threads)
         visits = counts * vocabulary.keep_probabilities(settings.sample) * settings.epochs * self.share
-        self.hot = int(np.argmin(np.append(visits[:MAX_HOT_ROWS] >= HOT_OCCURRENCES, False))) if threads > 1 else 0
+        self.hot = (
+            int(np.argmin(np.append(visits[:MAX_HOT_ROWS] >= HOT_OCCURRENCES, False)))
+            if threads > 1 and not parts
+            else 0
+        )
 
         table = min(len(vocabulary), chunk_tokens(settings, threads) + 2 * settings.reach) if self.ngrams else 0
         self.private_rows = self.hot + table  # of each thread
 
-        self.matrices = matrices = Matrices(self.plan, self.rows, threads * self.private_rows)
+        self.parts = parts
+        self.matrices = matrices = (
+            SeparateMatrices(self.plan, len(vocabulary), parts)
+            if parts
+            else Matrices(self.plan, self.rows, threads * self.private_rows)
+        )
         # A model's two matrices have one shape, so a tree's ends in a row of zeros.
         self.inputs, self.outputs = (
             side[: matrices.shared, : settings.dim] for side in (matrices.inputs, matrices.outputs)
         )
-        self.bias_column = matrices.biases[: matrices.shared]
+        self.bias_column = matrices.biases[:: self.plan.bias_gap][: matrices.shared]
         if settings.mirrors:
-            matrices.self_offsets[: matrices.shared] = self.log_q - np.logaddexp(self.log_q, np.log(settings.mirrors))
+            matrices.self_offsets[: len(vocabulary)] = self.log_q - np.logaddexp(self.log_q, np.log(settings.mirrors))
         self.frozen, self.trained = np.zeros(self.rows.inputs, bool), np.zeros(self.rows.inputs, bool)
 
         noise, kind = np.exp(log_noise), self.plan.columns
@@ -94,7 +126,8 @@ class Weights:
         )
         self.network = Network(
             weights=matrices.flat,
-            outputs=matrices.flat[self.plan.stride :],
+            outputs=matrices.flat[matrices.output_start :],
+            output_start=matrices.output_start,
             rates=matrices.all_rates,
             biases=matrices.biases,
             self_offsets=matrices.self_offsets,
@@ -119,14 +152,17 @@ class Weights:
 
     def set_rates(self, inputs: np.ndarray, outputs: np.ndarray) -> None:
         """Call it once the frozen rows are known."""
-        self.matrices.rates[0, : len(inputs)] = np.where(self.frozen, 0, inputs)
-        self.matrices.rates[1, : len(outputs)] = outputs
+        self.put(self.matrices.rates[0], slice(len(inputs)), np.where(self.frozen, 0, inputs))
+        self.put(self.matrices.rates[1], slice(len(outputs)), outputs)
         if self.ngrams and self.plan.rated:
             self.matrices.ngram_rates[:] = self.ngrams.slowest(inputs)
 
-    @property
-    def biases(self) -> np.ndarray:
-        return (self.bias_column + self.log_q).astype(np.float32)
+    def put(self, target: np.ndarray, words: np.ndarray | slice, values: np.ndarray) -> None:
+        """Set the rows of those of the words that this process holds."""
+        if self.parts and self.parts.shared:
+            rows = self.parts.rows[words]
+            words, values = rows[rows >= 0], values[rows >= 0]
+        target[words] = values
 
 
 class HotRows:
