@@ -18,7 +18,7 @@ from w2v_cli.kernels.jit import helper, kernel
 from w2v_cli.kernels.plan import Plan
 from w2v_cli.kernels.pointers import with_pointers
 from w2v_cli.kernels.random import below, random_bits
-from w2v_cli.kernels.simd import ID_RUN, claim, peek, publish
+from w2v_cli.kernels.simd import ID_RUN, claim, peek, prefetch, publish
 from w2v_cli.kernels.state import Batch, Network, Scratch, Sides, Stream
 from w2v_cli.kernels.update import update
 
@@ -135,6 +135,9 @@ def take_sample(batch: Batch, pairs: np.ndarray, count: int, offset: int, stride
     runs = (count + ID_RUN - 1) // ID_RUN
     for at in range(0, batch.size, ID_RUN):
         start = (offset + (first_run + at // ID_RUN) * stride % runs * ID_RUN) % count
+        later = (offset + (first_run + (at + batch.size) // ID_RUN) * stride % runs * ID_RUN) % count
+        prefetch(pairs, 2 * later, False)
+        prefetch(pairs, 2 * (later + ID_RUN) - 1, False)
         if start + ID_RUN <= count:
             take_pairs(batch, at, pairs + 2 * start, ID_RUN)
         else:

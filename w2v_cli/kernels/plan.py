@@ -146,7 +146,7 @@ class Plan(Constants):
     def spans(self) -> Spans:
         """For the update, which holds a tile of columns' changes. There are twice as many registers as lanes."""
         if not self.rivals:
-            return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // 2)
+            return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // 4)
         return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // (4 if self.staged else 8))
 
     @property

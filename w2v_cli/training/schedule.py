@@ -22,7 +22,7 @@ PATH_LENGTH, SCORE_OVERHEAD, TOKEN_COST = 12, 16, 50
 LONGEST_LEAD = 32  # tokens; rows fetched further ahead would leave the cache unused
 SHORT_LINE_DISCOUNT = 16  # short lines give fewer pairs, but long ones may hide among them
 # The repeatable schedule takes jobs in rounds. A round's pairs are trained out of order, so a run needs many.
-ROUNDS, ROUND_JOBS, ROUND_PAIRS = (256, 4096), (16, 64), (8000, 1 << 21)  # the least and the most
+ROUNDS, ROUND_JOBS, ROUND_PAIRS = (128, 4096), (16, 64), (8000, 1 << 21)  # the least and the most
 PAIRS_FOR_A_WORD = 200  # in a round. With many more, each block is fitted at the others' cost, and learning slows
 ROUND_ROOM = 1 << 24  # pairs, were every token kept and every window full
 
