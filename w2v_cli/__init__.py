@@ -1,14 +1,18 @@
-"""Fast word2vec training. See `train` and `load`."""
+"""Fast word2vec training. `train` and `load` return `Embeddings`, whose methods do the rest."""
 
 from typing import TYPE_CHECKING, Any
 
 from w2v_cli.errors import UnknownWord, W2VError
 
 if TYPE_CHECKING:
-    from w2v_cli.api import Embeddings, load, train
+    from w2v_cli.api import Embeddings, load, phrases, presets, train, tune, vocab, walks
 
 __version__ = "0.1.0"
-__all__ = ["Embeddings", "UnknownWord", "W2VError", "load", "train"]
+__all__ = ["Embeddings", "UnknownWord", "W2VError", "load", "phrases", "presets", "train", "tune", "vocab", "walks"]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 def __getattr__(name: str) -> Any:

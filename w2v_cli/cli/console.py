@@ -34,8 +34,15 @@ def show_messages(quiet: bool = False) -> None:
 @contextlib.contextmanager
 def watching(quiet: bool) -> Iterator[Watcher]:
     show_messages(quiet)
+    with showing(unwatched if quiet else _Display(sys.stderr.isatty())) as watch:
+        yield watch
+
+
+@contextlib.contextmanager
+def showing(progress: Watcher | bool | None) -> Iterator[Watcher]:
+    """True is a bar, wherever standard error goes: a notebook is no terminal."""
     try:
-        yield unwatched if quiet else _Display()
+        yield _Display(True) if progress is True else progress or unwatched
     finally:
         _close_bar()
 
@@ -48,8 +55,8 @@ def _close_bar() -> None:
 class _Display:
     """A bar on a terminal. Elsewhere, a line now and then, so that logs stay short however many epochs there are."""
 
-    def __init__(self) -> None:
-        self.on_terminal, self.last_line, self.last_tenth = sys.stderr.isatty(), 0.0, 0
+    def __init__(self, on_terminal: bool) -> None:
+        self.on_terminal, self.last_line, self.last_tenth = on_terminal, 0.0, 0
 
     def __call__(self, progress: Progress) -> None:
         reading, fraction = progress.stage != "training", progress.fraction

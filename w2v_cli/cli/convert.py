@@ -17,10 +17,13 @@ from w2v_cli.errors import W2VError
 )  # fmt: skip
 @click.option("--center", is_flag=True, help="Subtract the mean vector.")
 @click.option("--normalize", is_flag=True, help="Scale each vector to length 1, after any centring.")
+@click.option(
+    "--align", type=options.FILE, metavar="MODEL", help="Last of all, turn the vectors into this model's space."
+)
 @options.model_reading
 def convert(
     model: str, output: str, format: str | None, which: str | None, center: bool, normalize: bool, limit: int | None,
-    model_encoding: str,
+    model_encoding: str, align: str | None,
 ) -> None:  # fmt: skip
     """Write a model's vectors in another format.
 
@@ -32,13 +35,16 @@ def convert(
       w2v convert model.npz vectors.txt.gz --center
       w2v convert glove.txt vectors.tsv --format projector --limit 10000
     """
+    from w2v_cli.files.sources import one_stdin
     from w2v_cli.files.targets import check_targets
     from w2v_cli.formats.loading import load, vectors_of
     from w2v_cli.formats.saving import Output
     from w2v_cli.model.trained import Model
+    from w2v_cli.query.comparing import Alignment
 
     target = Output.named(output, format)
-    check_targets(target.paths, [model])
+    check_targets(target.paths, filter(None, [model, align]))
+    one_stdin(model, align)
     content = load(model, limit, model_encoding)
     if which not in (None, "input") and not isinstance(content, Model):
         raise W2VError(
@@ -46,4 +52,7 @@ def convert(
         )
     if which or center or normalize or limit or not isinstance(content, Model):
         content = vectors_of(content, limit, which).changed(center, normalize)
+    if align:
+        space = options.load_vectors(align, None, model_encoding)
+        content = Alignment(space, vectors_of(content), f"{align} and {model}").turned(content)
     target.write(content)

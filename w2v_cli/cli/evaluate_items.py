@@ -9,7 +9,7 @@ import click
 
 from w2v_cli.cli import options
 from w2v_cli.cli.asking import print_table
-from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, checked, records
+from w2v_cli.config.settings import checked, records
 
 log = logging.getLogger(__name__)
 _FEW = 0.05  # of the questions
@@ -18,15 +18,7 @@ _FEW = 0.05  # of the questions
 @click.command()
 @options.model_argument
 @click.argument("held_out", nargs=-1, required=True, type=options.FILE)
-@click.option(
-    "-n", type=options.COUNT, metavar="N", default=DEFAULT_RECOMMENDATIONS, show_default=True,
-    help="Recommendations for each line.",
-)  # fmt: skip
-@click.option(
-    "--hide", type=click.Choice(["random", "last"]),
-    help="Which item of each line to hide.  [default: last for a model of sequences, otherwise random]",
-)  # fmt: skip
-@options.basket_rules
+@options.item_test
 @click.option(
     "--baselines", type=options.FILE, metavar="TRAIN", multiple=True,
     help="Also score plain counting on this training data; repeatable.",

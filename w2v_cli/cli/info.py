@@ -1,7 +1,6 @@
 """`w2v info`."""
 
 import json
-from typing import Any
 
 import click
 
@@ -22,23 +21,9 @@ def info(model: str, as_json: bool, limit: int | None, model_encoding: str) -> N
     Example:
       w2v info model.npz
     """
-    from w2v_cli.formats.loading import load
-    from w2v_cli.formats.native import StoredModel, StoredVectors
-    from w2v_cli.model.trained import LazyModel, Model
-    from w2v_cli.model.vectors import Vectors
+    from w2v_cli.formats.loading import describe, load
 
-    content = load(model, limit, model_encoding)
-    assert isinstance(content, StoredModel | LazyModel | StoredVectors | Vectors)
-    size = len(content) if isinstance(content, Vectors) else content.size
-    facts: dict[str, Any] = {"kind": "vectors", "words": min(size, limit or size), "dim": content.dim}
-    if not isinstance(content, Model) and content.subwords:
-        facts |= content.subwords.hashing.options
-    if isinstance(content, Model):
-        facts |= {"kind": "model", "tokens": content.tokens, "never_trained": int((~content.trained[:limit]).sum())}
-        if content.checkpoint:
-            state = content.checkpoint.state
-            facts |= {"kind": "checkpoint", "done": state.jobs_done / (state.jobs * content.settings.epochs)}
-        facts |= {"losses": content.losses, "settings": content.settings.stored()}
+    facts = describe(load(model, limit, model_encoding), limit)
     if as_json:
         print(json.dumps(facts))
         return

@@ -13,6 +13,7 @@ import click
 
 from w2v_cli import __version__
 from w2v_cli.cli import (
+    compare,
     console,
     convert,
     embed,
@@ -25,9 +26,11 @@ from w2v_cli.cli import (
     queries,
     recommend,
     train,
+    tune,
     vocab,
     walks,
 )
+from w2v_cli.cli.help import GroupedCommands
 from w2v_cli.errors import W2VError
 from w2v_cli.files.pipes import reader_left
 
@@ -41,7 +44,7 @@ class _Terminated(KeyboardInterrupt):
     """SIGTERM or SIGHUP, which are handled as Ctrl-C is. Its argument is the signal."""
 
 
-class _Commands(click.Group):
+class _Commands(GroupedCommands):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -88,7 +91,7 @@ def cli() -> None:
 for _command in (
     train.train, queries.similar, queries.analogy, queries.similarity, predict.predict, recommend.recommend,
     embed.embed, evaluate.evaluate, info.info, convert.convert, plot.plot, vocab.vocab, phrases.phrases,
-    walks.walks, presets.presets,
+    walks.walks, presets.presets, tune.tune, compare.compare,
 ):  # fmt: skip
     cli.add_command(_command)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from w2v_cli.config.options import Option
-from w2v_cli.config.settings import DEFAULT_RESTRICT, OPTIONS, TOKENIZING, flag
+from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, DEFAULT_RESTRICT, OPTIONS, TOKENIZING, flag
 from w2v_cli.errors import W2VError, excerpt
 
 if TYPE_CHECKING:
@@ -100,6 +100,17 @@ basket_rules = together(
         "--decay", type=float, metavar="X", callback=within("--decay", 1e-6, 1),
         help="The weight of each item against the next.  [default: 0.4 for a model of sequences, otherwise 1]",
     ),
+)  # fmt: skip
+item_test = together(
+    click.option(
+        "-n", type=COUNT, metavar="N", default=DEFAULT_RECOMMENDATIONS, show_default=True,
+        help="Recommendations for each held-out line.",
+    ),
+    click.option(
+        "--hide", type=click.Choice(["random", "last"]),
+        help="Which item of each line to hide.  [default: last for sequences, otherwise random]",
+    ),
+    basket_rules,
 )  # fmt: skip
 candidates = together(
     click.option("--only", type=FILE, metavar="FILE", help="Answer only with what this file lists, one a line."),

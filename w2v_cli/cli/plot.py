@@ -1,6 +1,5 @@
 """`w2v plot`."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,11 +7,6 @@ import click
 
 from w2v_cli.cli import options
 from w2v_cli.cli.asking import Asker
-from w2v_cli.config.extras import require_extra
-from w2v_cli.errors import W2VError
-
-MOST_LABELS = 300
-_COMMON_WORDS = 60
 
 
 @click.command()
@@ -36,35 +30,14 @@ def plot(model: str, words: Sequence[str], output: str, n: int, loss: bool, font
       w2v plot model.npz king paris bread -o map.png
       w2v plot model.npz --loss -o loss.png
     """
-    from w2v_cli.files.targets import check_targets, open_target
+    from w2v_cli.cli.pictures import Picture
     from w2v_cli.formats.loading import load_model, vectors_of
 
-    require_extra("plot", "plot")
-    kind = "png" if output == "-" else os.path.splitext(output)[1][1:].lower()
-    if kind not in ("png", "svg", "pdf"):
-        raise W2VError(f"cannot tell the format of {output}; end its name in .png, .svg or .pdf")
-    if len(words) * (n + 1) > MOST_LABELS:
-        raise W2VError(f"a map holds at most {MOST_LABELS} labels; give fewer words or lower -n")
-    check_targets([output], [model, *filter(None, [font])])
-
-    import numpy as np
-
-    from w2v_cli.cli import figures
-    from w2v_cli.query.neighbours import nearest
-
-    first_font = figures.add_font(font) if font else None
+    picture = Picture(output, len(words), n, font, [model])
     trained = load_model(model, "--loss") if loss else None
     vectors = vectors_of(trained, reading["limit"]) if trained else options.load_vectors(model, **reading)
     asker = Asker(vectors, (), False)
-    centres = list(dict.fromkeys(ids[0] for ids in asker.known([word] for word in words)[1]))
-    if words and not centres:
-        asker.finish()
-    groups = [[i] for i in centres]
-    if centres and n:
-        for group, ids, scores in zip(groups, *nearest(vectors, np.array(groups), n), strict=True):
-            group += ids[scores > -np.inf].tolist()
-    if not words and not loss:
-        groups = [list(range(min(_COMMON_WORDS, len(vectors))))]
-    with open_target(output) as stream:
-        figures.draw(stream, kind, vectors, groups, bool(words), trained.losses if trained else None, first_font)
+    centres = [ids[0] for ids in asker.known([word] for word in words)[1]]
+    if centres or not words:
+        picture.draw(vectors, centres, trained.losses if trained else None)
     asker.finish()

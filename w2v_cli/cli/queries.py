@@ -1,6 +1,7 @@
 """`w2v similar`, `analogy` and `similarity`: the questions that cosines answer."""
 
 import itertools
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,16 +10,23 @@ import click
 from w2v_cli.cli import options
 from w2v_cli.cli.asking import Asker, check_queries
 
+log = logging.getLogger(__name__)
+_SIMILAR = ("query", "word", "cosine")
 _shared = options.together(options.as_json, options.model_reading, options.text_encoding)
 
 
 @click.command()
 @options.model_argument
 @click.argument("words", nargs=-1, metavar="[WORD]...")
+@click.option("--plus", metavar="WORD", multiple=True, help="Make one query of these words and any WORD; repeatable.")
+@click.option("--minus", metavar="WORD", multiple=True, help="Subtract this word from that query; repeatable.")
+@click.option(
+    "--vector", type=options.FILE, metavar="FILE", help="Ask with each vector in this file, such as `w2v embed` writes."
+)
 @options.how_many
 @options.candidates
 @_shared
-def similar(**arguments: Any) -> None:
+def similar(plus: Sequence[str], minus: Sequence[str], vector: str | None, **arguments: Any) -> None:
     """List the nearest words to each WORD.
 
     Prints query, word and cosine, separated by tabs. With no WORD, reads words from standard input.
@@ -26,8 +34,47 @@ def similar(**arguments: Any) -> None:
     \b
     Example:
       w2v similar model.npz king paris -n 5
+      w2v similar model.npz --plus king --plus woman --minus man
+      w2v embed model.npz sentences.txt | w2v similar model.npz --vector -
     """
-    _rank(("query", "word", "cosine"), "add", **arguments)
+    if vector and (plus or minus or arguments["words"]):
+        raise click.UsageError("--vector asks by itself; drop the words")
+    if plus or minus or vector:
+        _rank_by_vectors([*arguments.pop("words"), *plus], minus, vector, **arguments)
+    else:
+        _rank(_SIMILAR, "add", **arguments)
+
+
+def _rank_by_vectors(
+    plus: Sequence[str], minus: Sequence[str], path: str | None, model: str, n: int, as_json: bool, encoding: str,
+    encoding_errors: str, only: str | None, exclude: str | None, **reading: Any,
+) -> None:  # fmt: skip
+    from w2v_cli.files.sources import one_stdin, open_source
+    from w2v_cli.formats.probes import read_probes
+    from w2v_cli.query.neighbours import combined, nearest_to
+
+    def answer(names: Sequence[str], rows: Any, own: Sequence[Sequence[int]] = ()) -> int:
+        """Returns how many were zeros."""
+        rankings = nearest_to(vectors, rows, n, barred, own)
+        asker.print((name, *found) for name, ranked in zip(names, rankings, strict=True) for found in ranked)
+        return int((~rows.any(axis=1)).sum())
+
+    one_stdin(model, only, exclude, path)
+    vectors = options.load_vectors(model, **reading)
+    asker, barred, zeros = Asker(vectors, _SIMILAR, as_json), options.barred_ids(vectors, only, exclude), 0
+    if path:
+        with open_source(path, typed=True) as source:
+            zeros = sum(itertools.starmap(answer, read_probes(source, vectors.dim, encoding, encoding_errors)))
+    else:
+        (known,), found = asker.look_up([[*plus, *minus]], len(plus) + len(minus))
+        if known:
+            name = " ".join([*(f"+{word}" for word in plus), *(f"-{word}" for word in minus)])
+            zeros = answer(
+                [name], combined(found.rows[0, : len(plus)], found.rows[0, len(plus) :])[None], found.ids.tolist()
+            )
+    if zeros:
+        log.warning(f"{zeros:,} of the queries are all zeros, and have no neighbours")
+    asker.finish()
 
 
 @click.command()

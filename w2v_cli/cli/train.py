@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 from w2v_cli.cli import console, options
+from w2v_cli.cli.help import GroupedOptions
 from w2v_cli.config.settings import DEFAULT_OUTPUTS, OPTIONS
 
 
-@click.command()
+@click.command(cls=GroupedOptions)
 @options.corpus_argument
 @click.option(
     "--config",
@@ -19,13 +20,16 @@ from w2v_cli.config.settings import DEFAULT_OUTPUTS, OPTIONS
 )
 @options.setting_flags(*dict.fromkeys(["output", "format", *OPTIONS]))
 def train(corpus: tuple[str, ...], config: str | None, **flags: Any) -> None:
-    """Train word vectors on text.
+    """Train vectors on text, events or a graph.
 
     CORPUS is files, folders or -, plain or compressed, with a sentence, document or session on each line.
+    It is a table with --column or --item, and an edge list with --graph.
 
     \b
     Example:
       w2v train corpus.txt
+      w2v train sales.csv --item product --group basket --config baskets
+      w2v train edges.txt --graph
       zcat corpus.gz | w2v train - --objective nce -o model.npz -o vectors.txt
     """
     from w2v_cli.files.machine import in_units

@@ -23,14 +23,11 @@ def vocab(corpus: tuple[str, ...], output: str, config: str | None, **flags: Any
     Example:
       w2v vocab corpus.txt --min-count 10 | head
     """
-    from w2v_cli.corpus.counting import count_corpus
     from w2v_cli.corpus.inputs import open_corpus
-    from w2v_cli.corpus.selection import choose_words
     from w2v_cli.files.sources import one_stdin
     from w2v_cli.files.targets import check_targets, open_target
     from w2v_cli.formats.config import Given
-    from w2v_cli.formats.tables import read_word_list
-    from w2v_cli.model.tokens import Tokenizer
+    from w2v_cli.training.reading import count_words
 
     given = Given.of(flags, config)
     settings, run = given.settings, given.run
@@ -38,10 +35,8 @@ def vocab(corpus: tuple[str, ...], output: str, config: str | None, **flags: Any
     inputs = [path for path in (*text.paths, given.config_path, run.vocab) if path]
     one_stdin(*inputs)
     check_targets([output], inputs)
-    allowed = read_word_list(run.vocab, Tokenizer.of(settings)) if run.vocab else None
     with console.watching(run.quiet) as watch:
-        census = count_corpus(text, settings, run, None, watch)
-    vocabulary = census.tally.vocabulary(choose_words(census, settings, run, allowed))
+        vocabulary = count_words(text, settings, run, watch)
     with open_target(output) as stream:
         rows = zip(vocabulary.words, vocabulary.counts.tolist(), strict=True)
         stream.writelines(f"{word}\t{count}\n".encode() for word, count in rows)

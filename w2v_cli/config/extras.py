@@ -11,6 +11,7 @@ _MODULES = {
     "labels": "sklearn",
     "tune": "optuna",
     "mpi": "mpi4py",
+    "gensim": "gensim",
 }
 
 

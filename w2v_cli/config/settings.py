@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from w2v_cli.config.gensim import GENSIM_NAMES, GENSIM_ONLY
 from w2v_cli.config.objectives import OBJECTIVES, Objective
 from w2v_cli.config.options import lengths, option, options_of
 from w2v_cli.errors import W2VError
@@ -24,9 +25,11 @@ DEFAULT_OUTPUTS = {
 FORMATS = tuple(DEFAULT_OUTPUTS)
 DEFAULT_RESTRICT = 300_000  # words that an evaluation looks at
 DEFAULT_RECOMMENDATIONS = 20  # in an evaluation
+DEFAULT_FREQUENT, DEFAULT_MOVED = 2000, 20  # in a comparison: the words that are looked at closely, and listed
 DEFAULT_SPLITS, DEFAULT_TRAIN_SHARE = 5, 0.5  # of labelled nodes
 LINE_REACH, LINE_CONTEXTS = 1000, 64  # bounds on the cost of a long line in --window-mode line
 _AS_FOR_GRAPHS = "[default: see `w2v presets graph`]"
+THRESHOLDS = {"mikolov": 100.0, "npmi": 0.5}  # for phrases
 DEFAULT_RATES = {"skipgram": 0.05, "cbow": 0.05}
 
 
@@ -201,6 +204,7 @@ MODEL_OPTIONS, RUN_OPTIONS = options_of(Settings), options_of(RunSettings)
 OPTIONS = MODEL_OPTIONS | RUN_OPTIONS
 TOKENIZING = ("tokenize", "lowercase", "keep_inside", "normalize_text")  # what queries need to find a model's words
 WITH_SUBWORDS = {"row_rates": True}  # defaults
+NOT_FOR_TUNING = ("output", "format", "report", "checkpoint", "checkpoint_every", "resume", "update", "inertia", "mpi")
 WALKING = ("walks", "walk_length", "p", "q", "directed")
 # How a model of format version 1 was trained, where today's default is another rule.
 VERSION_1_RULES = {"inertia": 0.0, "self_noise": 0.0}
@@ -214,6 +218,10 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that were given (None means not given), each within its range."""
     result = {}
     for name, value in options.items():
+        if name in GENSIM_NAMES:
+            raise W2VError(f"{name} is gensim's name; here it is {GENSIM_NAMES[name]}")
+        if name in GENSIM_ONLY:
+            raise W2VError(f"{name} is gensim's, and has no counterpart here; drop it")
         if name not in OPTIONS:
             raise W2VError(f"unknown option {name!r}; the options are {', '.join(OPTIONS)}")
         if value is not None:

@@ -1,19 +1,41 @@
 """Joining collocations: count adjacent pairs in the spool, then write the corpus with the best ones joined."""
 
+import contextlib
 import logging
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from w2v_cli.config.options import quantity
-from w2v_cli.config.settings import RunSettings, Settings
-from w2v_cli.corpus.counting import NEWLINE_ID, Census
+from w2v_cli.config.settings import THRESHOLDS, RunSettings, Settings
+from w2v_cli.corpus.base import Corpus
+from w2v_cli.corpus.counting import NEWLINE_ID, Census, count_corpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
 from w2v_cli.errors import W2VError
 from w2v_cli.kernels.table import PADDING
+from w2v_cli.progress import Watcher
 
 log = logging.getLogger(__name__)
+
+
+def with_phrases(
+    text: Corpus, settings: Settings, run: RunSettings, scoring: str, threshold: float | None, watch: Watcher
+) -> Iterator[np.ndarray]:
+    """The corpus as bytes, with its phrases joined."""
+    if scoring not in THRESHOLDS:
+        raise W2VError(f"--scoring must be {' or '.join(THRESHOLDS)}, not {scoring!r}")
+    threshold = THRESHOLDS[scoring] if threshold is None else threshold
+    if not math.isfinite(threshold) or (scoring == "npmi" and abs(threshold) > 1):
+        raise W2VError(f"--threshold must be a finite number, from -1 to 1 for npmi, not {threshold}")
+    with contextlib.closing(Spool(run.temp_dir)) as spool:
+        census = count_corpus(text, settings, run, spool, watch)
+        if text.itemised:
+            raise W2VError(f"--column gives lists in {text.name}, and phrases are found in text; name a column of text")
+        found = find_phrases(census, spool, settings, run, scoring, threshold)
+        log.info(f"{found.size:,} phrases score above {threshold:g}")
+        yield from joined_text(census, spool, found)
 
 
 def _pairs(ids: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, Strings]:

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from w2v_cli.config.settings import (
     DEFAULT_RECOMMENDATIONS,
@@ -36,11 +36,19 @@ SLOW_SCORINGS = 10  # in a run, at most: presets for items have many short epoch
 _REGULAR = 0.9  # the share of a table's rows that have its usual number of cells
 
 
+class Asking(NamedTuple):
+    n: int = DEFAULT_RECOMMENDATIONS
+    hide: str | None = None
+    rules: Rules = Rules()
+
+
 @dataclass
 class Benchmark:
     path: str
     kind: str
     data: Any  # as that kind's scorer takes it
+    asking: Asking = Asking()  # for items
+    splits: int = DEFAULT_SPLITS  # for labels
     complained: bool = False
 
     @property
@@ -55,10 +63,10 @@ class Benchmark:
     def score(self, model: Model | Vectors) -> dict[str, Any]:
         path, complaint = self.path, None
         if self.kind == "items":
-            result = score_items(Recommender.of(model), path, self.data, DEFAULT_RECOMMENDATIONS, None, Rules())
+            result = score_items(Recommender.of(model), path, self.data, *self.asking)
             complaint = None if result["answered"] else no_items(path)
         elif self.kind == "labels":
-            result = score_labels(vectors_of(model), self.data, path, DEFAULT_SPLITS, DEFAULT_TRAIN_SHARE)
+            result = score_labels(vectors_of(model), self.data, path, self.splits, DEFAULT_TRAIN_SHARE)
         elif self.kind == "pairs":
             result = score_pairs(vectors_of(model), self.data, DEFAULT_RESTRICT)
             complaint = no_correlation(path, result["answered"]) if result["spearman"] is None else None

@@ -2,16 +2,19 @@
 
 import difflib
 import functools
+import json
 import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from w2v_cli.config.gensim import GENSIM_NAMES
 from w2v_cli.config.presets import PRESETS
 from w2v_cli.config.settings import OPTIONS, WITH_SUBWORDS, RunSettings, Settings, checked, records
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import open_source
+from w2v_cli.files.targets import open_target
 
 _MAX_CHARACTERS = 1 << 20
 
@@ -77,7 +80,11 @@ def read_config(path: str) -> dict[str, Any]:
     names = {name.replace("_", "-"): name for name in OPTIONS}
     for key in table:
         if key not in names:
-            close = difflib.get_close_matches(key.lower(), names, 1)
+            close = (
+                [GENSIM_NAMES[key].replace("_", "-")]
+                if key in GENSIM_NAMES
+                else difflib.get_close_matches(key.lower(), names, 1)
+            )
             fix = (
                 f"did you mean {close[0]}?"
                 if close
@@ -88,3 +95,14 @@ def read_config(path: str) -> dict[str, Any]:
         return checked({names[key]: value for key, value in table.items()})
     except W2VError as error:
         raise W2VError(f"{source.name}: {str(error).removeprefix('--')}") from None
+
+
+def write_config(path: str, options: Mapping[str, Any], remark: str) -> None:
+    """JSON spells these values as TOML does."""
+    lines = [
+        f"{name.replace('_', '-')} = {json.dumps(options[name], ensure_ascii=False)}"
+        for name in OPTIONS
+        if name in options
+    ]
+    with open_target(path) as stream:
+        stream.write("\n".join([f"# {remark}", *lines, ""]).encode(errors="replace"))

@@ -1,6 +1,7 @@
 """Opening a MODEL: its format is recognised by content."""
 
 import logging
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,24 @@ def vectors_of(content: Content, limit: int | None = None, which: str | None = N
         content = content.vectors()
     vectors = content.vectors(which) if isinstance(content, Model) else content
     return vectors.first(limit)
+
+
+def describe(content: Content, limit: int | None = None) -> dict[str, Any]:
+    """Reads no matrix."""
+    size = (
+        content.size
+        if isinstance(content, StoredVectors)
+        else len(content.trained if isinstance(content, Model) else content)
+    )
+    facts: dict[str, Any] = {"kind": "vectors", "words": min(size, limit or size)}
+    if not isinstance(content, Model):
+        return facts | {"dim": content.dim} | (content.subwords.hashing.options if content.subwords else {})
+    facts |= {"kind": "model", "dim": content.settings.dim, "tokens": content.tokens}
+    facts["never_trained"] = int((~content.trained[:limit]).sum())
+    if content.checkpoint:
+        state = content.checkpoint.state
+        facts |= {"kind": "checkpoint", "done": state.jobs_done / (state.jobs * content.settings.epochs)}
+    return facts | {"losses": content.losses, "settings": content.settings.stored()}
 
 
 def read(source: Source, limit: int | None = None, encoding: str = "utf-8", may_map: bool = True) -> Content:

@@ -62,6 +62,7 @@ class Vectors:
 
     @property
     def dim(self) -> int:
+        """The length of a vector."""
         return self._stored.shape[1]
 
     @property

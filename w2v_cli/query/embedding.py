@@ -1,6 +1,6 @@
 """A vector for each line of text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,12 @@ class Means(NamedTuple):
     guessed: list[int]  # and those of them whose vector was built from subwords
 
 
-def mean_vectors(vectors: Vectors, lines: Sequence[str]) -> Means:
+def mean_vectors(vectors: Vectors, lines: Sequence[str | Iterable[object]]) -> Means:
     """The mean vector of each line's words, or zeros if none has a vector."""
     places: dict[str, int] = {}
-    tokens = [[places.setdefault(word, len(places)) for word in vectors.tokenizer.split(line)] for line in lines]
+    tokenizer = vectors.tokenizer
+    texts = (tokenizer.split(line) if isinstance(line, str) else map(tokenizer.fold, map(str, line)) for line in lines)
+    tokens = [[places.setdefault(word, len(places)) for word in words] for words in texts]
     found = with_guesses(vectors, list(places), list(map(vectors.index.get, places)))
     means, usable = Means(np.zeros((len(lines), vectors.dim), np.float32), [], []), found.usable.tolist()
     for mean, line in zip(means.matrix, tokens, strict=True):

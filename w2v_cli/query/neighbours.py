@@ -1,20 +1,14 @@
 """The questions that cosines answer. Scores are divided by the rows' lengths, so the matrix is never copied."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from w2v_cli.errors import W2VError
 from w2v_cli.model.vectors import Vectors, unit_rows
-from w2v_cli.query.ranking import query_slices, top_of_tiles
+from w2v_cli.query.ranking import Ranked, named, query_slices, top_of_tiles
 
 _TILE_SCORES, _TILE_WORDS = 1 << 19, 1024  # scores are ranked in tiles that fit the cache
-
-
-def cosines(vectors: Vectors, pairs: ArrayLike) -> np.ndarray:
-    """For each pair of ids."""
-    return row_cosines(*map(vectors.rows, np.asarray(pairs, int).reshape(-1, 2).T))
 
 
 def row_cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -42,6 +36,22 @@ def nearest(
         probes = vectors.matrix[queries[part]] if rows is None else rows[part]
         found.append(top_of_tiles(_score_tiles(vectors, queries[part], probes, n, method, barred), n))
     return np.vstack([ids for ids, _ in found]), np.vstack([values for _, values in found])
+
+
+def nearest_to(
+    vectors: Vectors, rows: np.ndarray, n: int, barred: np.ndarray | None = None, own: Sequence[Sequence[int]] = ()
+) -> list[Ranked]:
+    """For raw vectors, leaving out any ids of their `own`. A row of zeros has no direction, and gets no answer."""
+    ids = np.full((len(rows), max(map(len, own), default=1) or 1), -1)
+    for row, some in zip(ids, own, strict=False):
+        row[: len(some)] = some
+    rankings = named(vectors.words, *nearest(vectors, ids, n, "add", barred, rows[:, None])) if len(rows) else []
+    return [ranked * bool(row.any()) for ranked, row in zip(rankings, rows, strict=True)]
+
+
+def combined(plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
+    """Each row counts at length 1, as in gensim."""
+    return unit_rows(plus).sum(axis=0) - unit_rows(minus).sum(axis=0)
 
 
 def _score_tiles(

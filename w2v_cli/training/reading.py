@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from zlib_ng.zlib_ng import crc32, crc32_combine
 
-from w2v_cli.corpus.counting import NEWLINE_ID, Census, count_input
+from w2v_cli.config.settings import RunSettings, Settings
+from w2v_cli.corpus.counting import NEWLINE_ID, Census, count_corpus, count_input
 from w2v_cli.corpus.graphs.lists import EdgeList
 from w2v_cli.corpus.inputs import Corpus
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words, rare_words
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
+from w2v_cli.formats.tables import read_word_list
+from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vocabulary import Vocabulary
 from w2v_cli.progress import Watcher
 from w2v_cli.training.cluster.counting import count_together
@@ -94,6 +97,13 @@ def read_text(
         list(lengths),
         sum(lines),
     )
+
+
+def count_words(corpus: Corpus, settings: Settings, run: RunSettings, watch: Watcher) -> Vocabulary:
+    """The vocabulary that a run would have."""
+    allowed = read_word_list(run.vocab, Tokenizer.of(settings)) if run.vocab else None
+    census = count_corpus(corpus, settings, run, None, watch)
+    return census.tally.vocabulary(choose_words(census, settings, run, allowed))
 
 
 def _spool_print(spool: Spool, census: Census, team: Team) -> str:

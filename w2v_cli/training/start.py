@@ -71,10 +71,10 @@ class Trainee:
         )  # fmt: skip
 
 
-def begin(request: Request, origins: Origins, text: Text, team: Team) -> Trainee:
+def begin(request: Request, origins: Origins, text: Text, team: Team, rated: bool = False) -> Trainee:
     settings, saved, base, vocabulary = request.settings, origins.resumed, origins.base, text.vocabulary
     noise = saved.log_noise if saved else log_noise(vocabulary, settings, origins.noise_weights, request.run.noise_file)
-    rated = settings.row_rates or settings.freeze or bool(base and settings.inertia)
+    rated = rated or settings.row_rates or settings.freeze or bool(base and settings.inertia)
     threads, parts, everything = request.run.threads or usable_cpus(), None, slice(len(vocabulary))
     if settings.parts:
         parts = Parts(settings.parts, text.counts * vocabulary.keep_probabilities(settings.sample), team)

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from w2v_cli.config.extras import require_extra
-from w2v_cli.config.settings import RunSettings
+from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.base import Input
 from w2v_cli.corpus.graphs.edges import Edges
+from w2v_cli.corpus.graphs.graph import Graph, build_graph
 from w2v_cli.corpus.paths import expand, is_parquet, name_of
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import Source, line_batches, open_source
@@ -31,12 +32,20 @@ _BLOCK = 1 << 18  # characters
 
 
 class EdgeList(Input):
+    keeps_graph = False  # for walking again, as tuning does; otherwise training gets the memory
+    _kept: Graph | None = None
+
     def __init__(self, paths: Sequence[str], rows: Any, run: RunSettings) -> None:
         """Of files, or else of a table in memory or of tuples."""
         self.paths, self.folders = expand(paths, tables=True), list(filter(os.path.isdir, paths))
         self.name, self.rows, self.run = name_of(paths) or "the graph", rows, run
 
-    def read(self, tokenizer: Tokenizer) -> Edges:
+    def graph(self, settings: Settings) -> Graph:
+        graph = self._kept or build_graph(self.name, self._read(Tokenizer.of(settings)), settings.directed)
+        self._kept = graph if self.keeps_graph else None
+        return graph
+
+    def _read(self, tokenizer: Tokenizer) -> Edges:
         edges = Edges(tokenizer.fold if tokenizer.lowercase or tokenizer.form != "off" else None)
         if not self.paths and self.run.source is None:
             _read_tuples(self.rows, edges)

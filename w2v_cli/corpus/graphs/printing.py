@@ -1,4 +1,4 @@
-"""Walks as text."""
+"""Walks with their nodes' names."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,12 @@ from w2v_cli.corpus.graphs.walking import Walks
 from w2v_cli.corpus.tally import Tally
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.model.vocabulary import PackedWords
+
+
+def walk_lists(walks: Walks) -> Iterator[list[str]]:
+    names = np.array(walks.graph.names, object)
+    for ids in walks.blocks():
+        yield from (walk[:-1].tolist() for walk in np.split(names[ids], np.flatnonzero(ids == 0) + 1)[:-1])
 
 
 def walk_text(walks: Walks, separator: str | None) -> Iterator[bytes]:

@@ -8,11 +8,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from w2v_cli.config.settings import Settings
-from w2v_cli.corpus.graphs.graph import Graph, build_graph
 from w2v_cli.corpus.graphs.lists import EdgeList
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.kernels.walks import ENDED, Bias, walk
-from w2v_cli.model.tokens import Tokenizer
 
 _STEPS_AT_ONCE = 1 << 18
 
@@ -22,7 +20,7 @@ class Walks:
 
     def __init__(self, edges: EdgeList, settings: Settings) -> None:
         assert settings.walks and settings.walk_length and settings.p and settings.q
-        self.graph: Graph = build_graph(edges.name, edges.read(Tokenizer.of(settings)), settings.directed)
+        self.graph = edges.graph(settings)
         self._rounds, self._length, highest = settings.walks, settings.walk_length, max(1, 1 / settings.q)
         self._bias = Bias(1 / settings.p / highest, 1 / highest, 1 / settings.q / highest)
         self._key = int.from_bytes(hashlib.sha256(f"walks {settings.seed}".encode()).digest()[:7], "little")

@@ -1,0 +1,77 @@
+"""The options as keywords, for editors. scripts/write_keywords.py writes this file from the table of options."""
+
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+from w2v_cli.api.arguments import Path
+
+
+class Options(TypedDict, total=False):
+    objective: Literal["neg", "nce", "sampled-logistic", "sampled-softmax", "full-logistic", "full-softmax", "hierarchical-softmax"]  # fmt: skip  # noqa: E501
+    architecture: Literal["skipgram", "cbow"]
+    dim: int
+    subwords: str
+    buckets: int
+    window: int
+    window_mode: Literal["dynamic", "fixed", "line", "harmonic"]
+    partners: float
+    partner_power: float
+    context: Literal["both", "forward"]
+    negative: int
+    noise: Literal["unigram", "log-uniform", "uniform", "file"]
+    noise_power: float
+    self_noise: float
+    sample: float
+    epochs: int
+    lr: float | None
+    row_rates: bool
+    inertia: float
+    shuffle: bool
+    vectors: Literal["input", "output", "sum"]
+    center: bool
+    seed: int
+    repeatable: bool
+    parts: int | None
+    min_count: int
+    max_vocab: int | None
+    tokenize: Literal["whitespace", "words", "chars", "jieba"]
+    keep_inside: str
+    normalize_text: Literal["off", "nfc", "nfkc"]
+    lowercase: bool
+    freeze: bool
+    walks: int | None
+    walk_length: int | None
+    p: float | None
+    q: float | None
+    directed: bool
+    output: Path | Sequence[Path]
+    format: Literal["model", "text", "binary", "glove", "projector", "fasttext"] | None
+    noise_file: Path | None
+    threads: int | None
+    mpi: bool
+    vocab: Path | None
+    separator: str | None
+    column: str | None
+    item: str | None
+    group: str | None
+    order: str | None
+    gap: str | None
+    graph: bool
+    header: bool | None
+    source: str | None
+    target: str | None
+    weight: str | None
+    encoding: str
+    encoding_errors: Literal["strict", "replace"]
+    count_memory: str
+    temp_dir: Path | None
+    checkpoint: Path | None
+    checkpoint_every: str
+    resume: bool
+    update: Path | None
+    init: Path | None
+    eval: Path | Sequence[Path]
+    eval_kind: Literal["analogies", "pairs", "items", "labels"] | None
+    score_column: str | None
+    report: Path | None
+    quiet: bool

@@ -1,0 +1,1 @@
+"""Searching the settings that suit a corpus."""
