@@ -10,4 +10,5 @@ PATH="$PWD/.venv/bin:$PATH"
 ruff check .
 ruff format --check .
 mypy
+python -m compileall -q w2v_cli  # many tests start the command afresh
 pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal "$@"

@@ -9,7 +9,7 @@ from w2v_cli.config.settings import OPTIONS
 
 TYPES = {"int": "int", "float": "float", "bool": "bool", "path": "Path", "paths": "Path | Sequence[Path]"}
 
-print('''"""The options as keywords, for editors. scripts/write_keywords.py writes this file from the table of options."""
+print('''"""The options as keywords, for editors. scripts/write_keywords.py writes this file from the table."""
 
 from collections.abc import Sequence
 from typing import Literal, TypedDict

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from forking import run_forked
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -20,14 +21,12 @@ TREE = "hierarchical-softmax"
 def w2v(*arguments, status=0, stdin=b"", env=None, prelude=None, raw=False, **options):
     """Run the real command. `prelude` is Python that runs in the process first."""
     command = [sys.executable, "-c", f"{prelude}\nimport w2v_cli.__main__"] if prelude else COMMAND
-    done = subprocess.run(
-        [*command, *map(str, arguments)],
-        input=stdin.encode() if isinstance(stdin, str) else stdin,
-        capture_output=True,
-        env=os.environ | (env or {}),
-        timeout=300,
-        **options,
-    )
+    arguments, stdin = list(map(str, arguments)), stdin.encode() if isinstance(stdin, str) else stdin
+    if stdin or env or prelude or options or any(word == "-" or word.startswith("/dev/") for word in arguments):
+        env = os.environ | (env or {})
+        done = subprocess.run(command + arguments, input=stdin, capture_output=True, env=env, timeout=300, **options)
+    else:
+        done = run_forked(arguments)
     done.stderr = done.stderr.decode()
     assert done.returncode == status, done.stderr
     assert prelude or "Traceback" not in done.stderr, done.stderr

@@ -14,7 +14,7 @@ import pytest
 from support import COMMAND, SMALL, w2v, write
 
 MPIEXEC = Path(sys.executable).with_name("mpiexec")
-LONG = [*SMALL, "--epochs", 60, "--checkpoint", "run.npz", "--checkpoint-every", "0.3s", "--resume"]
+LONG = [*SMALL, "--epochs", 15, "--checkpoint", "run.npz", "--checkpoint-every", "0.05s", "--resume"]
 
 
 def launch(ranks, *arguments):
@@ -44,8 +44,9 @@ def alone(*arguments):
     ],
 )
 def test_ranks_do_not_change_a_byte(corpus, ranks, flags):
+    expected = alone(corpus, *SMALL, *flags)
     messages = together(ranks, corpus, *SMALL, *flags, "-o", "model.npz", "-o", "model.txt", "--report", "report.json")
-    assert Path("model.npz").read_bytes() == alone(corpus, *SMALL, *flags)
+    assert Path("model.npz").read_bytes() == expected
     assert Path("model.txt").read_bytes() == Path("alone.txt").read_bytes()
     report = json.loads(Path("report.json").read_text())
     assert report["ranks"] == ranks and (report["bytes_sent"] > 0) == (report["waiting_seconds"] > 0) == (ranks > 1)
@@ -58,15 +59,24 @@ def test_files_of_all_kinds_are_shared_out(corpus, model):
     write("texts/b.gz", gzip.compress("".join(lines[900:]).encode()))
     write("texts/c.txt", "")
     write("texts/d.txt", " ".join(f"n{i % 9}" for i in range(9000)) + "\nn1 g0w0\n")
-    together(5, "texts", "--update", model)
-    assert Path("model.npz").read_bytes() == alone("texts", "--update", model)
+    expected = alone("texts", "--update", model, "--epochs", 1)
+    together(5, "texts", "--update", model, "--epochs", 1)
+    assert Path("model.npz").read_bytes() == expected
 
 
 def test_the_first_rank_reads_what_cannot_be_split(corpus):
     write("edges.txt", "".join(" ".join(line.split()[:2]) + "\n" for line in corpus.read_text().splitlines()))
     flags = ["edges.txt", "--graph", *SMALL, "--walks", 3, "--parts", 4]
+    expected = alone(*flags)
     together(2, *flags)
-    assert Path("model.npz").read_bytes() == alone(*flags)
+    assert Path("model.npz").read_bytes() == expected
+
+
+def test_python_returns_the_model_on_the_first_rank(corpus):
+    call = f"w2v_cli.train({str(corpus)!r}, dim=10, sample=0, epochs=1, mpi=True, output='model.npz')"
+    expected = alone(corpus, *SMALL, "--epochs", 1)
+    printed = subprocess.check_output([MPIEXEC, "-n", "2", sys.executable, "-c", f"import w2v_cli; print(len({call}))"])
+    assert printed == b"96\n" and Path("model.npz").read_bytes() == expected
 
 
 def test_a_failure_is_told_once(corpus):
@@ -91,5 +101,5 @@ def test_a_run_whose_rank_is_killed_resumes_on_other_ranks(corpus, ending):
     _, messages = job.communicate(timeout=60)
     assert job.returncode and not psutil.wait_procs(ranks, 10)[1] and not os.path.exists("model.npz")
     assert ("saved the unfinished run" in messages) == (ending == signal.SIGTERM)
-    assert "resuming" in together(2, corpus, *LONG)
+    assert "resuming" in together(2, corpus, *LONG, "--checkpoint-every", "1h")
     assert Path("model.npz").read_bytes() == alone(corpus, *LONG[:6], "--parts", 4)

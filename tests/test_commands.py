@@ -165,7 +165,7 @@ def test_numeric_ids_can_be_looked_up_and_vectors_are_copies():
         ([["a b"]], {}, "whitespace"),
         ([["a"], "b c"], {}, "item 2"),
         ([], {}, "empty"),
-        ([["a"]], {"size": 1}, "unknown option"),
+        ([["a"]], {"sise": 1}, "unknown option"),
     ],
 )
 def test_python_interface_refuses_mistakes(corpus, options, message):

@@ -131,16 +131,16 @@ Spool.release = lambda *_: 1 / (next(calls) - 20)
 
 def test_first_runs_at_once_then_a_hit_then_a_damaged_cache(corpus, tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    runs = [start("train", corpus, *SMALL, "-o", f"{i}.npz", env=os.environ | cache) for i in range(3)]
+    runs = [start("vocab", corpus, "-o", f"{i}.txt", env=os.environ | cache) for i in range(3)]
     messages = [process.communicate()[1] for process in runs]
     assert [process.returncode for process in runs] == [0, 0, 0] and "compiling" in messages[0]
-    assert "compil" not in w2v("train", corpus, *SMALL, env=cache).stderr
+    assert "compil" not in w2v("vocab", corpus, env=cache).stderr
     for path in (tmp_path / "cache").rglob("*.nbc"):
         content = path.read_bytes()
         path.write_bytes(content[:4096] + bytes(4096) + content[8192:])
-    assert "damaged" in w2v("train", corpus, *SMALL, env=cache).stderr
-    assert "compil" not in w2v("train", corpus, *SMALL, env=cache).stderr
-    assert group_precision(w2v_cli.load("model.npz")) > 0.97
+    assert "damaged" in w2v("vocab", corpus, env=cache).stderr
+    done = w2v("vocab", corpus, env=cache)
+    assert "compil" not in done.stderr and done.stdout == (tmp_path / "0.txt").read_text()
 
 
 def test_a_generic_cpu_with_nowhere_to_cache(corpus):

@@ -6,8 +6,8 @@ import pytest
 from support import ROOT, w2v, write
 
 LAYERS = [
-    {"__main__", "__init__"}, {"cli", "api"}, {"tuning"}, {"training"}, {"evaluation"}, {"query"}, {"formats", "corpus"},
-    {"model"}, {"kernels"}, {"files", "config"}, {"errors", "progress", "__version__"},
+    {"__main__", "__init__"}, {"cli", "api"}, {"tuning"}, {"training"}, {"evaluation"}, {"query"},
+    {"formats", "corpus"}, {"model"}, {"kernels"}, {"files", "config"}, {"errors", "progress", "__version__"},
 ]  # fmt: skip
 OWNERS = {"numba": "kernels", "llvmlite": "kernels", "click": "cli", "tqdm": "cli", "matplotlib": "cli"}
 

@@ -78,7 +78,7 @@ MISREAD = {
         joined(",", [(line + [""] * 14)[:14] for line in LINES]),
     ],
     "--separator ';'": [joined(";")],
-    "random walks": [
+    "--graph": [
         "# nodes\n# from to\n" + each("{0}\t{1}"),
         "source,target\n" + each("{0},{1}"),
         each("{words[0]} {words[1]} 0.{n}"),

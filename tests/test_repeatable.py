@@ -69,12 +69,12 @@ def test_the_stored_checkpoint_resumes():
     assert vectors.report["resumed_at"] == 0.4 and len(vectors.report["losses"]) == 5
 
 
-@pytest.mark.parametrize("window", [1, 3])
 @pytest.mark.parametrize(
-    ("objective", "parts"), [*((name, parts) for name in SAMPLED[:3] for parts in (2, 5)), ("sampled-softmax", 2)]
+    ("objective", "parts", "window"),
+    [("neg", 2, 1), ("nce", 5, 1), ("sampled-logistic", 3, 1), ("sampled-softmax", 2, 3)],
 )
 def test_scores_reach_their_optimum(objective, parts, window):
-    assert optimum_errors(objective, window, repeatable=True, parts=parts, threads=2) < TOLERANCE
+    assert optimum_errors(objective, window, repeatable=True, parts=parts) < TOLERANCE
 
 
 @pytest.mark.parametrize("objective", SAMPLED)

@@ -13,7 +13,6 @@ from w2v_cli.corpus import counting
 from w2v_cli.corpus.inputs import FileCorpus
 from w2v_cli.evaluation.benchmarks import read_benchmark
 from w2v_cli.evaluation.likelihood import score_likelihood
-from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.training import schedule
 
 STILL = 1e-12  # a rate that leaves a model as it started
@@ -123,7 +122,7 @@ def test_scores_during_training_are_of_the_vectors_that_are_saved(corpus):
     pairs = write_lines("pairs", [[f"g0w{i}", f"g{i % 3}w{i + 1}", i] for i in range(10)])
     trained = train(corpus, eval=pairs, vectors="sum", center=True, epochs=1)
     assert trained.report["evaluations"][-1]["pearson"] == pytest.approx(
-        read_benchmark(str(pairs), RunSettings(), Tokenizer()).score(trained.model)["pearson"]
+        read_benchmark(str(pairs), Settings(), RunSettings()).score(trained.model)["pearson"]
     )
 
 

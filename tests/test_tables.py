@@ -11,7 +11,7 @@ from support import write
 
 from w2v_cli import W2VError
 from w2v_cli.cli.evaluate import evaluate
-from w2v_cli.config.settings import RunSettings
+from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.evaluation.analogies import parse_questions, score_analogies
 from w2v_cli.evaluation.benchmarks import read_benchmark
 from w2v_cli.evaluation.pairs import parse_pairs
@@ -48,7 +48,7 @@ def questions_in(content):
 
 
 def benchmark_in(path, score_column=None):
-    return read_benchmark(path, RunSettings(score_column=score_column), Tokenizer()).score
+    return read_benchmark(path, Settings(), RunSettings(score_column=score_column)).score
 
 
 def pairs_in(content, score_column=None):

@@ -1,4 +1,4 @@
-"""The options as keywords, for editors. scripts/write_keywords.py writes this file from the table of options."""
+"""The options as keywords, for editors. scripts/write_keywords.py writes this file from the table."""
 
 from collections.abc import Sequence
 from typing import Literal, TypedDict

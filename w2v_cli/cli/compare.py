@@ -47,7 +47,7 @@ def compare(
 
     one_stdin(a, b)
     alignment = Alignment(options.load_vectors(a, **reading), options.load_vectors(b, **reading), f"{a} and {b}")
-    result = alignment.summary(n, frequent, moved) | {"words": []}
+    result: dict[str, Any] = alignment.summary(n, frequent, moved) | {"words": []}
     for word in words:
         try:
             result["words"].append(alignment.side_by_side(word, n))

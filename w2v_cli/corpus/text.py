@@ -26,7 +26,7 @@ class FileCorpus(Corpus):
         sizes = list(map(os.path.getsize, self.paths))
         low, high, start, self._pieces = self.size * rank // ranks, self.size * (rank + 1) // ranks, 0, []
         for path, size in zip(self.paths, sizes, strict=True):
-            if start < high and start + size > low:
+            if max(start, low) < min(start + size, high):
                 if self._is_plain(path):
                     self._pieces.append((path, range(_line_start(path, low - start), _line_start(path, high - start))))
                 elif low <= start + size // 2 < high:

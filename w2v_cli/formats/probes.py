@@ -1,21 +1,20 @@
 """Raw vectors to ask with, as `w2v embed` writes them: rows of numbers, JSON Lines or a NumPy array."""
 
+import io
 import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import Source, line_batches
 from w2v_cli.formats.cells import is_number
 from w2v_cli.model.rows import tile_slices
 
-Probes = Iterator[
-    tuple[list[str], np.ndarray]
-]  # batches of names and rows. A row's name is its word, or else its number
+# Batches of names and rows. A row's name is its word, or else its number.
+Probes = Iterator[tuple[list[str], np.ndarray]]
 
 
 def read_probes(source: Source, dim: int, encoding: str, errors: str) -> Probes:
@@ -34,20 +33,16 @@ def read_probes(source: Source, dim: int, encoding: str, errors: str) -> Probes:
 
 
 def _array(source: Source, dim: int) -> Probes:
+    data = io.BytesIO(source.stream.read())
     try:
-        header = npy.read_array_header_1_0 if npy.read_magic(source.stream) == (1, 0) else npy.read_array_header_2_0
-        shape, by_column, dtype = header(source.stream)
+        array = np.atleast_2d(np.load(data))
     except Exception as error:  # NumPy's parser has many
-        raise W2VError(f"{source.name} is a damaged NumPy array ({error}); write it again") from None
-    if dtype.kind not in "fiu" or len(shape) not in (1, 2) or shape[-1] != dim or by_column:
+        raise W2VError(f"{source.name} is not a whole NumPy array of numbers ({error}); write it again") from None
+    if array.dtype.kind not in "fiu" or array.shape[1:] != (dim,):
         raise W2VError(
-            f"{source.name} holds {dtype} of shape {shape}; give rows of {dim} numbers, as the model has, in C order"
+            f"{source.name} holds {array.dtype} of shape {array.shape}; give rows of {dim} numbers, as the model has"
         )
-    for part in tile_slices(shape[0] if len(shape) == 2 else 1, dim):
-        size = part.stop - part.start
-        if len(data := source.stream.read(size * dim * dtype.itemsize)) < size * dim * dtype.itemsize:
-            raise W2VError(f"{source.name} is cut off; write it again")
-        yield [""] * size, np.frombuffer(data, dtype).reshape(size, dim)
+    return (([""] * len(array[part]), array[part]) for part in tile_slices(len(array), dim))
 
 
 def _text(source: Source, dim: int, encoding: str, errors: str) -> Probes:
@@ -66,7 +61,8 @@ def _text(source: Source, dim: int, encoding: str, errors: str) -> Probes:
                 or (len(cells) > dim and "." in cells[0] and is_number(cells[0]))
             ):
                 raise W2VError(
-                    f"{source.name}, line {number}: {excerpt(line)} is not {dim} numbers, as the model's vectors are; check the model"
+                    f"{source.name}, line {number}: {excerpt(line)} is not {dim} numbers, as the model's vectors are; "
+                    "make them with the same model"
                 )
             names.append(cells[0] * (len(cells) > dim))
             rows.append(list(map(float, cells[-dim:])))
@@ -81,7 +77,8 @@ def _cells(line: str) -> list[str]:
             return list(map(str, values))
         except (ValueError, KeyError, TypeError, RecursionError):
             return [line]
-    return line.strip("[],").replace(",", " ").split()
+    comma = "." if ";" in line or "\t" in line else " "
+    return line.strip("[],").replace('"', "").replace(",", comma).replace(";", " ").split()
 
 
 def _is_header(cells: list[str], dim: int) -> bool:

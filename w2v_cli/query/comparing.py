@@ -33,11 +33,8 @@ class Alignment:
                 f"{names} share only {len(shared):,} words for {max(a.dim, b.dim):,} dimensions, so even unrelated "
                 "vectors could be turned to fit; trust the neighbours more than the cosines"
             )
-        self.a, self.b, self.shared = (
-            a,
-            b,
-            shared[np.argsort(shared.max(axis=1), kind="stable")],
-        )  # frequent in both first
+        self.a, self.b = a, b
+        self.shared = shared[np.argsort(shared.max(axis=1), kind="stable")]  # frequent in both first
         self._parts = [self.shared[part] for part in tile_slices(len(shared), a.dim)]
         products = np.zeros((b.dim, a.dim))
         for part in self._parts:
@@ -85,7 +82,7 @@ class Alignment:
         return {"word": word, "cosine": cosine, "neighbour_overlap": _overlap(in_a, in_b), "a": in_a, "b": in_b}
 
     def turned(self, content: Model | Vectors) -> Model | Vectors:
-        """b, or the model that it came from. Turning both of a model's matrices leaves its probabilities as they were."""
+        """b, or the model that it came from. Turning both matrices leaves a model's probabilities as they were."""
         turn, subwords = self.turn, content.subwords and self._turned_subwords(content.subwords)
         if self.b.dim > self.a.dim:
             log.warning(

@@ -140,13 +140,9 @@ class Search:
     def result(self) -> dict[str, Any]:
         first, best, given = self._first, self._best, self._given.options
         options = {name: value for name, value in (given | best.options).items() if name not in _NOT_WRITTEN}
-        idle = (
-            {"window"}
-            if options.get("window_mode") == "line"
-            else set()
-            if options.get("partners") or "partners" in given
-            else {"partners", "partner_power"}
-        )
+        idle = {"window"} if options.get("window_mode") == "line" else set()
+        if not options.get("partners"):
+            idle |= {"partners", "partner_power"} - given.keys()
         return {
             "metric": " and ".join(dict.fromkeys(test.headline for test in self._tuning)),
             "trials": self.count,

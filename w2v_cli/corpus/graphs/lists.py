@@ -5,18 +5,20 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.base import Input
 from w2v_cli.corpus.graphs.edges import Edges
-from w2v_cli.corpus.graphs.graph import Graph, build_graph
 from w2v_cli.corpus.paths import expand, is_parquet, name_of
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import Source, line_batches, open_source
 from w2v_cli.formats.node_rows import Batch, NodeRows
 from w2v_cli.model.tokens import Tokenizer, as_items
+
+if TYPE_CHECKING:
+    from w2v_cli.corpus.graphs.graph import Graph
 
 log = logging.getLogger(__name__)
 _NODE = r"(node|vertex|id|user|item|protein|gene|page|character|v|n)"
@@ -33,14 +35,16 @@ _BLOCK = 1 << 18  # characters
 
 class EdgeList(Input):
     keeps_graph = False  # for walking again, as tuning does; otherwise training gets the memory
-    _kept: Graph | None = None
+    _kept: "Graph | None" = None
 
     def __init__(self, paths: Sequence[str], rows: Any, run: RunSettings) -> None:
         """Of files, or else of a table in memory or of tuples."""
         self.paths, self.folders = expand(paths, tables=True), list(filter(os.path.isdir, paths))
         self.name, self.rows, self.run = name_of(paths) or "the graph", rows, run
 
-    def graph(self, settings: Settings) -> Graph:
+    def graph(self, settings: Settings) -> "Graph":
+        from w2v_cli.corpus.graphs.graph import build_graph  # and with it Numba, which reading text does without
+
         graph = self._kept or build_graph(self.name, self._read(Tokenizer.of(settings)), settings.directed)
         self._kept = graph if self.keeps_graph else None
         return graph
