@@ -134,6 +134,12 @@ def test_every_command_has_an_example_and_every_flag_is_in_the_manual():
         assert [names for names in flags if not any(spelling in manual for spelling in names)] == []
 
 
+@pytest.mark.parametrize("command", [[], ["train"], ["tune"]])
+def test_help_is_grouped_and_leaves_nothing_over(command):
+    rest = w2v(*command, "--help").stdout.partition("Other:")[2]
+    assert rest.split()[:2] == ["-h,", "--help"][: len(command) * 2] and rest.count("--") == len(command)
+
+
 def test_shell_completion():
     words = {"_W2V_COMPLETE": "bash_complete", "COMP_WORDS": "w2v train --objective nc", "COMP_CWORD": "3"}
     assert w2v(env=words).stdout == "plain,nce\n"

@@ -85,6 +85,7 @@ def test_dead_ends_loops_repeats_and_lone_nodes():
         ("\ufeff", "{} {} {}\r\n\r\n"),
         ("# Nodes: 4\n% made by hand\n", "{}\t{}\t{}\n"),
         ("source,target,weight\n", "{},{},{}\n"),
+        ("source,,target,weight\n", "{},,{},{}\n"),
         ("", "{}, {}, {}\n"),
         ("My graph\nfrom;to;value\n", "{};{};{}\n"),
         ('"","from","to","weight"\n', '"1","{}","{}",{}\n'),

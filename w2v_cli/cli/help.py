@@ -3,7 +3,7 @@
 import click
 
 _OPTIONS = {
-    "Start here": "output format config budget eval dim epochs threads quiet as_json help",
+    "Start here": "output format config budget eval dim epochs threads quiet as_json",
     "Text": "tokenize lowercase keep_inside normalize_text separator encoding encoding_errors",
     "Tables": "column item group order gap",
     "Graphs": "graph directed walks walk_length p q header source target weight",
@@ -32,7 +32,8 @@ def _write(formatter: click.HelpFormatter, groups: dict[str, str], rows: dict[st
 
 class GroupedOptions(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        records = {str(option.name): option.get_help_record(ctx) for option in self.get_params(ctx)}
+        flags = (each for each in self.get_params(ctx) if isinstance(each, click.Option))
+        records = {str(option.name): option.get_help_record(ctx) for option in flags}
         _write(formatter, _OPTIONS, {name: record for name, record in records.items() if record})
 
 

@@ -141,7 +141,7 @@ def _is_header(row: list[str], below: list[list[str]], names: tuple[re.Pattern[s
     below = [other for other in below if other != row]
     if row[:3] == ["", "0", "1"]:  # pandas, with its index
         return True
-    if any(cell in other for cell in row[:2] for other in below):
+    if any(cell in other for cell in filter(None, row[:2]) for other in below):
         return False
     if all(any(map(pattern.fullmatch, row)) for pattern in names):
         return True
