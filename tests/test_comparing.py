@@ -104,3 +104,7 @@ def test_evaluation_can_keep_case():
     write("questions", ": s\napple pie Apple firm\napple pie APPLE firm\n")
     (result,) = objects(w2v("eval", "analogies", "v.txt", "questions", "--keep-case", "--json"))
     assert (result["correct"], result["answered"]) == (1, 1)
+    trained = w2v_cli.train(
+        [["apple", "pie", "Apple", "firm"] * 9], dim=DIM, sample=0, eval="questions", keep_case=True
+    )
+    assert trained.report["evaluations"][-1]["answered"] == 1

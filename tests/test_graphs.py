@@ -12,7 +12,7 @@ from support import DIM, group_precision, objects, refusal, w2v, write, write_li
 import w2v_cli
 from w2v_cli.corpus.graphs.walking import Walks
 from w2v_cli.corpus.inputs import open_graph
-from w2v_cli.evaluation.labels import _f1
+from w2v_cli.evaluation.labels import _f1, parse_labels
 from w2v_cli.formats.config import Given
 
 EDGES = [("a", "b", 1), ("b", "c", 2.5), ("c", "a", 0.5), ("c", "d", 3), ("d", "e", 1), ("e", "c", 2), ("b", "a", 4),
@@ -113,6 +113,55 @@ def test_tables_and_tuples_give_the_same_walks():
         assert walks(source, source="x", target="y", weight="z") == expected
     assert walks(frame.itertuples(index=False)) == expected
     assert "--source and --target" in refusal("walks", "edges.parquet")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "nodes"),
+    [
+        ("source,target\n#python,ann\nann,bob\n", {}, "#python|ann|bob"),
+        ("#python ann\nann bob\n", {"separator": " "}, "#python|ann|bob"),
+        ("user,item\nu1,i1\n", {}, "i1|u1"),
+        ("who,whom,rating\nann,bob,5\n", {"weight": "rating"}, "ann|bob"),
+        ("# A graph\n# FromNodeId\tToNodeId\n0\t1\n1\t2\n", {"header": True}, "0|1|2"),
+        ("#node1\tnode2\tx\ty\nA\tB\t1\t2\n", {"source": "#node1", "target": "node2"}, "A|B"),
+        ("New York\tRoute # 4\nSan Diego\n", {"separator": "tab"}, "New York|Route # 4"),
+        ("Route # 4\tBoston\nBoston\tRoute # 5\n", {}, "Boston|Route # 4|Route # 5"),
+        ("a;b;1,200\n", {}, "a|b"),
+    ],
+)
+def test_names_stay_as_typed(text, options, nodes):
+    assert sorted({node for walk in w2v_cli.walks(write("e", text), **options) for node in walk}) == nodes.split("|")
+
+
+def test_doubtful_input_is_named():
+    assert "line 2: taking '#python ann'" in w2v("walks", write("e", "ann bob\n#python ann\n")).stderr
+    assert "line 2: the comma" in refusal("walks", write("e", "a\tb\t500\nb\tc\t1,200\n"))
+    for text in ("*Vertices 2\n*Edges\n1 2\n", "graph [\n node [\n", "digraph G {\na -> b\n}\n"):
+        assert "export it" in refusal("walks", write("e", text))
+    for rows in ([{"source": "a", "target": "b"}], [("a", None)], [("a", np.nan)], {("a", "b"): -5}, {"a": ["b"]}):
+        with pytest.raises(w2v_cli.W2VError, match="item 1"):
+            list(w2v_cli.walks(rows))
+    assert {walk[0] for walk in w2v_cli.walks(np.array([[1, 2, 0.5]]))} == {"1", "2"}
+
+
+def test_a_graphs_model_is_not_updated_as_text():
+    w2v("train", write("e", "a b\nb c\n"), "--graph", "--dim", DIM)
+    assert "pass that again" in refusal("train", "e", "--update", "model.npz")
+    w2v("train", "e", "--config", "graph", "--dim", DIM)
+    w2v("train", "e", "--update", "model.npz")
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "expected"),
+    [
+        ("a 1 0 1\nb 0 1 0\nc 0 0 0\n", None, {"a": ["0", "2"], "b": ["1"]}),
+        ("node,label1,label2\na,x,y\nb,y,\n", None, {"a": ["x", "y"], "b": ["y"]}),
+        ("node,name,genre\na,Ann,x\nb,Bob,y\n", None, {"a": ["x"], "b": ["y"]}),
+        ("Id,Label,module\na,Ann,x\nb,Bob,y\n", "module", {"a": ["x"], "b": ["y"]}),
+    ],
+)
+def test_wide_label_files(text, column, expected):
+    assert parse_labels("labels", [text.splitlines()], None, None, column) == expected
 
 
 def test_a_header_is_reported_and_can_be_settled():

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import DIM, ROOT, SMALL, grouped_lines, objects, rows, w2v, write, write_lines
 
@@ -92,7 +93,10 @@ def test_progress_shows_only_when_asked(corpus, capsys):
 
 def test_the_interface_can_be_discovered(vectors):
     assert {"train", "load", "tune", "Embeddings"} <= set(dir(w2v_cli))
-    assert "similar_batch" in pydoc.plain(pydoc.render_doc(w2v_cli)) and "Noise words for each pair" in w2v_cli.train.__doc__
+    assert (
+        "similar_batch" in pydoc.plain(pydoc.render_doc(w2v_cli))
+        and "Noise words for each pair" in w2v_cli.train.__doc__
+    )
     assert OPTIONS.keys() <= inspect.signature(w2v_cli.train).parameters.keys()
     methods = [name for name in dir(vectors) if name[0] != "_" and inspect.ismethod(getattr(vectors, name))]
     assert [name for name in methods if not getattr(vectors, name).__doc__] == []
@@ -109,6 +113,30 @@ def test_gensim_names_are_refused_with_ours(corpus, vectors):
         vectors.similar("g0w0", topn=3)
     with pytest.raises(AttributeError, match="here it is similar"):
         vectors.most_similar("g0w0")
+
+
+def test_arguments_as_people_pass_them(model, vectors):
+    weighted = dict(vectors.to_gensim().most_similar([("g0w0", 2.0), 3 * vectors["g1w0"]], ["g2w0"]))
+    assert dict(vectors.similar([("g0w0", 2), 3 * vectors["g1w0"]], minus="g2w0")) == pytest.approx(weighted, abs=1e-5)
+    assert vectors.recommend("g3w0 g3w1") == vectors.recommend(["g3w0", "g3w1"]) != vectors.recommend([])
+    assert [word for word, _ in vectors.similar("g0w0", minus=None, only=write("only", "g5w5\n"))] == ["g5w5"]
+    assert vectors.embed(pd.Series(["g0w0", None])).any(axis=1).tolist() == [True, False]
+    assert vectors.compare(model)["mean_cosine"] == pytest.approx(1)
+    labels = {word: word[:2] for word in vectors}
+    assert vectors.eval_labels(pd.DataFrame(labels.items()), splits=1) == vectors.eval_labels(labels, splits=1)
+    for mistake in (
+        lambda: vectors.first(-1),
+        lambda: vectors.similar([[1.0, 2.0]]),
+        lambda: vectors.eval_similarity([("a", "b")]),
+        lambda: vectors.eval_similarity([("g0w0", "g0w1", np.nan)]),
+        lambda: vectors.save("v.bin", binary=True),
+        lambda: vectors.predict("g0w0", topn=1),
+        lambda: w2v_cli.load(model, binary=True),
+        lambda: w2v_cli.vocab([["a"]], output="counts"),
+        lambda: w2v_cli.train([["a"]], config={"dim": 3}),
+    ):
+        with pytest.raises(w2v_cli.W2VError):
+            mistake()
 
 
 def test_to_gensim(vectors):

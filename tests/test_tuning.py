@@ -35,7 +35,7 @@ def test_it_beats_a_poor_start_and_its_config_gives_that_model(corpus, held, six
     assert result["improved"] and result["best"]["held_out"] > result["start"]["held_out"] + 0.3
     assert result["trials"] == 6 and len(readings) == 1
     written = tomllib.loads(Path("best.toml").read_text())
-    assert (written["min-count"], written["epochs"], written.get("window", 4)) == (3, 3, 4) and written["lr"] > 1e-3
+    assert (written["min-count"], written["epochs"], written["window"]) == (3, 3, 4) and written["lr"] > 1e-3
     second = halves(Benchmark("held", "items", list(map(str.split, held.read_text().splitlines()))))[1].data
     again = w2v_cli.train(corpus, config="best.toml", threads=1).eval_items(second, 10, hide="last")
     assert again["hit_rate"] == pytest.approx(result["best"]["held_out"], abs=0.01)
@@ -51,6 +51,18 @@ def test_it_survives_trials_that_diverge(corpus, held, six_trials):
     Path("wild.toml").write_text("lr = 1e6\nsample = 0\n")
     result = w2v_cli.tune(corpus, eval=held, config="wild.toml", n=10, **FIXED)
     assert result["failed_trials"] >= 1 and result["improved"] and result["best"]["held_out"] > 0.5
+    assert result["start"] is None
+    with pytest.raises(w2v_cli.W2VError, match="none of the 6 trials"):
+        w2v_cli.tune(corpus, eval=held, lr=1e6, sample=0, output="best.toml", **FIXED)
+    assert not Path("best.toml").exists()
+
+
+def test_a_choice_that_the_other_half_refutes_is_not_written(corpus, held, six_trials, monkeypatch):
+    scores, seen = iter([0.1, 0.5, 0.2, 0.4]), []  # each half at the start, and then in the first trial
+    monkeypatch.setattr(search, "_score", lambda *_: next(scores, 0.0))
+    result = w2v_cli.tune(corpus, eval=held, progress=seen.append, **FIXED)
+    assert not result["improved"] and result["best"]["held_out"] == 0.4 and "lr" not in result["options"]
+    assert [progress.stage for progress in seen].count("tuning") == 5
 
 
 def test_labels_tune_the_walks_too(corpus, six_trials):

@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Progress:
-    stage: str  # reading, walking or training
+    stage: str  # reading, walking, training or tuning
     fraction: float | None  # None when the size is unknown, as with a pipe
     words: int  # handled by this process in this stage, before subsampling
     seconds: float  # that this process has spent in this stage

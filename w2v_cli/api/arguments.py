@@ -1,11 +1,13 @@
 """Checking what a Python caller passes, and showing the options in `help()`."""
 
+import functools
 import inspect
 import os
 import textwrap
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+from w2v_cli.config.gensim import GENSIM_QUERIES
 from w2v_cli.config.options import Option
 from w2v_cli.config.settings import OPTIONS
 from w2v_cli.errors import W2VError
@@ -18,7 +20,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def as_names(given: Any) -> list[str]:
     """One name or several, of which ids may be numbers."""
+    if given is None:
+        return []
     return [str(given)] if isinstance(given, str) or not isinstance(given, Iterable) else list(map(str, given))
+
+
+def as_rows(table: Any, width: int, shape: str) -> list[tuple[Any, ...]]:
+    """Of a pandas or Polars table, or of any sequences."""
+    rows = table.to_numpy() if hasattr(table, "columns") else table
+    rows = [(row,) if isinstance(row, str) or not isinstance(row, Iterable) else tuple(row) for row in rows]
+    if not rows or any(len(row) != width for row in rows):
+        raise W2VError(f"give one or more rows, each of them {shape}")
+    return rows
 
 
 def as_source(corpus: Any) -> Any:
@@ -27,7 +40,11 @@ def as_source(corpus: Any) -> Any:
     return [corpus] if isinstance(corpus, str | os.PathLike) else corpus
 
 
-def as_given(options: Any, config: Path | None) -> Given:
+def as_given(options: Any, config: Path | None, writes: bool = True) -> Given:
+    if not isinstance(config, str | os.PathLike | None):
+        raise W2VError("config is a preset's name or a file; pass a dict of options as **options")
+    if options.get("output") and not writes:
+        raise W2VError("this returns its result and writes no file; drop output=")
     return Given.of(options, None if config is None else os.fspath(config))
 
 
@@ -43,6 +60,23 @@ def as_rules(last: int | None, repeats: bool, decay: float | None) -> Rules:
 
 def as_hide(hide: str | None) -> str | None:
     return hide and Option("choice", None, "", choices=("random", "last")).checked("hide", hide)
+
+
+def refusing_gensim(owner: Function) -> Function:
+    """Have a function, or a class's public methods, answer a keyword of gensim's with ours."""
+    if isinstance(owner, type):
+        for name, method in vars(owner).items():
+            if inspect.isfunction(method) and name[0] != "_" and "options" not in method.__annotations__:
+                setattr(owner, name, refusing_gensim(method))
+        return owner
+
+    @functools.wraps(owner)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        for name in keywords.keys() & GENSIM_QUERIES.keys():
+            raise W2VError(f"{name} is gensim's name; here it is {GENSIM_QUERIES[name]}")
+        return owner(*arguments, **keywords)
+
+    return cast(Function, checked)
 
 
 def listing_options(function: Function) -> Function:

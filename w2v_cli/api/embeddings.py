@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Unpack
 
-from w2v_cli.api.arguments import Path, as_given, as_names, as_source, listing_options, whole
+from w2v_cli.api.arguments import Path, as_given, as_names, as_source, listing_options, refusing_gensim, whole
 from w2v_cli.api.keywords import Options
 from w2v_cli.api.scores import Scores
 from w2v_cli.cli.console import showing
@@ -18,10 +18,12 @@ from w2v_cli.files.targets import check_targets
 from w2v_cli.formats import loading
 from w2v_cli.formats.saving import Output
 from w2v_cli.model.trained import Model
+from w2v_cli.model.vectors import Vectors
 from w2v_cli.progress import Watcher
 from w2v_cli.query.comparing import Alignment
 
 
+@refusing_gensim
 class Embeddings(Scores):
     """Word vectors, with the whole `model` if there is one and the `report` of the run that trained it.
 
@@ -74,7 +76,7 @@ class Embeddings(Scores):
 
     def first(self, limit: int | None) -> "Embeddings":
         """The vectors of the first words alone."""
-        return self if limit is None or limit >= len(self) else Embeddings(super().first(limit))
+        return self if limit is None or limit >= len(self) else Embeddings(super().first(whole("limit", limit)))
 
     def converted(self, *, vectors: str | None = None, center: bool = False, normalize: bool = False) -> "Embeddings":
         """Vectors alone, as `w2v convert` makes them: input, output or sum; less their mean; then at length 1."""
@@ -85,13 +87,13 @@ class Embeddings(Scores):
         )
         return Embeddings(chosen.changed(center, normalize))
 
-    def aligned(self, to: "Embeddings") -> "Embeddings":
+    def aligned(self, to: "Embeddings | Path") -> "Embeddings":
         """This model, turned into the space of another."""
-        return Embeddings(Alignment(to, self).turned(self.model or self))
+        return Embeddings(Alignment(_opened(to), self).turned(self.model or self))
 
     def compare(
         self,
-        other: "Embeddings",
+        other: "Embeddings | Path",
         words: Iterable[str] = (),
         n: int = 10,
         *,
@@ -99,7 +101,7 @@ class Embeddings(Scores):
         moved: int = DEFAULT_MOVED,
     ) -> dict[str, Any]:
         """How far two models agree, which frequent words moved most, and the neighbours of any `words` in both."""
-        alignment = Alignment(self, other)
+        alignment = Alignment(self, _opened(other))
         summary = alignment.summary(whole("n", n), whole("frequent", frequent), whole("moved", moved, 0))
         return summary | {"words": [alignment.side_by_side(word, n) for word in as_names(words)]}
 
@@ -127,3 +129,7 @@ class Embeddings(Scores):
         for word, count in (self.counts or dict(zip(self.words, range(len(self), 0, -1), strict=True))).items():
             theirs.set_vecattr(word, "count", count)
         return theirs
+
+
+def _opened(model: Vectors | Path) -> Vectors:
+    return model if isinstance(model, Vectors) else loading.vectors_of(loading.load(os.fspath(model)))

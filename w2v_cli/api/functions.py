@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any, Unpack
 
-from w2v_cli.api.arguments import Path, as_given, as_hide, as_rules, as_source, listing_options, whole
+from w2v_cli.api.arguments import Path, as_given, as_hide, as_rules, as_source, listing_options, refusing_gensim, whole
 from w2v_cli.api.embeddings import Embeddings
 from w2v_cli.api.keywords import Options
 from w2v_cli.cli.console import showing
@@ -19,6 +19,7 @@ from w2v_cli.model.vectors import Vectors
 from w2v_cli.progress import Watcher
 
 
+@refusing_gensim
 def load(path: Path, limit: int | None = None, encoding: str = "utf-8", *, mapped: bool = False) -> Embeddings:
     """Open a model or any vector file. With `limit`, only the vectors of the first words are kept.
 
@@ -58,8 +59,9 @@ def train(
     return Embeddings(loading.load(kept[0]) if given.run.mpi else result[0], result[1])
 
 
+@listing_options
 def tune(
-    corpus: Any, *, budget: str = "5m", config: Path | None = None, n: int = DEFAULT_RECOMMENDATIONS,
+    corpus: Any, *, budget: str | float = "5m", config: Path | None = None, n: int = DEFAULT_RECOMMENDATIONS,
     hide: str | None = None, last: int | None = None, repeats: bool = False, decay: float | None = None,
     progress: Watcher | bool = False, **options: Unpack[Options],
 ) -> dict[str, Any]:  # fmt: skip
@@ -71,6 +73,7 @@ def tune(
     from w2v_cli.tuning import run
 
     outputs = OPTIONS["output"].checked("output", options.pop("output", None) or ())
+    budget = budget if isinstance(budget, str) else f"{budget}s"
     asking = Asking(whole("n", n), as_hide(hide), as_rules(last, repeats, decay))
     with showing(progress) as watch:
         return run.tune(as_source(corpus), as_given(options, config), budget, next(iter(outputs), None), asking, watch)
@@ -79,11 +82,11 @@ def tune(
 def vocab(
     corpus: Any, *, config: Path | None = None, progress: Watcher | bool = False, **options: Unpack[Options]
 ) -> dict[str, int]:
-    """The words that `train` would keep, with their counts."""
+    """The words that `train` would keep with the same options, and their counts."""
     from w2v_cli.corpus.inputs import open_corpus
     from w2v_cli.training.reading import count_words
 
-    given = as_given(options, config)
+    given = as_given(options, config, writes=False)
     with showing(progress) as watch:
         words = count_words(open_corpus(as_source(corpus), given.run), given.settings, given.run, watch)
     return dict(zip(words.words, words.counts.tolist(), strict=True))
@@ -97,7 +100,7 @@ def phrases(
     progress: Watcher | bool = False,
     **options: Unpack[Options],
 ) -> Iterator[list[str]]:
-    """Each line's tokens, with collocations joined by _, as `w2v phrases` writes them. `train` takes the result."""
+    """Each line's tokens, with collocations joined by _, as `w2v phrases` writes them. The options are its flags."""
     from w2v_cli.corpus.inputs import open_corpus
     from w2v_cli.corpus.phrases import with_phrases
 
@@ -108,7 +111,7 @@ def phrases(
                 *whole_lines, rest = (rest + block.tobytes()).split(b"\n")
                 yield from (line.decode().split() for line in whole_lines)
 
-    given = as_given(options, None)
+    given = as_given(options, None, writes=False)
     text = open_corpus(as_source(corpus), given.run)
     return lines()
 
@@ -121,7 +124,7 @@ def walks(
     from w2v_cli.corpus.graphs.walking import Walks
     from w2v_cli.corpus.inputs import open_graph
 
-    given = as_given({**options, "graph": True}, config)
+    given = as_given({**options, "graph": True}, config, writes=False)
     return walk_lists(Walks(open_graph(as_source(edges), given.run), given.settings))
 
 

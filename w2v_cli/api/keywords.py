@@ -73,5 +73,6 @@ class Options(TypedDict, total=False):
     eval: Path | Sequence[Path]
     eval_kind: Literal["analogies", "pairs", "items", "labels"] | None
     score_column: str | None
+    keep_case: bool
     report: Path | None
     quiet: bool

@@ -2,15 +2,17 @@
 
 import functools
 import logging
+import numbers
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from w2v_cli.api.arguments import as_names, as_rules, whole
-from w2v_cli.config.gensim import GENSIM_QUERIES
+from w2v_cli.api.arguments import as_names, as_rules, refusing_gensim, whole
 from w2v_cli.errors import UnknownWord, W2VError
+from w2v_cli.formats.tables import read_word_list
 from w2v_cli.model.trained import Model
 from w2v_cli.model.vectors import Vectors, unit_rows
 from w2v_cli.query import candidates, embedding, neighbours, ranking, spelling
@@ -22,31 +24,26 @@ log = logging.getLogger(__name__)
 Names = Iterable[object] | None
 
 
+@refusing_gensim
 class Queries(Vectors):
     model: Model | None
 
     def __getitem__(self, word: Any) -> np.ndarray:
         """A word's vector, or a row for each of a list of words."""
         rows = spelling.require_vectors(self, as_names(word)).rows
-        return rows if isinstance(word, Iterable) and not isinstance(word, str) else rows[0]
+        return rows if _is_several(word) else rows[0]
 
     def similar(
-        self, word: Any = (), n: int = 10, *, minus: Any = (), only: Names = None, exclude: Names = None, **others: Any
+        self, word: Any = (), n: int = 10, *, minus: Any = (), only: Names = None, exclude: Names = None
     ) -> Ranked:
-        """The n nearest words, with their cosines, to a word, a vector, or the sum of a list of either.
+        """The n nearest words, with their cosines, to a word, a vector, or the sum of a list of either, less `minus`.
 
-        `minus` is subtracted. `only` and `exclude` limit the answers.
+        A word counts at length 1, or as a (word, weight) pair says. `only` and `exclude` limit the answers.
         """
-        for name in others:
-            raise W2VError(
-                f"{name} is gensim's name; here it is {GENSIM_QUERIES[name]}"
-                if name in GENSIM_QUERIES
-                else f"similar takes no {name}"
-            )
         (plus, own), (less, more) = self._terms(word), self._terms(minus)
         if not len(plus) + len(less):
             raise W2VError("similar needs a word or a vector")
-        probe = plus[0] if len(plus) == 1 and not len(less) else neighbours.combined(plus, less)
+        probe = plus.sum(axis=0) - less.sum(axis=0)
         return neighbours.nearest_to(self, probe[None], whole("n", n), self._barred(only, exclude), [own + more])[0]
 
     def similar_batch(
@@ -54,28 +51,37 @@ class Queries(Vectors):
     ) -> list[Ranked]:
         """`similar` for each query, or each row of a matrix, and far quicker than a loop."""
         terms = [self._terms(query) for query in ([queries] if isinstance(queries, str) else queries)]
-        probes = np.array([neighbours.combined(rows, rows[:0]) for rows, _ in terms], np.float32).reshape(-1, self.dim)
-        return neighbours.nearest_to(
-            self, probes, whole("n", n), self._barred(only, exclude), [own for _, own in terms]
-        )
+        probes = np.array([rows.sum(axis=0) for rows, _ in terms], np.float32).reshape(-1, self.dim)
+        barred = self._barred(only, exclude)
+        return neighbours.nearest_to(self, probes, whole("n", n), barred, [own for _, own in terms])
 
     def _terms(self, query: Any) -> tuple[np.ndarray, list[int]]:
         """The rows, and the ids of those that are words. Whole numbers are names, and a run of floats is a vector."""
-        terms = [query] if isinstance(query, str) or not isinstance(query, Iterable) else list(query)
+        terms: list[Any] = list(query) if _is_several(query) else as_names(query)
         if any(isinstance(term, float | np.floating) for term in terms):
             terms = [terms]
-        raw = [
-            np.asarray(term, np.float32) for term in terms if isinstance(term, Iterable) and not isinstance(term, str)
-        ]
-        if any(row.shape != (self.dim,) or not np.isfinite(row).all() for row in raw):
-            raise W2VError(f"a vector must be {self.dim} finite numbers, as the model's are")
-        found = spelling.require_vectors(
-            self, [str(term) for term in terms if isinstance(term, str) or not isinstance(term, Iterable)]
-        )
-        return np.vstack([found.rows, *raw]), found.ids.tolist()
+        words, weights, raw = [], [], []
+        for term in terms:
+            term = list(term) if _is_several(term) else [str(term), 1]
+            if len(term) == 2 and isinstance(term[0], str) and isinstance(term[1], numbers.Real):
+                words.append(term[0])
+                weights.append(term[1])
+            elif len(term) == self.dim and (row := np.array(term)).dtype.kind in "fiu" and np.isfinite(row).all():
+                raw.append(row)
+            else:
+                raise W2VError(
+                    f"a query is made of words, (word, weight) pairs and vectors of {self.dim} finite numbers"
+                )
+        found = spelling.require_vectors(self, words)
+        return np.vstack([unit_rows(found.rows) * np.c_[weights], *raw]).astype(np.float32), found.ids.tolist()
 
     def _barred(self, only: Names, exclude: Names) -> np.ndarray | None:
-        return candidates.barred(self, *(None if names is None else as_names(names) for names in (only, exclude)))
+        def listed(names: Any) -> list[str] | None:
+            if isinstance(names, os.PathLike):
+                return read_word_list(os.fspath(names), self.tokenizer, may_be_empty=True)
+            return None if names is None else as_names(names)
+
+        return candidates.barred(self, listed(only), listed(exclude))
 
     def similarity(self, one: str, other: str) -> float:
         """The cosine of two words."""
@@ -97,7 +103,9 @@ class Queries(Vectors):
 
     def embed(self, lines: Any) -> np.ndarray:
         """The mean vector of a text's words, or zeros; or a row for each of a list of texts or of token lists."""
-        return self.mean_vectors([lines])[0][0] if isinstance(lines, str) else self.mean_vectors(list(lines))[0]
+        if isinstance(lines, str):
+            return self.mean_vectors([lines])[0][0]
+        return self.mean_vectors([line if isinstance(line, Iterable) else "" for line in lines])[0]  # None, or NaN
 
     def predict(self, word: str, n: int = 10) -> Ranked:
         """A word's n likeliest contexts, with their probabilities."""
@@ -120,9 +128,13 @@ class Queries(Vectors):
         decay: float | None = None, only: Names = None, exclude: Names = None,
     ) -> list[Ranked]:  # fmt: skip
         """`recommend` for each basket."""
-        queries = [self._recommender.query(as_names(basket), as_rules(last, repeats, decay)) for basket in baskets]
+        queries = [self._recommender.query(self._items(basket), as_rules(last, repeats, decay)) for basket in baskets]
         rankings = self._recommender.rank(queries, whole("n", n), self._barred(only, exclude))
         return [self.named(ids[None], scores[None])[0] for ids, scores in rankings]
+
+    def _items(self, basket: Any) -> list[str]:
+        """Text is one item's name, or else a line as the command reads it."""
+        return self.tokenizer.split(basket) if isinstance(basket, str) and basket not in self else as_names(basket)
 
     def _whole_model(self, purpose: str) -> Model:
         if not self.model:
@@ -170,12 +182,16 @@ class Queries(Vectors):
         """The result of `nearest`, with words in place of ids."""
         return ranking.named(self.words, ids, scores)
 
-    def mean_vectors(self, lines: Sequence[str]) -> tuple[np.ndarray, list[int]]:
+    def mean_vectors(self, lines: Sequence[Iterable[object]]) -> tuple[np.ndarray, list[int]]:
         """The mean vector of each line's known words, or zeros; and how many each line has."""
         means = embedding.mean_vectors(self, lines)
         if guessed := sum(means.guessed):
             log.warning(embedding.guesses_notice(guessed))
         return means.matrix, means.known
+
+
+def _is_several(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
 
 
 def _flat(queries: Iterable[Sequence[str]], width: int) -> list[str]:

@@ -25,13 +25,14 @@ log = logging.getLogger(__name__)
     "--train-share", type=float, metavar="X", default=DEFAULT_TRAIN_SHARE, show_default=True,
     callback=options.within("--train-share", 0.001, 0.999), help="The share of the nodes to fit on.",
 )  # fmt: skip
+@click.option("--label-column", metavar="NAME", help="The column of the labels, in a file with a header.")
 @options.setting_flags("separator", "header")
 @options.as_json
 @options.model_reading
 @options.text_encoding
 def labels(
     model: str, path: str, splits: int, train_share: float, separator: str | None, header: bool | None, as_json: bool,
-    encoding: str, encoding_errors: str, **reading: Any,
+    label_column: str | None, encoding: str, encoding_errors: str, **reading: Any,
 ) -> None:  # fmt: skip
     """How well nodes' vectors predict their labels, beside always giving the commonest.
 
@@ -47,9 +48,8 @@ def labels(
 
     one_stdin(model, path)
     with open_source(path) as source:
-        table = parse_labels(
-            source.name, line_batches(source.name, source.blocks(encoding, encoding_errors)), separator, header
-        )
+        lines = line_batches(source.name, source.blocks(encoding, encoding_errors))
+        table = parse_labels(source.name, lines, separator, header, label_column)
     vectors = options.load_vectors(model, **reading)
     result = score_labels(vectors, table, source.name, splits, train_share)
     if missing := [node for node in table if node not in vectors]:

@@ -12,7 +12,7 @@ _OPTIONS = {
     "Objective": "objective negative noise noise_power noise_file self_noise",
     "Learning": "lr row_rates shuffle seed vectors center",
     "Carrying on": "update inertia init freeze checkpoint checkpoint_every resume",
-    "Scoring": "eval_kind score_column n hide last repeats decay report",
+    "Scoring": "eval_kind score_column keep_case n hide last repeats decay report",
     "Machines": "repeatable parts mpi count_memory temp_dir",
 }
 _COMMANDS = {

@@ -44,13 +44,9 @@ def tune(
     if as_json:
         print(json.dumps(result, ensure_ascii=False))
     elif output != "-":
+        cells = ("{tuning:.4f}", "{held_out:.4f}", "{training_seconds:.1f} s")
         rows = [
-            [
-                name,
-                "{tuning:.4f}".format(**row),
-                "{held_out:.4f}".format(**row),
-                "{training_seconds:.1f} s".format(**row),
-            ]
-            for name, row in (("start", result["start"]), ("best", result["best"]))
+            [name, *(cell.format(**result[name]) if result[name] else "-" for cell in cells)]
+            for name in ("start", "best")
         ]
         print_table([(result["metric"], "tuning half", "held-out half", "training"), *rows])

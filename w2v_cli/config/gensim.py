@@ -39,7 +39,9 @@ GENSIM_QUERIES = {
     "topn": "n",
     "positive": "the first argument",
     "negative": "minus",
-    "restrict_vocab": "first(n).similar",
+    "restrict_vocab": "restrict in an evaluation, and otherwise first(n)",
+    "case_insensitive": "keep_case, which is its opposite",
+    "binary": "format in save; load needs none",
 }
 GENSIM_ATTRIBUTES = {
     "wv": "the object itself",

@@ -196,6 +196,7 @@ class RunSettings:
     score_column: str | None = option(
         None, "name", "The column of a word-pair file's scores: its name, or number from 1."
     )
+    keep_case: bool = option(False, "bool", "Match the words of --eval files exactly, so that Apple is not apple.")
     report: str | None = option(None, "path", "Write counts, losses and times here, as JSON.")
     quiet: bool = option(False, "bool", "Print only warnings and errors.")
 

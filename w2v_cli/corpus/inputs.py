@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from w2v_cli.config.extras import require_extra
@@ -34,6 +34,8 @@ def open_graph(source: Iterable[Any], run: RunSettings) -> EdgeList:
         if run.source is None:
             raise W2VError("the graph is a table; name its columns with source= and target=")
         return EdgeList([], source, run)
+    if isinstance(source, Mapping):  # from edges to their weights, or to NetworkX's attributes
+        source = ((*edge[:2], value) if isinstance(edge, tuple) else None for edge, value in source.items())
     paths, rows = _paths_or_rows(source)
     if not paths and run.source is not None:
         raise W2VError("source= and target= need files, or a pandas, Polars or Arrow table; drop them for tuples")

@@ -15,7 +15,7 @@ SEGMENTING = "pass --tokenize jieba for Chinese words or --tokenize chars, or pi
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 _EDGES = (
     "looks like an edge list, so each line is one edge and any weight becomes a node; pass --graph to learn from "
-    "walks over it. If its rows are events, give it a header row and pass --item NAME --group NAME"
+    "walks over it. If its rows are events, pass --item NAME --group NAME, named in a header row"
 )
 _RECORD = r"""[\[,]?\s*\{\s*["'][^"']+["']\s*:"""
 _KEY = r'"[^"]+"\s*:'

@@ -49,6 +49,7 @@ class Benchmark:
     data: Any  # as that kind's scorer takes it
     asking: Asking = Asking()  # for items
     splits: int = DEFAULT_SPLITS  # for labels
+    keep_case: bool = False  # for analogies and pairs
     complained: bool = False
 
     @property
@@ -68,10 +69,10 @@ class Benchmark:
         elif self.kind == "labels":
             result = score_labels(vectors_of(model), self.data, path, self.splits, DEFAULT_TRAIN_SHARE)
         elif self.kind == "pairs":
-            result = score_pairs(vectors_of(model), self.data, DEFAULT_RESTRICT)
+            result = score_pairs(vectors_of(model), self.data, DEFAULT_RESTRICT, self.keep_case)
             complaint = no_correlation(path, result["answered"]) if result["spearman"] is None else None
         else:
-            result = score_analogies(vectors_of(model), self.data, DEFAULT_RESTRICT)
+            result = score_analogies(vectors_of(model), self.data, DEFAULT_RESTRICT, keep_case=self.keep_case)
             complaint = None if result["answered"] else no_answers(path)
         if complaint and not self.complained:
             log.warning(complaint)
@@ -101,9 +102,8 @@ def read_benchmark(path: str, settings: Settings, run: RunSettings) -> Benchmark
             return _items(path, (split(line) for _, line in lines))
         if kind == "labels":
             return Benchmark(path, kind, parse_labels(name, _with_blanks(lines), run.separator))
-        return Benchmark(
-            path, kind, parse_pairs(name, lines, run.score_column) if kind == "pairs" else parse_questions(name, lines)
-        )
+        data = parse_pairs(name, lines, run.score_column) if kind == "pairs" else parse_questions(name, lines)
+        return Benchmark(path, kind, data, keep_case=run.keep_case)
 
 
 def _with_blanks(lines: Iterable[Line]) -> Iterator[list[str]]:

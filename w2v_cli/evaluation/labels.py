@@ -1,8 +1,9 @@
 """Predicting nodes' labels from their vectors, by node2vec's protocol."""
 
+import logging
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,35 +13,65 @@ from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.formats.node_rows import NodeRows
 from w2v_cli.model.vectors import Vectors
 
+log = logging.getLogger(__name__)
 Labels = Mapping[str, Iterable[str]]  # of each node
 MOST_LABELS = 5000
 _NODE = re.compile(r"#?(node|vertex|id|name|word|item|user|paper)([ _]?(id|name))?", re.I)
-_LABEL = re.compile(r"(label|class|group|category|community|target|tag|club|subject|type|y)(s|es|[ _]?id)?", re.I)
+_LABEL = re.compile(
+    r"(label|class|group|category|community|target|tag|club|subject|type|genre|y)(s|es|[ _]?(id|\d+))?", re.I
+)
+_MARKS = {"0": False, "1": True, "0.0": False, "1.0": True, "False": False, "True": True}
 
 
-def parse_labels(name: str, batches: Iterable[list[str]], separator: str | None, header: bool | None = None) -> Labels:
+def parse_labels(
+    name: str,
+    batches: Iterable[list[str]],
+    separator: str | None,
+    header: bool | None = None,
+    column: str | None = None,
+) -> Labels:
     """`node label` rows. A node has several labels in further cells, or in further rows."""
     require_extra("labels", "scoring labels")
-    table, labels, kinds = (
-        NodeRows(name, batches, separator, header, (_NODE, _LABEL)),
-        dict[str, list[str]](),
-        set[str](),
-    )
+    table = NodeRows(name, batches, separator, column is not None or header, (_NODE, _LABEL))
+    labels, kinds = dict[str, list[str]](), set[str]()
     node = table.column(_NODE) or int(table.header[:1] == [""])  # pandas leaves its index unnamed
-    label = table.column(_LABEL, [node])
-    label = node + 1 if label is None else label
+    read = _label_reader(table, node, column)
     for batch in table:
         for number, row in zip(*batch, strict=True):
-            own = list(filter(None, row[label : label + 1 if label + 1 < len(table.header) else None]))
-            if not own or len(row) <= node:
+            if len(row) <= node or (own := read(row)) is None:
                 raise table.fault(number, row, "is not `node label`; correct that line, or pass --separator")
-            labels.setdefault(row[node], []).extend(own)
-            kinds.update(own)
+            if own:
+                labels.setdefault(row[node], []).extend(own)
+                kinds.update(own)
         if len(kinds) > MOST_LABELS:
             raise W2VError(f"{name} has over the limit of {MOST_LABELS:,} labels; check that its rows are `node label`")
     if len(kinds) < 2:
         raise W2VError(f"{name} has under two labels to tell apart; write `node label` rows")
+    if len(kinds) >= len(labels) > 10:
+        log.warning(f"{name} has as many labels as nodes, so none can be predicted; see --label-column")
     return labels
+
+
+def _label_reader(table: NodeRows, node: int, column: str | None) -> Callable[[list[str]], list[str] | None]:
+    """From a row to its labels, or to None if it does not fit."""
+    header, cells = table.header, [row[node + 1 :] for row in table.first.rows]
+    width = len(cells[0]) if cells else 0
+    if column is None and width > 1 and all(len(row) == width and set(row) <= _MARKS.keys() for row in cells):
+        log.info(f"{table.name}: taking its 0s and 1s for a column for each of {width:,} labels")
+        return lambda row: (
+            [str(at) for at, cell in enumerate(row[node + 1 :]) if _MARKS[cell]]
+            if len(row) == node + 1 + width and set(row[node + 1 :]) <= _MARKS.keys()
+            else None
+        )
+    if column is None and len(header) <= node + 2:
+        return lambda row: list(filter(None, row[node + 1 :])) or None
+    named = [at for at, heading in enumerate(header) if at != node and _LABEL.fullmatch(heading)]
+    if column is not None or not named:
+        named = [node + 1 if column is None else table.named(column)]
+    if column is None and len(named) < len(header) - node - 1:
+        used = ", ".join(excerpt(header[at]) for at in named)
+        log.warning(f"{table.name}: taking the labels from {used}; --label-column names another column")
+    return lambda row: [row[at] for at in named if at < len(row) and row[at]] or None
 
 
 def score_labels(vectors: Vectors, labels: Labels, name: str, splits: int, share: float) -> dict[str, Any]:

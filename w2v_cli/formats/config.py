@@ -11,7 +11,7 @@ from typing import Any
 
 from w2v_cli.config.gensim import GENSIM_NAMES
 from w2v_cli.config.presets import PRESETS
-from w2v_cli.config.settings import OPTIONS, WITH_SUBWORDS, RunSettings, Settings, checked, records
+from w2v_cli.config.settings import OPTIONS, WALKING, WITH_SUBWORDS, RunSettings, Settings, checked, records
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import open_source
 from w2v_cli.files.targets import open_target
@@ -43,6 +43,8 @@ class Given:
     def options(self) -> dict[str, Any]:
         """Flags win over the config."""
         options = {**self.configured, **self.flags}
+        if not options.get("graph"):  # the graph preset also serves walks of the user's own
+            options = {name: value for name, value in options.items() if name not in WALKING or name in self.flags}
         options = {"repeatable": True, **options} if options.get("mpi") else options
         return {"noise": "file", **options} if options.get("noise_file") else options
 

@@ -15,6 +15,8 @@ _ATTRIBUTES = re.compile(
     r"""\s*[\s,;]"?\{(?:['"].*?)??(?:['"]weight['"]: (?:np\.\w+\()?([^,})]*).*)?\}"?$"""
 )  # NetworkX's
 _REMARK = re.compile(r"\s#(\s.*)?$")
+_TABBED_REMARK = re.compile(r"(\t|(?<=\d) +)#( [^\t]*)?$")
+Names = tuple[re.Pattern[str], re.Pattern[str]]
 
 
 class Batch(NamedTuple):
@@ -31,7 +33,7 @@ class NodeRows:
         batches: Iterable[list[str]],
         separator: str | None,
         header: bool | None,
-        names: tuple[re.Pattern[str], re.Pattern[str]],
+        names: Names,
     ) -> None:
         self.name, self._batches = name, self._numbered(batches)
         first: list[tuple[int, str]] = []
@@ -39,23 +41,37 @@ class NodeRows:
             first += [(number, line) for number, line in enumerate(batch[1], batch[0]) if line.strip()]
         if first and re.fullmatch(r'"?sep=.?"?', first[0][1]):  # Excel's hint
             del first[0]
-        # `#` starts a comment, unless nodes later in a row start with it too.
-        self._hashtags = any(re.match(r'(?!# )\S+?[\s,;]+"?#\w', line) for _, line in first[:SAMPLE])
-        self.comments = [line for _, line in first[:SAMPLE] if self._is_comment(line)]
+        # `#name` starts a comment, unless later cells start so too, or the file has a header or a given separator.
+        self._plain, self._doubted = bool(separator), False
+        self._hashtags = self._plain or any(re.match(r'(?!# )\S+?[\s,;]+"?#\w', line) for _, line in first[:SAMPLE])
+        self.comments = list(itertools.takewhile(self._is_comment, (line for _, line in first)))
         texts = list(itertools.islice((line for _, line in first if not self._is_comment(line)), SAMPLE))
-        self.separator = separator or _separator([_REMARK.sub("", _ATTRIBUTES.sub("", line)) for line in texts])
+        self.separator = separator or _separator([_unremarked(_ATTRIBUTES.sub("", line)) for line in texts])
         self.header: list[str] = []
-        self.first = self._carefully(first)
-        numbers, rows = self.first
+        start = self._find_header(first[len(self.comments) :], header, names) if header is not False else 0
+        self._hashtags |= bool(start)
+        self.first = self._without_header(self._carefully(line for line in first if line[0] > start))
+
+    def _find_header(self, lines: list[tuple[int, str]], wanted: bool | None, names: Names) -> int:
+        """Returns its line's number, or 0 if it is not among these lines."""
+        numbers, rows = self._carefully(line for line in lines[:SAMPLE] if not self._is_comment(line[1]))
+        if not rows:
+            return 0
         titles = next((at for at, row in enumerate(rows[:10]) if len(row) > 1), 0)
-        if rows and (header or (header is None and _is_header(rows[titles], rows[titles + 1 : SAMPLE], names))):
-            self.header = rows[titles]
-            self.first = self._without_header(Batch(numbers[titles:], rows[titles:]))
-            if header is None:
-                log.info(
-                    f"{name}, line {numbers[titles]}: taking {excerpt(','.join(self.header))} for a header; "
-                    "if it is not, pass --no-header"
-                )
+        looks = _is_header(rows[titles], rows[titles + 1 :], names)
+        remark = split_row(self.comments[-1].lstrip("#% "), self.separator) if self.comments else []
+        if wanted and not looks and len(remark) == len(rows[0]) and _is_header(remark, rows, names):  # as SNAP's is
+            self.header = remark
+            return 0
+        if not (wanted or looks):
+            return 0
+        self.header = rows[titles]
+        if not wanted:
+            log.info(
+                f"{self.name}, line {numbers[titles]}: taking {excerpt(','.join(self.header))} for a header; "
+                "if it is not, pass --no-header"
+            )
+        return numbers[titles]
 
     def __iter__(self) -> Iterator[Batch]:
         yield self.first
@@ -86,14 +102,15 @@ class NodeRows:
         numbers, rows = [], []
         for number, line in lines:
             if ("#" in line or "%" in line) and self._is_comment(line):
+                self._doubt(number, line)
                 continue
-            attributes = _ATTRIBUTES.search(line) if "{" in line else None
-            line = (
-                line[: attributes.start()] if attributes else _REMARK.sub("", line) if self.separator in " \t" else line
-            )
-            cells = split_row(
-                line, " " if self.separator == "\t" and "\t" not in line and line.count(" ") == 1 else self.separator
-            )
+            separator, attributes = self.separator, _ATTRIBUTES.search(line) if "{" in line else None
+            if attributes:
+                line = line[: attributes.start()]
+            elif separator in " \t" and not self._plain:
+                line = _unremarked(line)
+                separator = " " if "\t" not in line and line.count(" ") == 1 else separator
+            cells = split_row(line, separator)
             cells += [attributes[1]] if attributes and attributes[1] else []
             while cells and not cells[-1]:
                 cells.pop()
@@ -101,6 +118,14 @@ class NodeRows:
                 numbers.append(number)
                 rows.append(cells)
         return Batch(numbers, rows)
+
+    def _doubt(self, number: int, comment: str) -> None:
+        if not self._doubted and re.match(r"#\w", comment) and 2 <= len(split_row(comment, self.separator)) <= 3:
+            self._doubted = True
+            log.warning(
+                f"{self.name}, line {number}: taking {excerpt(comment)}, and any like it, for a comment; "
+                "if names start with #, pass --separator"
+            )
 
     def _without_header(self, batch: Batch) -> Batch:
         """Files that were joined repeat it."""
@@ -114,15 +139,20 @@ class NodeRows:
         return next((at for at, name in enumerate(self.header) if pattern.fullmatch(name) and at not in but), None)
 
     def named(self, name: str) -> int:
-        if name not in self.header:
+        bare = [heading.lstrip("#") for heading in self.header]
+        if name.lstrip("#") not in bare:
             raise W2VError(
                 f"{self.name} has no column {excerpt(name)}; "
                 f"its columns are {', '.join(map(excerpt, self.header[:50]))}"
             )
-        return self.header.index(name)
+        return bare.index(name.lstrip("#"))
 
     def fault(self, number: int, row: Sequence[str], problem: str) -> W2VError:
         return W2VError(f"{self.name}, line {number}: {excerpt(self.separator.join(row))} {problem}")
+
+
+def _unremarked(line: str) -> str:
+    return (_TABBED_REMARK if "\t" in line else _REMARK).sub("", line)
 
 
 def _separator(lines: Sequence[str]) -> str:
@@ -136,7 +166,7 @@ def _separator(lines: Sequence[str]) -> str:
     return next((mark for mark in ";,|" if most(re.escape(mark))), " ")
 
 
-def _is_header(row: list[str], below: list[list[str]], names: tuple[re.Pattern[str], re.Pattern[str]]) -> bool:
+def _is_header(row: list[str], below: list[list[str]], names: Names) -> bool:
     """Usual headings that do not come again as nodes, or any words over numbers."""
     below = [other for other in below if other != row]
     if row[:3] == ["", "0", "1"]:  # pandas, with its index

@@ -36,7 +36,7 @@ def warn_of_idle_options(given: Given, settings: Settings, run: RunSettings, tex
         ("inertia", not run.update, "", "without --update"),
         ("checkpoint_every", not run.checkpoint, "", "without --checkpoint"),
         ("format", not run.output, "", "without an output"),
-        ("score_column eval_kind", not run.eval, "", "without --eval"),
+        ("score_column eval_kind keep_case", not run.eval, "", "without --eval"),
         ("encoding encoding_errors", not text_files, "", "on a corpus that is already in memory"),
     ]
     warned = set()

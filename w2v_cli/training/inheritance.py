@@ -21,6 +21,8 @@ _NOT_INHERITED = ("epochs", "lr", "seed", "freeze", "inertia")
 
 def for_update(given: Given, base: Settings, path: str) -> Settings:
     stored = base.stored()
+    if base.walks and "graph" not in given.options:
+        raise W2VError(f"{path} was trained with --graph; pass that again, or --no-graph if the corpus holds walks")
     for name in _FIXED_BY_MODEL:
         if given.flags.get(name, stored[name]) != stored[name]:
             raise W2VError(f"{path} has {flag(name)} {stored[name]}, which an update cannot change; drop {flag(name)}")
@@ -54,9 +56,9 @@ def _with_subwords(given: Given, settings: Settings, theirs: Hashing, path: str)
         settings = dataclasses.replace(settings, **{k: v for k, v in theirs.options.items() if k not in given.options})
     spelt = " ".join(f"{flag(name)} {value}" for name, value in theirs.options.items())
     if Hashing.of(settings) == theirs:
-        log.info(f"the n-grams of {path} train on, with {spelt}")
-    elif settings.ngram_lengths:
-        log.warning(f"{path} has {spelt}, so only its words' vectors are taken, and not its n-grams")
+        log.info(f"the n-grams of {path} that this corpus uses train on, with {spelt}; --update keeps the rest too")
+    elif given.options.get("subwords") != "off":
+        log.warning(f"only the words' vectors of {path} are taken, since this run cannot train n-grams with {spelt}")
     return settings
 
 

@@ -1,8 +1,9 @@
 """One search, from options to a config file."""
 
+import json
 import logging
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import quantity
@@ -11,6 +12,9 @@ from w2v_cli.evaluation.benchmarks import Asking
 from w2v_cli.files.targets import check_targets
 from w2v_cli.formats.config import Given, write_config
 from w2v_cli.progress import Watcher
+
+if TYPE_CHECKING:
+    from w2v_cli.tuning.search import Search
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +32,16 @@ def tune(
     check_targets([output] if output else [], filter(None, inputs))
     try:
         search.run(watch)
-    finally:
-        if search.count:
-            log.log(logging.INFO if search.result()["improved"] else logging.WARNING, search.verdict())
-            if output:
-                write_config(output, search.result()["options"], f"From w2v tune: {search.verdict()}.")
-    return search.result()
+    except KeyboardInterrupt:
+        if (result := _conclude(search, output)) and not output:
+            log.warning(f"the best options so far are {json.dumps(result['options'], ensure_ascii=False)}")
+        raise
+    return _conclude(search, output)
+
+
+def _conclude(search: "Search", output: str | None) -> dict[str, Any]:
+    if result := search.result():
+        log.log(logging.INFO if search.improved else logging.WARNING, search.verdict())
+        if output:
+            write_config(output, result["options"], f"From w2v tune: {search.verdict()}.")
+    return result or {}

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import os
 import statistics
 import time
 import warnings
@@ -15,16 +16,17 @@ from w2v_cli.errors import W2VError
 from w2v_cli.evaluation.benchmarks import Asking, Benchmark
 from w2v_cli.formats.config import Given
 from w2v_cli.model.trained import Model
-from w2v_cli.progress import Watcher
+from w2v_cli.progress import Progress, Watcher
 from w2v_cli.training.guard import Diverged
 from w2v_cli.tuning.halves import halves
-from w2v_cli.tuning.space import first_guesses, options_of, space_for
+from w2v_cli.tuning.space import NEW_KERNEL, first_guesses, options_of, space_for
 from w2v_cli.tuning.trials import TooLong, Trials
 
 log = logging.getLogger(__name__)
-_NOT_WRITTEN = (*NOT_FOR_TUNING, "eval", "eval_kind", "score_column", "threads", "temp_dir", "quiet")
+_NOT_WRITTEN = (*NOT_FOR_TUNING, "eval", "eval_kind", "score_column", "keep_case", "threads", "temp_dir", "quiet")
 _LEAST_TRIALS = 15  # no trial takes more of the budget than leaves room for these, unless the starting one does
 _LABEL_SPLITS = 2
+_COMPILING = 15  # seconds to allow for a new kernel
 
 
 class Finding(NamedTuple):
@@ -63,7 +65,10 @@ class Search:
             for test in self._trials.request.benchmarks
         ]
         self._tuning, self._held_out = zip(*map(halves, tests), strict=True)
-        self._first = self._best = Finding({}, 0, 0, 0)
+        self._first: Finding | None = None
+        self._best: Finding | None = None
+        if shared := set(map(os.path.realpath, self.paths)) & set(map(os.path.realpath, given.run.eval)):
+            log.warning(f"{min(shared)} is both the corpus and the test, so tuning will reward learning it by heart")
         self.count, self._failed, self._scoring_seconds = 0, 0, 0.0
 
     @property
@@ -88,15 +93,22 @@ class Search:
                 study.enqueue_trial(guess)
             while self._left > min(self._trials.setup_seconds, self._budget / 4):
                 trial = study.ask(space)
-                study.tell(trial, self._attempt(options_of(trial.params, fixed), "epochs" in space))
+                options = options_of(trial.params, fixed)
+                if self._best and self._left < max(self._trials.setup_seconds, _COMPILING):
+                    compiled = self._start.stored() | self._best.options
+                    options |= {name: compiled[name] for name in NEW_KERNEL if name in options}
+                study.tell(trial, self._attempt(options, "epochs" in space))
+                spent = time.monotonic() - self._started
+                watch(Progress("tuning", min(spent / self._budget, 1), self._trials.words, spent))
+        if not self._best:
+            raise W2VError(f"none of the {self.count} trials could finish; give fewer flags, or raise --budget")
 
     def _begin(self) -> None:
         try:
-            self._first = self._best = self._try({}, self._left)
-        except TooLong as stop:
+            self._first = self._try({}, self._left)
+        except TooLong:
             raise W2VError(
-                f"the starting settings alone need about {self._budget / max(stop.share, 1e-3):,.0f} s, which is over "
-                "the budget; raise --budget, or tune on a part of the corpus"
+                "the starting settings alone would overrun the budget; raise --budget, or tune on a part of the corpus"
             ) from None
         except Diverged as error:  # which the search may mend
             log.warning(f"with the starting settings, {error}")
@@ -104,11 +116,10 @@ class Search:
 
     def _attempt(self, options: dict[str, Any], may_shorten: bool) -> float:
         """Its score, or the worst if it has none."""
+        longest = max(self._budget / _LEAST_TRIALS, 2 * self._first.seconds if self._first else 0)
         while True:
             try:
-                found = self._try(options, min(self._left, max(self._budget / _LEAST_TRIALS, 2 * self._first.seconds)))
-                self._best = max(self._best, found, key=lambda finding: finding.tuning)
-                return found.tuning
+                return self._try(options, min(self._left, longest)).tuning
             except TooLong as stop:
                 if may_shorten and (epochs := int(options["epochs"] * min(stop.share, 1) * 0.8)) and self._left > 1:
                     options = options | {"epochs": epochs}
@@ -125,9 +136,9 @@ class Search:
         started = time.monotonic()
         tuning = _score(self._tuning, model)
         self._scoring_seconds = max(self._scoring_seconds, time.monotonic() - started)
-        leads = not self.count or tuning > self._best.tuning
+        leads = not self._best or tuning > self._best.tuning
         found = Finding(options, tuning, _score(self._held_out, model) if leads else 0, spent)
-        self.count += 1
+        self.count, self._best = self.count + 1, found if leads else self._best
         self._tell(f"{tuning:.4f}{' (best)' * leads} in {spent:.1f} s", options)
         return found
 
@@ -137,30 +148,43 @@ class Search:
         )
         log.info(f"trial {self.count}, {max(self._left, 0):.0f} s left: {outcome}  {shown or 'the starting settings'}")
 
-    def result(self) -> dict[str, Any]:
-        first, best, given = self._first, self._best, self._given.options
-        options = {name: value for name, value in (given | best.options).items() if name not in _NOT_WRITTEN}
-        idle = {"window"} if options.get("window_mode") == "line" else set()
+    @property
+    def improved(self) -> bool:
+        """Whether the held-out half bears the choice out."""
+        return self._best is not None and (self._first is None or self._best.held_out > self._first.held_out)
+
+    @property
+    def metric(self) -> str:
+        return " and ".join(dict.fromkeys(test.headline for test in self._tuning))
+
+    def result(self) -> dict[str, Any] | None:
+        """None until a trial has finished. Its options are the starting ones unless others are better."""
+        if not self._best:
+            return None
+        given = self._given.options
+        options = given | (self._best.options if self.improved else {})
+        idle = {"window"} - self._given.flags.keys() if options.get("window_mode") == "line" else set()
         if not options.get("partners"):
             idle |= {"partners", "partner_power"} - given.keys()
         return {
-            "metric": " and ".join(dict.fromkeys(test.headline for test in self._tuning)),
+            "metric": self.metric,
             "trials": self.count,
             "failed_trials": self._failed,
-            "improved": bool(best.options) and best.held_out > first.held_out,
+            "improved": self.improved,
             **{
-                name: {"tuning": found.tuning, "held_out": found.held_out, "training_seconds": found.seconds}
-                for name, found in (("start", first), ("best", best))
+                name: found and {"tuning": found.tuning, "held_out": found.held_out, "training_seconds": found.seconds}
+                for name, found in (("start", self._first), ("best", self._best))
             },
-            "options": {name: value for name, value in options.items() if name not in idle},
+            "options": {name: value for name, value in options.items() if name not in (*idle, *_NOT_WRITTEN)},
         }
 
     def verdict(self) -> str:
-        first, best, metric = self._first, self._best, self.result()["metric"]
-        if not best.options:
-            return f"{self.count} trials found nothing better than the starting settings"
-        scores = f"{metric} on the held-out half: {best.held_out:.4f}, against {first.held_out:.4f} at the start"
-        return scores if best.held_out > first.held_out else f"nothing better was confirmed; {scores}"
+        assert self._best
+        if self._best is self._first:
+            return f"found nothing better than the starting settings in {self.count} trial{'s' * (self.count > 1)}"
+        before = f"against {self._first.held_out:.4f} at the start" if self._first else "where the start diverged"
+        scores = f"{self.metric} on the held-out half: {self._best.held_out:.4f}, {before}"
+        return scores if self.improved else f"nothing better was confirmed, so the starting settings stay; {scores}"
 
 
 def _score(tests: Iterable[Benchmark], model: Model) -> float:

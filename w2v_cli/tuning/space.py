@@ -10,6 +10,7 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.formats.config import read_config
 
 Space = dict[str, BaseDistribution]
+NEW_KERNEL = ("negative", "objective", "architecture")  # another value of these may have to be compiled
 _SMALL_CORPUS = {"sample": 1e-3, "epochs": 30, "center": True, "vectors": "sum", "row_rates": True, "lr": 0.03}
 
 
@@ -20,7 +21,7 @@ def space_for(kind: str, start: Settings, fixed: Collection[str], walks: bool) -
         "lr": FloatDistribution(0.005, 0.15, log=True),
         "sample": FloatDistribution(1e-5, 0.1, log=True),
         "window": IntDistribution(1, 30, log=True),
-        "window_mode": choice(["dynamic", "harmonic", *["line"] * items]),
+        "window_mode": choice(["dynamic", "harmonic", *["line"] * (items and "window" not in fixed)]),
         "row_rates": choice([False, True]),
     }
     if start.traits.sampled:
@@ -45,9 +46,7 @@ def space_for(kind: str, start: Settings, fixed: Collection[str], walks: bool) -
 def first_guesses(kind: str, start: Settings, space: Space) -> list[dict[str, Any]]:
     """The presets for such data, as near as the space comes to them."""
     names = {"items": ["clicks", "baskets"], "labels": ["graph"]}.get(kind, ["fast", "best"])
-    guesses = [_SMALL_CORPUS] * (len(names) > 1 and kind != "items") + [
-        read_config(str(PRESETS[name])) for name in names
-    ]
+    guesses = [_SMALL_CORPUS] * (kind in ("analogies", "pairs")) + [read_config(str(PRESETS[name])) for name in names]
     return [
         {name: _nearest(values, (start.stored() | guess)[name]) for name, values in space.items()} for guess in guesses
     ]

@@ -34,6 +34,7 @@ class Trials(contextlib.AbstractContextManager):
         self.corpus = open_input(source, given.run)
         self.request, self._origins = prepare(given, self.corpus)
         self.setup_seconds = 0.0  # the longest that it has taken to get ready, compiling included
+        self.words = 0  # passed over, in all trials
         self._spool = Spool(given.run.temp_dir)
         if isinstance(self.corpus, EdgeList):
             self.corpus.keeps_graph = True
@@ -67,4 +68,5 @@ class Trials(contextlib.AbstractContextManager):
         )
         self.setup_seconds = max(self.setup_seconds, time.monotonic() - started)
         epochs.run()
+        self.words += self._text.tokens * settings.epochs
         return trainee.model(), epochs.seconds

@@ -3,6 +3,7 @@
 import collections
 import itertools
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ _HEAVIEST = 1e290  # so that no sum overflows
 
 class Edges:
     """Nodes are numbered from 1 as they appear. 0 is the end of a line, as in a tally."""
+
+    decimal_commas = False  # whether even 1,200 is sure to be a decimal
 
     def __init__(self, fold: Callable[[str], str] | None) -> None:
         self.numbers = collections.defaultdict[str, int](itertools.count(1).__next__, {"\n": 0})
@@ -31,13 +34,21 @@ class Edges:
                 row = int((self.ends[-1] == self.numbers[name]).any(axis=1).argmax())
                 fault = f"is over {MAX_TOKEN_BYTES:,} bytes long" if name else "is empty"
                 raise W2VError(f"{place(row)}: a node's name {fault}; correct or remove that row")
-        self.weights.append(np.broadcast_to(1.0, len(pairs)) if weights is None else _weights(weights, place))
+        self.weights.append(
+            np.broadcast_to(1.0, len(pairs)) if weights is None else _weights(weights, place, self.decimal_commas)
+        )
 
 
-def _weights(cells: Sequence[Any], place: Callable[[int], str]) -> np.ndarray:
+def _weights(cells: Sequence[Any], place: Callable[[int], str], decimal_commas: bool) -> np.ndarray:
     try:
         weights = np.fromiter(map(float, cells), np.float64, len(cells))
     except (TypeError, ValueError, OverflowError):
+        for row, cell in enumerate(() if decimal_commas else cells):
+            if re.fullmatch(r"[1-9]\d{0,2},\d{3}", str(cell)):
+                raise W2VError(
+                    f"{place(row)}: the comma in the weight {cell} may mark decimals or thousands; write it with a "
+                    "point, or with nothing"
+                ) from None
         weights = np.array(list(map(_number, cells)))
     if not (valid := (weights >= 0) & (weights < _HEAVIEST)).all():
         row = int(valid.argmin())

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.base import Input
@@ -23,12 +25,19 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 _NODE = r"(node|vertex|id|user|item|protein|gene|page|character|v|n)"
 _SOURCE = re.compile(
-    rf"#?(source|src|from|start|head|origin|parent|u)([ _]?{_NODE})*|{_NODE}+[ _]?(id)?[ _]?[1a]", re.I
+    rf"#?(source|src|from|start|head|origin|parent|u|user|customer|follower|person|citing)([ _]?{_NODE})*"
+    rf"|#?{_NODE}+[ _]?(id)?[ _]?[1a]",
+    re.I,
 )
 _TARGET = re.compile(
-    rf"(target|tgt|dst|dest|destination|to|end|tail|child|v)([ _]?{_NODE})*|{_NODE}+[ _]?(id)?[ _]?[2b]", re.I
+    rf"(target|tgt|dst|dest|destination|to|end|tail|child|v|item|product|followee|friend|cited)([ _]?{_NODE})*"
+    rf"|{_NODE}+[ _]?(id)?[ _]?[2b]",
+    re.I,
 )
 _WEIGHT = re.compile(r"(edge[ _]?)?(w|weights?|value|count|strength|score)", re.I)
+_OTHER_FORMAT = re.compile(
+    rb"(?im)^(\xef\xbb\xbf)?(\*vertices\b|<\?xml|<graphml|(strict )?(di)?graph( \S+)?\s*[\[{]\s*$)"
+)
 _AT_ONCE = 1 << 16
 _BLOCK = 1 << 18  # characters
 
@@ -80,8 +89,8 @@ def _read_tuples(rows: Iterable[Any], edges: Edges) -> None:
     while some := list(itertools.islice(rows, _AT_ONCE)):
         pairs, weights = [], []
         for number, row in enumerate(some, done + 1):
-            cells = [] if isinstance(row, str | bytes) or not isinstance(row, Iterable) else list(row)
-            if len(cells) not in (2, 3) or len(names := as_items(map(str, cells[:2]))) != 2:
+            cells = [] if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable) else list(row)
+            if len(cells) not in (2, 3) or len(names := as_items(map(_name, cells[:2]))) != 2:
                 raise W2VError(
                     f"item {number} of the graph is not (node, node) or (node, node, weight); give its edges"
                 )
@@ -93,11 +102,20 @@ def _read_tuples(rows: Iterable[Any], edges: Edges) -> None:
         done += len(some)
 
 
+def _name(node: Any) -> str:
+    """Empty if it is missing. An array with weights holds its ids as floats."""
+    if isinstance(node, float | np.floating):
+        return "" if np.isnan(node) else str(int(node)) if float(node).is_integer() else str(node)
+    return "" if node is None else str(node)
+
+
 def _read_text(source: Source, run: RunSettings, edges: Edges) -> None:
     lines = line_batches(source.name, source.blocks(run.encoding, run.encoding_errors, _BLOCK))
-    table = NodeRows(
-        source.name, lines, run.separator, True if run.source is not None else run.header, (_SOURCE, _TARGET)
-    )
+    if _OTHER_FORMAT.search(source.head[:2000]):
+        raise W2VError(f"{source.name} looks like Pajek, GML, DOT or XML; export it as `node node [weight]` rows")
+    named = run.source is not None or run.weight is not None
+    table = NodeRows(source.name, lines, run.separator, named or run.header, (_SOURCE, _TARGET))
+    edges.decimal_commas = table.separator == ";"
     if table.comments and table.comments[0].startswith("%%MatrixMarket"):  # its first row is the matrix's size
         table.first = Batch(table.first.numbers[1:], table.first.rows[1:])
     sizes = [len(row) for row in table.first.rows]
