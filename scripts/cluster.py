@@ -27,9 +27,10 @@ def expected_bytes(model: Model, pairs: int, ranks: int) -> float:
     assert model.checkpoint and model.settings.parts
     settings = model.settings
     rounds = model.checkpoint.state.jobs_done / np.clip(settings.parts, *ROUND_JOBS)
-    each = pairs / rounds / ranks
-    noise = settings.negative / choose_plan(settings).batch * np.exp(model.log_noise)
-    rows = -np.expm1(-each * (model.vocabulary.stream_frequencies(settings.sample) + noise)).sum()
+    tokens = model.vocabulary.counts * model.vocabulary.keep_probabilities(settings.sample) * settings.epochs / rounds
+    each, contexts = pairs / rounds / ranks, pairs / rounds / tokens.sum()
+    noise = each * settings.negative / choose_plan(settings).batch * np.exp(model.log_noise)
+    rows = -np.expm1(-tokens * (1 - (1 - 1 / ranks) ** contexts) - noise).sum()
     return rounds * (ranks - 1) * (8 * each + rows * (8 * settings.dim + 4))
 
 

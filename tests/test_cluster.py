@@ -84,11 +84,25 @@ def test_a_failure_is_told_once(corpus):
     for arguments, message in (
         (["late.txt"], "rank 2: late.txt from byte"),
         (["missing.txt"], "cannot read missing.txt"),
+        ([corpus, "--vocab", "-"], "not - or a pipe"),
+        (["-"], "not - or a pipe"),
         ([corpus, "--parts", 2], "pass --parts 3"),
         ([corpus, "--dim", "many"], "not a valid integer"),
     ):
         messages = together(3, *arguments, status=2)
         assert message in messages and messages.lower().count("error:") == 1
+
+
+def test_a_config_that_one_rank_cannot_see_stops_all(corpus):
+    write("here/c.toml", "dim = 10")
+    rank = [*COMMAND, "train", corpus, "--config", "c.toml", "--mpi"]
+    command = [MPIEXEC, "-n", "1", "-wdir", "here", *rank, ":", "-n", "1", *rank]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=100)
+    assert done.returncode == 2 and done.stderr.count("error: rank 1: cannot read c.toml") == 1
+
+
+def test_forgetting_the_flag_gets_a_warning(corpus):
+    assert "pass --mpi" in w2v("train", corpus, *SMALL, env={"PMI_SIZE": "2"}).stderr
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])

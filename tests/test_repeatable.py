@@ -41,7 +41,7 @@ def test_threads_do_not_change_a_byte(corpus, options):
 
 
 def test_it_trains_the_usual_pairs_and_reports_the_usual_loss(corpus):
-    usual, ours = (saved(corpus, window_mode="fixed", repeatable=flag)[1].report for flag in (False, True))
+    usual, ours = (saved(corpus, window_mode="fixed", lr=0.01, repeatable=flag)[1].report for flag in (False, True))
     assert usual["pairs"] == ours["pairs"] and ours["losses"][-1] == pytest.approx(usual["losses"][-1], rel=0.03)
 
 
@@ -50,6 +50,12 @@ def test_updates_and_graphs_repeat_too(model):
     edges = [line[:2] for line in lines]
     for source, options in ((lines, {"update": model}), (edges, {"graph": True, "q": 2})):
         assert saved(source, threads=1, **options)[0] == saved(source, threads=3, **options)[0]
+
+
+def test_default_parts_grow_with_an_update(corpus):
+    for parts, expected in ((None, 16), (5, 5)):
+        small = saved([list("abcdefghijkl")] * 9, parts=parts)[1]
+        assert small.update(corpus, epochs=1).model.settings.parts == expected
 
 
 def test_a_resumed_run_may_have_other_threads(corpus):

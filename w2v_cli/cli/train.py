@@ -1,5 +1,6 @@
 """`w2v train`."""
 
+import contextlib
 import dataclasses
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 from w2v_cli.cli import console, options
 from w2v_cli.cli.help import GroupedOptions
 from w2v_cli.config.settings import DEFAULT_OUTPUTS, OPTIONS
+from w2v_cli.errors import W2VError
 
 
 @click.command(cls=GroupedOptions)
@@ -35,8 +37,14 @@ def train(corpus: tuple[str, ...], config: str | None, **flags: Any) -> None:
     from w2v_cli.files.machine import in_units
     from w2v_cli.formats.config import Given
     from w2v_cli.training import run
+    from w2v_cli.training.cluster import mpi
 
-    given = Given.of(flags, config)
+    try:
+        given = Given.of(flags, config)
+    except W2VError:
+        with mpi.joined() if flags["mpi"] else contextlib.nullcontext():  # or the other ranks would wait for ever
+            raise
+        return
     if not given.run.output:
         given = dataclasses.replace(
             given, flags={**given.flags, "output": (DEFAULT_OUTPUTS[given.run.format or "model"],)}

@@ -13,12 +13,14 @@ _WORDS_IN_A_PART = 6  # at least, by default
 _DEFAULTS = ((20_000_000, 64), (2_000_000, 32), (0, 16))  # above so many words, so many parts
 
 
+def default_parts(words: int) -> int:
+    return max(1, min(next(parts for size, parts in _DEFAULTS if words > size), words // _WORDS_IN_A_PART))
+
+
 def with_parts(settings: Settings, words: int, team: Team) -> Settings:
-    """The default follows from the size of the vocabulary alone."""
     if not settings.repeatable:
         return dataclasses.replace(settings, parts=None)
-    usual = next(parts for size, parts in _DEFAULTS if words > size)
-    parts = settings.parts or max(1, min(usual, words // _WORDS_IN_A_PART))
+    parts = settings.parts or default_parts(words)
     most = max(1, words // 2) if settings.traits.softmax else words
     if parts > most:
         reason = (

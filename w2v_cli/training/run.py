@@ -8,10 +8,12 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from w2v_cli.config.settings import RunSettings
+from w2v_cli.corpus.base import Input
 from w2v_cli.corpus.inputs import open_input
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
-from w2v_cli.files.targets import open_target
+from w2v_cli.files.targets import is_stream, open_target
 from w2v_cli.formats.config import Given
 from w2v_cli.model.trained import Model
 from w2v_cli.progress import Watcher, unwatched
@@ -33,6 +35,8 @@ Result = tuple[Model, dict[str, Any]]  # and its report
 def train(source: Iterable[Any], given: Given, watch: Watcher, base: Model | None = None) -> Result | None:
     """None on all ranks of a team but the first. `base` is a model in memory to update."""
     if not given.run.mpi:
+        if mpi.launched_with_others() and "mpi" not in given.options:
+            log.warning("each process of this MPI job trains a model of its own; to share one, pass --mpi")
         return _train(source, given, watch, base, Team())
     with mpi.joined() as team:
         return _train(source, given, unwatched if team.rank else watch, base, team)
@@ -42,6 +46,8 @@ def train(source: Iterable[Any], given: Given, watch: Watcher, base: Model | Non
 def _train(source: Iterable[Any], given: Given, watch: Watcher, base: Model | None, team: Team) -> Result | None:
     started = time.monotonic()
     corpus = open_input(source, given.run)
+    if team.size > 1:
+        _check_shared(corpus, given.run)
     request, origins = prepare(given, corpus, base)
     check_ranks(request.settings.parts, team)
     with contextlib.ExitStack() as stack:
@@ -66,6 +72,13 @@ def _train(source: Iterable[Any], given: Given, watch: Watcher, base: Model | No
     if request.run.report:
         _write_report(report, request.run.report)
     return model, report
+
+
+def _check_shared(corpus: Input, run: RunSettings) -> None:
+    """Launchers pass on little standard input, and a pipe can be read by only one rank."""
+    others = filter(None, (run.vocab, run.noise_file, run.init, run.update, *run.eval))
+    if "-" in corpus.paths or any(map(is_stream, others)):
+        raise W2VError("with --mpi, every rank reads the inputs, so name files that all can see, not - or a pipe")
 
 
 def _finish(request: Request, trainee: Trainee, epochs: Epochs) -> Result:

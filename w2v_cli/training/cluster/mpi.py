@@ -18,6 +18,10 @@ _EAGER = 0.002  # seconds of waiting before a rank sleeps between looks
 _SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
 
 
+def launched_with_others() -> bool:
+    return any(os.environ.get(name, "1") != "1" for name in _SIZES)
+
+
 class Stopped(Exception):
     """Another rank has stopped. Leaving the team says why."""
 
@@ -31,7 +35,7 @@ class MpiTeam(Team):
             raise W2VError("--mpi found no MPI library; load your cluster's, or run pip install mpich") from None
         self._mpi, self._world = MPI, MPI.COMM_WORLD.Dup()
         self.rank, self.size = self._world.Get_rank(), self._world.Get_size()
-        if self.size == 1 and any(os.environ.get(name, "1") != "1" for name in _SIZES):
+        if self.size == 1 and launched_with_others():
             raise W2VError(
                 "the ranks cannot see each other, since mpiexec and mpi4py use different MPI libraries; use one"
             )
