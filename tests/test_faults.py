@@ -143,6 +143,16 @@ def test_first_runs_at_once_then_a_hit_then_a_damaged_cache(corpus, tmp_path):
     assert "compil" not in done.stderr and done.stdout == (tmp_path / "0.txt").read_text()
 
 
+def test_a_second_process_compiles_the_very_kernel_that_the_run_needs(corpus, tmp_path):
+    """The run itself may not compile it."""
+    prelude = """from w2v_cli.kernels import jit
+from w2v_cli.training import warming
+warming.usable_cpus, save = lambda: 2, jit._CheckedFiles.save
+jit._CheckedFiles.save = lambda self, *entry: save(self, *entry) if "train_job" not in self._prefix else 1 / 0"""
+    done = w2v("train", corpus, *SMALL, prelude=prelude, env={"NUMBA_CACHE_DIR": str(tmp_path / "cache")})
+    assert "compiling" in done.stderr and "cannot write" not in done.stderr
+
+
 def test_a_generic_cpu_with_nowhere_to_cache(corpus):
     shutil.copytree(ROOT / "w2v_cli", "w2v_cli", ignore=shutil.ignore_patterns("__pycache__"))
     write("w2v_cli/kernels/__pycache__", "a file, which stops even root from making this folder")

@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import glob
 import hashlib
+import inspect
 import logging
 import os
 import pickle
@@ -32,6 +34,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so the runtime is off: its atomic reference counts would sit in the hot loops.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
+_COMPILING = "compiling kernels for this CPU and these settings; later runs reuse them"
 _making = threading.Lock()
 
 
@@ -150,6 +153,16 @@ def kernel(function: Function) -> Function:
     return call  # type: ignore[return-value]
 
 
+def awaits_compiling(entry: Callable[..., Any], constants: Constants) -> bool:
+    """Whether a kernel is not in the cache, and could be put there. If so, it says that it is compiling."""
+    dispatcher = _variant(inspect.unwrap(entry), constants)
+    if dispatcher.overloads or not isinstance(cache := dispatcher._cache, _ForgivingCache):
+        return False
+    if missing := not glob.glob(glob.escape(cache.prefix) + "*"):
+        _say_once(logging.INFO, _COMPILING)
+    return missing
+
+
 def _compile_aside(dispatcher: Any, args: tuple[Any, ...]) -> None:
     """Compile on another thread, since LLVM would hold up Ctrl-C on this one, or swallow it."""
 
@@ -209,8 +222,8 @@ class _ForgivingCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        prefix = os.path.join(self.cache_path, self._impl.filename_base)
-        self._cache_file = _CheckedFiles(prefix, self._impl.locator.get_source_stamp())
+        self.prefix = os.path.join(self.cache_path, self._impl.filename_base)
+        self._cache_file = _CheckedFiles(self.prefix, self._impl.locator.get_source_stamp())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -221,7 +234,7 @@ class _ForgivingCache(FunctionCache):
             found = None
             _say_once(logging.WARNING, "the compile cache is damaged; rebuilding it")
         if found is None:
-            _say_once(logging.INFO, "compiling kernels for this CPU and these settings; later runs reuse them")
+            _say_once(logging.INFO, _COMPILING)
         return found
 
     def save_overload(self, signature: Any, result: Any) -> None:

@@ -25,8 +25,9 @@ from w2v_cli.training.parts import check_ranks, with_parts
 from w2v_cli.training.reading import read_text
 from w2v_cli.training.request import Request, prepare
 from w2v_cli.training.rounds import Rounds
-from w2v_cli.training.start import Trainee, begin
+from w2v_cli.training.start import Trainee, begin, needs_rates
 from w2v_cli.training.team import Team
+from w2v_cli.training.warming import compiling_meanwhile
 
 log = logging.getLogger(__name__)
 Result = tuple[Model, dict[str, Any]]  # and its report
@@ -52,7 +53,8 @@ def _train(source: Iterable[Any], given: Given, watch: Watcher, base: Model | No
     check_ranks(request.settings.parts, team)
     with contextlib.ExitStack() as stack:
         spool = stack.enter_context(contextlib.closing(Spool(request.run.temp_dir)))
-        text = read_text(corpus, request, origins, spool, watch, team)
+        with compiling_meanwhile(request.settings, needs_rates(request)):
+            text = read_text(corpus, request, origins, spool, watch, team)
         request = dataclasses.replace(request, settings=with_parts(request.settings, len(text.vocabulary), team))
         trainee = begin(request, origins, text, team)
         del origins

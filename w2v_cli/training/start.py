@@ -71,10 +71,15 @@ class Trainee:
         )  # fmt: skip
 
 
+def needs_rates(request: Request) -> bool:
+    settings = request.settings
+    return settings.row_rates or settings.freeze or bool(request.run.update and settings.inertia)
+
+
 def begin(request: Request, origins: Origins, text: Text, team: Team, rated: bool = False) -> Trainee:
     settings, saved, base, vocabulary = request.settings, origins.resumed, origins.base, text.vocabulary
     noise = saved.log_noise if saved else log_noise(vocabulary, settings, origins.noise_weights, request.run.noise_file)
-    rated = rated or settings.row_rates or settings.freeze or bool(base and settings.inertia)
+    rated = rated or needs_rates(request)
     threads, parts, everything = request.run.threads or usable_cpus(), None, slice(len(vocabulary))
     if settings.parts:
         parts = Parts(settings.parts, text.counts * vocabulary.keep_probabilities(settings.sample), team)
