@@ -24,5 +24,6 @@ def rates_by_age(settings: Settings, seen: np.ndarray, growth: float) -> np.ndar
 
     `seen` is the tokens that each row has been trained on, and `growth` the new text's size over the old's. What
     counts is the number expected, not the number that came: a rate that rose with a day's luck would favour it.
+    A common row's rate comes out in proportion to `growth`, so that each day's text weighs as much as any other's.
     """
-    return 1 / (1 + settings.inertia * (seen / (growth * seen + NEW_ROW)) ** AGE_POWER)
+    return 1 / (1 + settings.inertia / growth * (growth * seen / (growth * seen + NEW_ROW)) ** AGE_POWER)
