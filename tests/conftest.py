@@ -1,8 +1,12 @@
+import signal
+
 import numpy as np
 import pytest
 from support import DIM, grouped_lines, write_lines
 
 import w2v_cli
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
 
 
 @pytest.fixture(autouse=True)

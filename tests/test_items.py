@@ -9,12 +9,14 @@ import pytest
 from support import DIM, FIXTURES, TREE, grouped_lines, objects, refusal, rows, start, w2v, write, write_lines
 
 import w2v_cli
+from w2v_cli.config.settings import Settings
 from w2v_cli.evaluation.counting import Counts
 from w2v_cli.evaluation.items import hide_items, score_items
 from w2v_cli.model.vectors import Vectors
 from w2v_cli.query import recommending
 from w2v_cli.query.probabilities import Predictor
 from w2v_cli.query.recommending import Recommender, Rules
+from w2v_cli.training.rates import rates_by_age
 
 
 def train(source, **options):
@@ -189,6 +191,12 @@ def test_an_update_holds_seasoned_rows_and_lets_new_ones_learn(baskets):
     moves = [np.linalg.norm(after["g5w0"] - before["g5w0"]) for after in (held, loose)]
     assert 0 < moves[0] < 0.1 * moves[1] and np.linalg.norm(held["fresh"]) > 0.5 * np.linalg.norm(loose["fresh"])
     assert "fresh" in dict(held.recommend(["g0w1"], 15))
+
+
+@pytest.mark.parametrize("growth", [1e-3, 1e-2])
+def test_a_common_row_moves_in_proportion_to_the_new_text(growth):
+    new, common = rates_by_age(Settings(), np.array([0, 10**8]), growth)
+    assert new == 1 and common == pytest.approx(growth / Settings().inertia, rel=0.01)
 
 
 def test_scores_are_of_the_lines_before_subsampling():

@@ -79,7 +79,7 @@ def test_presets_come_by_name_from_any_folder(corpus):
     assert w2v("presets", "graph").stdout == (ROOT / "configs" / "graph.toml").read_text()
     assert {path.stem: path.resolve() for path in (ROOT / "configs").iterdir()} == PRESETS
     Path("graph").mkdir()
-    assert train(corpus, config="graph").model.settings.window == 10
+    assert train(corpus, config="graph").model.settings.min_count == 1
     assert train(corpus, config=write("cbow", "window = 2\n")).model.settings.architecture == "skipgram"
     assert "the presets are baskets" in refusal("train", corpus, *SMALL, "--config", "grahp")
 
