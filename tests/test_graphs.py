@@ -118,7 +118,13 @@ def test_tables_and_tuples_give_the_same_walks():
 @pytest.mark.parametrize(
     ("text", "options", "nodes"),
     [
-        ("source,target\n#python,ann\nann,bob\n", {}, "#python|ann|bob"),
+        ("source,target\n#python,ann\n#TODO more\nann,bob\n", {"separator": ","}, "#python|ann|bob"),
+        ("source,target\n#4,5\n#TODO check these edges again\n1,2\n", {}, "1|2"),
+        ("# source target\nwho whom\na b\n", {"source": "who", "target": "whom"}, "a|b"),
+        ("user,source,target\nx,1,2\n", {}, "1|2"),
+        ("1 2 3\n2 3 4\n", {"weight": "3"}, "1|2|3"),
+        ("a\tb # first\n", {}, "a|b"),
+        ("#Nodes: 2\n1\t2\t# first\n", {"separator": "tab"}, "1|2"),
         ("#python ann\nann bob\n", {"separator": " "}, "#python|ann|bob"),
         ("user,item\nu1,i1\n", {}, "i1|u1"),
         ("who,whom,rating\nann,bob,5\n", {"weight": "rating"}, "ann|bob"),
@@ -156,6 +162,8 @@ def test_a_graphs_model_is_not_updated_as_text():
     [
         ("a 1 0 1\nb 0 1 0\nc 0 0 0\n", None, {"a": ["0", "2"], "b": ["1"]}),
         ("node,label1,label2\na,x,y\nb,y,\n", None, {"a": ["x", "y"], "b": ["y"]}),
+        ("label,node,z\nx,a,1\ny,b,2\n", None, {"a": ["x"], "b": ["y"]}),
+        ("node,label,is_train\na,0,0\nb,1,0\n", None, {"a": ["0"], "b": ["1"]}),
         ("node,name,genre\na,Ann,x\nb,Bob,y\n", None, {"a": ["x"], "b": ["y"]}),
         ("Id,Label,module\na,Ann,x\nb,Bob,y\n", "module", {"a": ["x"], "b": ["y"]}),
     ],

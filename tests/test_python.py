@@ -121,11 +121,15 @@ def test_arguments_as_people_pass_them(model, vectors):
     assert vectors.recommend("g3w0 g3w1") == vectors.recommend(["g3w0", "g3w1"]) != vectors.recommend([])
     assert [word for word, _ in vectors.similar("g0w0", minus=None, only=write("only", "g5w5\n"))] == ["g5w5"]
     assert vectors.embed(pd.Series(["g0w0", None])).any(axis=1).tolist() == [True, False]
+    rated = [("g0w0", "g0w1", "9.5"), ("g0w0", "g1w1", np.float32(1))]
+    assert vectors.eval_similarity(rated)["answered"] == 2
     assert vectors.compare(model)["mean_cosine"] == pytest.approx(1)
     labels = {word: word[:2] for word in vectors}
     assert vectors.eval_labels(pd.DataFrame(labels.items()), splits=1) == vectors.eval_labels(labels, splits=1)
     for mistake in (
         lambda: vectors.first(-1),
+        lambda: vectors[None],
+        lambda: vectors.similar([("g0w0", np.nan)]),
         lambda: vectors.similar([[1.0, 2.0]]),
         lambda: vectors.eval_similarity([("a", "b")]),
         lambda: vectors.eval_similarity([("g0w0", "g0w1", np.nan)]),

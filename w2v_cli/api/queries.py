@@ -30,8 +30,7 @@ class Queries(Vectors):
 
     def __getitem__(self, word: Any) -> np.ndarray:
         """A word's vector, or a row for each of a list of words."""
-        rows = spelling.require_vectors(self, as_names(word)).rows
-        return rows if _is_several(word) else rows[0]
+        return spelling.require_vectors(self, as_names(word)).rows if _is_several(word) else self[[word]][0]
 
     def similar(
         self, word: Any = (), n: int = 10, *, minus: Any = (), only: Names = None, exclude: Names = None
@@ -63,8 +62,9 @@ class Queries(Vectors):
         words, weights, raw = [], [], []
         for term in terms:
             term = list(term) if _is_several(term) else [str(term), 1]
-            if len(term) == 2 and isinstance(term[0], str) and isinstance(term[1], numbers.Real):
-                words.append(term[0])
+            paired = len(term) == 2 and (isinstance(term[0], str) or self.dim != 2 and isinstance(term[0], int))
+            if paired and isinstance(term[1], numbers.Real) and np.isfinite(float(term[1])):
+                words.append(str(term[0]))
                 weights.append(term[1])
             elif len(term) == self.dim and (row := np.array(term)).dtype.kind in "fiu" and np.isfinite(row).all():
                 raw.append(row)
@@ -105,7 +105,7 @@ class Queries(Vectors):
         """The mean vector of a text's words, or zeros; or a row for each of a list of texts or of token lists."""
         if isinstance(lines, str):
             return self.mean_vectors([lines])[0][0]
-        return self.mean_vectors([line if isinstance(line, Iterable) else "" for line in lines])[0]  # None, or NaN
+        return self.mean_vectors(list(map(_as_line, lines)))[0]
 
     def predict(self, word: str, n: int = 10) -> Ranked:
         """A word's n likeliest contexts, with their probabilities."""
@@ -188,6 +188,11 @@ class Queries(Vectors):
         if guessed := sum(means.guessed):
             log.warning(embedding.guesses_notice(guessed))
         return means.matrix, means.known
+
+
+def _as_line(line: Any) -> Iterable[object]:
+    """A whole number is an id. None and NaN are empty."""
+    return line if isinstance(line, Iterable) else [line] if isinstance(line, numbers.Integral) else ""
 
 
 def _is_several(value: Any) -> bool:

@@ -21,6 +21,7 @@ from w2v_cli.config.options import Option
 from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, DEFAULT_RESTRICT, DEFAULT_SPLITS, DEFAULT_TRAIN_SHARE
 from w2v_cli.evaluation import analogies, builtin, items, labels, likelihood, pairs
 from w2v_cli.files.sources import line_batches, open_source
+from w2v_cli.formats.cells import is_number
 
 
 @refusing_gensim
@@ -51,7 +52,7 @@ class Scores(Queries):
                 table = pairs.parse_pairs(source.name, source.lines(encoding), column)
         else:
             rating, rows = Option("float", None, ""), as_rows(rated, 3, "(word, word, score)")
-            table = [(str(one), str(other), rating.checked("a score", score)) for one, other, score in rows]
+            table = [(str(one), str(other), rating.checked("a score", _number(score))) for one, other, score in rows]
         return pairs.score_pairs(self, table, whole("restrict", restrict, 0), keep_case)
 
     def eval_likelihood(self, corpus: Any, *, positions: int = 10_000, **reading: Unpack[Options]) -> dict[str, Any]:
@@ -91,3 +92,7 @@ class Scores(Queries):
             for node, own in as_rows(labelled.items() if keyed else labelled, 2, "(node, label)"):
                 table[str(node)] = [*table.get(str(node), ()), *as_names(own)]
         return labels.score_labels(self, table, name, whole("splits", splits), share)
+
+
+def _number(cell: Any) -> Any:
+    return float(cell) if is_number(str(cell)) else cell

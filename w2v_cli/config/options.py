@@ -70,7 +70,7 @@ class Option:
     def _number(self, value: Any) -> float:
         whole = self.kind == "int"
         if isinstance(value, numbers.Integral if whole else numbers.Real) and not isinstance(value, bool):
-            number: Any = value
+            number: Any = int(value) if isinstance(value, numbers.Integral) else float(value)
             if self.low <= number <= self.high and abs(number) < 1e300:
                 return int(number) if whole else float(number)
         noun = "a whole number" if whole else "a finite number"

@@ -1,6 +1,7 @@
 """Predicting nodes' labels from their vectors, by node2vec's protocol."""
 
 import logging
+import math
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -56,22 +57,21 @@ def _label_reader(table: NodeRows, node: int, column: str | None) -> Callable[[l
     """From a row to its labels, or to None if it does not fit."""
     header, cells = table.header, [row[node + 1 :] for row in table.first.rows]
     width = len(cells[0]) if cells else 0
-    if column is None and width > 1 and all(len(row) == width and set(row) <= _MARKS.keys() for row in cells):
+    named = [at for at, heading in enumerate(header) if at != node and _LABEL.fullmatch(heading)]
+    single = [table.named(column)] if column is not None else [at for at in named if not header[at][-1].isdigit()]
+    if not single and width > 1 and all(len(row) == width and set(row) <= _MARKS.keys() for row in cells):
         log.info(f"{table.name}: taking its 0s and 1s for a column for each of {width:,} labels")
         return lambda row: (
             [str(at) for at, cell in enumerate(row[node + 1 :]) if _MARKS[cell]]
             if len(row) == node + 1 + width and set(row[node + 1 :]) <= _MARKS.keys()
             else None
         )
-    if column is None and len(header) <= node + 2:
-        return lambda row: list(filter(None, row[node + 1 :])) or None
-    named = [at for at, heading in enumerate(header) if at != node and _LABEL.fullmatch(heading)]
-    if column is not None or not named:
-        named = [node + 1 if column is None else table.named(column)]
-    if column is None and len(named) < len(header) - node - 1:
-        used = ", ".join(excerpt(header[at]) for at in named)
+    named = single[:1] or named or [node + 1]
+    if column is None and len(named) < len(list(filter(None, header))) - 1:
+        used = ", ".join(excerpt(header[at]) for at in named if at < len(header))
         log.warning(f"{table.name}: taking the labels from {used}; --label-column names another column")
-    return lambda row: [row[at] for at in named if at < len(row) and row[at]] or None
+    rest = named[-1] if named[-1] >= len(header) - 1 else math.inf  # the last column may run on
+    return lambda row: [cell for at, cell in enumerate(row) if cell and (at in named or at > rest)] or None
 
 
 def score_labels(vectors: Vectors, labels: Labels, name: str, splits: int, share: float) -> dict[str, Any]:

@@ -15,7 +15,7 @@ _ATTRIBUTES = re.compile(
     r"""\s*[\s,;]"?\{(?:['"].*?)??(?:['"]weight['"]: (?:np\.\w+\()?([^,})]*).*)?\}"?$"""
 )  # NetworkX's
 _REMARK = re.compile(r"\s#(\s.*)?$")
-_TABBED_REMARK = re.compile(r"(\t|(?<=\d) +)#( [^\t]*)?$")
+_TABBED_REMARK = re.compile(r"(\t|(?<=\d) +| +(?!# \d))#( [^\t]*)?$")  # but `Route # 5` is a name
 Names = tuple[re.Pattern[str], re.Pattern[str]]
 
 
@@ -41,28 +41,29 @@ class NodeRows:
             first += [(number, line) for number, line in enumerate(batch[1], batch[0]) if line.strip()]
         if first and re.fullmatch(r'"?sep=.?"?', first[0][1]):  # Excel's hint
             del first[0]
-        # `#name` starts a comment, unless later cells start so too, or the file has a header or a given separator.
-        self._plain, self._doubted = bool(separator), False
-        self._hashtags = self._plain or any(re.match(r'(?!# )\S+?[\s,;]+"?#\w', line) for _, line in first[:SAMPLE])
+        # `#name` starts a comment, unless later cells start so too, or its line holds a given separator.
+        self._given, self._doubted = separator, False
+        self._hashtags = any(re.match(r'(?!# )\S+?[\s,;]+"?#\w', line) for _, line in first[:SAMPLE])
         self.comments = list(itertools.takewhile(self._is_comment, (line for _, line in first)))
         texts = list(itertools.islice((line for _, line in first if not self._is_comment(line)), SAMPLE))
         self.separator = separator or _separator([_unremarked(_ATTRIBUTES.sub("", line)) for line in texts])
         self.header: list[str] = []
         start = self._find_header(first[len(self.comments) :], header, names) if header is not False else 0
-        self._hashtags |= bool(start)
         self.first = self._without_header(self._carefully(line for line in first if line[0] > start))
 
     def _find_header(self, lines: list[tuple[int, str]], wanted: bool | None, names: Names) -> int:
-        """Returns its line's number, or 0 if it is not among these lines."""
+        """Returns the last line above the rows, or 0 if there is no header."""
         numbers, rows = self._carefully(line for line in lines[:SAMPLE] if not self._is_comment(line[1]))
         if not rows:
             return 0
         titles = next((at for at, row in enumerate(rows[:10]) if len(row) > 1), 0)
         looks = _is_header(rows[titles], rows[titles + 1 :], names)
         remark = split_row(self.comments[-1].lstrip("#% "), self.separator) if self.comments else []
-        if wanted and not looks and len(remark) == len(rows[0]) and _is_header(remark, rows, names):  # as SNAP's is
+        if remark and self.comments[-1][1:2] == " " and not is_number(rows[0][0]):
+            remark = []  # SNAP's header is a comment over numbers, and STRING's starts `#node1`; this is neither
+        if wanted and not looks and len(remark) == len(rows[0]) and _is_header(remark, rows, names):
             self.header = remark
-            return 0
+            return numbers[0] - 1
         if not (wanted or looks):
             return 0
         self.header = rows[titles]
@@ -96,7 +97,8 @@ class NodeRows:
             number += len(lines)
 
     def _is_comment(self, line: str) -> bool:
-        return bool(re.match(r"\s*(%(?![0-9A-F]{2})|#(?!\w))" if self._hashtags else r"\s*(%(?![0-9A-F]{2})|#)", line))
+        named = self._hashtags or (self._given and self._given in line)
+        return bool(re.match(r"\s*(%(?![0-9A-F]{2})|#(?!\w))" if named else r"\s*(%(?![0-9A-F]{2})|#)", line))
 
     def _carefully(self, lines: Iterable[tuple[int, str]]) -> Batch:
         numbers, rows = [], []
@@ -107,7 +109,9 @@ class NodeRows:
             separator, attributes = self.separator, _ATTRIBUTES.search(line) if "{" in line else None
             if attributes:
                 line = line[: attributes.start()]
-            elif separator in " \t" and not self._plain:
+            elif self._given == "\t":
+                line = line.partition("\t# ")[0]
+            elif separator in " \t":
                 line = _unremarked(line)
                 separator = " " if "\t" not in line and line.count(" ") == 1 else separator
             cells = split_row(line, separator)

@@ -25,14 +25,15 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 _NODE = r"(node|vertex|id|user|item|protein|gene|page|character|v|n)"
 _SOURCE = re.compile(
-    rf"#?(source|src|from|start|head|origin|parent|u|user|customer|follower|person|citing)([ _]?{_NODE})*"
-    rf"|#?{_NODE}+[ _]?(id)?[ _]?[1a]",
-    re.I,
+    rf"#?((source|src|from|start|head|origin|parent|u)([ _]?{_NODE})*|{_NODE}+[ _]?(id)?[ _]?[1a])", re.I
 )
 _TARGET = re.compile(
-    rf"(target|tgt|dst|dest|destination|to|end|tail|child|v|item|product|followee|friend|cited)([ _]?{_NODE})*"
-    rf"|{_NODE}+[ _]?(id)?[ _]?[2b]",
-    re.I,
+    rf"(target|tgt|dst|dest|destination|to|end|tail|child|v)([ _]?{_NODE})*|{_NODE}+[ _]?(id)?[ _]?[2b]", re.I
+)
+# These too show that a row is a header, but not which way its edges lead.
+_HEADINGS = (
+    re.compile(rf"{_SOURCE.pattern}|(user|customer|follower|person|citing)([ _]?id)?", re.I),
+    re.compile(rf"{_TARGET.pattern}|(item|product|followee|friend|cited)([ _]?id)?", re.I),
 )
 _WEIGHT = re.compile(r"(edge[ _]?)?(w|weights?|value|count|strength|score)", re.I)
 _OTHER_FORMAT = re.compile(
@@ -113,8 +114,8 @@ def _read_text(source: Source, run: RunSettings, edges: Edges) -> None:
     lines = line_batches(source.name, source.blocks(run.encoding, run.encoding_errors, _BLOCK))
     if _OTHER_FORMAT.search(source.head[:2000]):
         raise W2VError(f"{source.name} looks like Pajek, GML, DOT or XML; export it as `node node [weight]` rows")
-    named = run.source is not None or run.weight is not None
-    table = NodeRows(source.name, lines, run.separator, named or run.header, (_SOURCE, _TARGET))
+    named = run.source is not None or (run.weight is not None and not run.weight.isdecimal())
+    table = NodeRows(source.name, lines, run.separator, named or run.header, _HEADINGS)
     edges.decimal_commas = table.separator == ";"
     if table.comments and table.comments[0].startswith("%%MatrixMarket"):  # its first row is the matrix's size
         table.first = Batch(table.first.numbers[1:], table.first.rows[1:])
