@@ -18,7 +18,8 @@ from w2v_cli.evaluation.pairs import parse_pairs
 from w2v_cli.files.sources import open_source
 from w2v_cli.formats import tables
 from w2v_cli.formats.loading import load, vectors_of
-from w2v_cli.formats.tables import Table, read_weights, read_word_list, with_cells
+from w2v_cli.formats.tables import Table, with_cells
+from w2v_cli.formats.word_lists import read_weights, read_word_list
 from w2v_cli.model.tokens import Tokenizer
 
 PAIRS = [("cat", "dog", 7.5), ("red", "blue", 1.25), ("sun", "moon", 3.5), ("cup", "mug", 9.75)]

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from w2v_cli.api.arguments import as_names, as_rules, refusing_gensim, whole
 from w2v_cli.errors import UnknownWord, W2VError
-from w2v_cli.formats.tables import read_word_list
+from w2v_cli.formats.word_lists import read_word_list
 from w2v_cli.model.trained import Model
 from w2v_cli.model.vectors import Vectors, unit_rows
 from w2v_cli.query import candidates, embedding, neighbours, ranking, spelling

@@ -147,7 +147,7 @@ def load_recommender(model: str, limit: int | None, model_encoding: str) -> "Rec
 
 
 def barred_ids(vectors: "Vectors", only: str | None, exclude: str | None) -> "np.ndarray | None":
-    from w2v_cli.formats.tables import read_word_list
+    from w2v_cli.formats.word_lists import read_word_list
     from w2v_cli.query.candidates import barred
 
     allowed, excluded = (

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from w2v_cli.evaluation.lexicon import Lexicon
-from w2v_cli.formats.tables import Line, Table, at_most, scored_rows, with_number, without_comments
+from w2v_cli.formats.columns import scored_rows
+from w2v_cli.formats.tables import Line, Table, at_most, with_number, without_comments
 from w2v_cli.model.vectors import Vectors
 from w2v_cli.query import neighbours
 

@@ -15,10 +15,10 @@ import numpy as np
 from w2v_cli.kernels.batches import SAFE_LOAD, padded
 from w2v_cli.kernels.dealing import Round
 from w2v_cli.kernels.jit import helper, kernel
+from w2v_cli.kernels.memory import ID_RUN, claim, peek, prefetch, publish
 from w2v_cli.kernels.plan import Plan
 from w2v_cli.kernels.pointers import with_pointers
 from w2v_cli.kernels.random import below, random_bits
-from w2v_cli.kernels.simd import ID_RUN, claim, peek, prefetch, publish
 from w2v_cli.kernels.state import Batch, Network, Scratch, Sides, Stream
 from w2v_cli.kernels.update import update
 

@@ -4,7 +4,7 @@ import numpy as np
 from numba import int64, uint64
 
 from w2v_cli.kernels.jit import helper, kernel
-from w2v_cli.kernels.simd import prefetch
+from w2v_cli.kernels.memory import prefetch
 
 
 @helper

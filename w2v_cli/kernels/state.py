@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from w2v_cli.kernels.memory import ID_RUN
 from w2v_cli.kernels.plan import EVERY_WORD, SAMPLED, Plan
-from w2v_cli.kernels.simd import ID_RUN
 
 DYNAMIC, FIXED, HARMONIC = range(3)  # window modes
 LEAD = 1  # batches between prefetching a row and using it

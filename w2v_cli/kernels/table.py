@@ -9,7 +9,7 @@ import numpy as np
 from numba import int64, uint64
 
 from w2v_cli.kernels.jit import helper, kernel
-from w2v_cli.kernels.simd import eight_bytes, prefetch
+from w2v_cli.kernels.memory import eight_bytes, prefetch
 
 MISSING, TOO_LONG = -1, -2
 PADDING = 8

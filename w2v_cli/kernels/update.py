@@ -11,9 +11,9 @@ import numpy as np
 
 from w2v_cli.kernels.jit import helper
 from w2v_cli.kernels.losses import scores_to_steps
+from w2v_cli.kernels.memory import LINE_FLOATS, prefetch
 from w2v_cli.kernels.plan import Plan, Span
 from w2v_cli.kernels.simd import (
-    LINE_FLOATS,
     add_product,
     add_to_rows,
     beside,
@@ -22,7 +22,6 @@ from w2v_cli.kernels.simd import (
     load,
     load_rows,
     opaque,
-    prefetch,
     store,
     store_sums,
     total,

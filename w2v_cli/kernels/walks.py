@@ -9,9 +9,9 @@ import numpy as np
 from numba import int64, uint64
 
 from w2v_cli.kernels.jit import helper, kernel
+from w2v_cli.kernels.memory import prefetch
 from w2v_cli.kernels.pointers import with_pointers
 from w2v_cli.kernels.random import below, draw_alias, random_bits
-from w2v_cli.kernels.simd import prefetch
 
 ENDED = -1  # fills a walk after a dead end
 _ABREAST = 32  # walks that step in turn, so that their cache misses overlap

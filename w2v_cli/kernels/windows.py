@@ -8,9 +8,9 @@ import numpy as np
 from numba import uint64
 
 from w2v_cli.kernels.jit import helper
+from w2v_cli.kernels.memory import ID_RUN, copy_ids, fill_ids
 from w2v_cli.kernels.plan import Plan
 from w2v_cli.kernels.random import below, random_bits
-from w2v_cli.kernels.simd import ID_RUN, copy_ids, fill_ids
 from w2v_cli.kernels.state import DYNAMIC, HARMONIC, STRETCH, Examples, Stream, Windows
 
 

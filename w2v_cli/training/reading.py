@@ -13,7 +13,7 @@ from w2v_cli.corpus.inputs import Corpus
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words, rare_words
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
-from w2v_cli.formats.tables import read_word_list
+from w2v_cli.formats.word_lists import read_word_list
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vocabulary import Vocabulary
 from w2v_cli.progress import Watcher

@@ -18,7 +18,7 @@ from w2v_cli.files.targets import check_targets, is_stream
 from w2v_cli.formats.config import Given
 from w2v_cli.formats.loading import load, load_model, vectors_of
 from w2v_cli.formats.saving import Output
-from w2v_cli.formats.tables import read_weights, read_word_list
+from w2v_cli.formats.word_lists import read_weights, read_word_list
 from w2v_cli.model.rows import tiles_of
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.trained import Model

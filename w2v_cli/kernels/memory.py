@@ -1,0 +1,97 @@
+"""Runs of ids, prefetching, and numbers that threads share. Nothing here checks bounds."""
+
+import sys
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from w2v_cli.kernels.emitting import (
+    I8,
+    I32,
+    I64,
+    Emitter,
+    Type,
+    Typed,
+    Value,
+    operation,
+    typed,
+)
+
+LINE_FLOATS = 16  # in a cache line
+ID_RUN = 8  # ids that copy_ids and fill_ids write at once
+
+
+@operation
+def copy_ids(_: Any, target: Type, source: Type) -> Typed:
+    def body(emit: Emitter, target: Value, source: Value) -> None:
+        emit.store(target, 0, emit.load(source, 0, ID_RUN, I32))
+
+    return typed(types.void, (target, source), body)
+
+
+@operation
+def list_rows(_: Any, target: Type, source: Type, plus: Type) -> Typed:
+    """From words to their places among all rows: `plus` is 0 for their input rows, and 1 for their output rows."""
+
+    def body(emit: Emitter, target: Value, source: Value, plus: Value) -> None:
+        ids = emit.load(source, 0, ID_RUN, I32)
+        emit.store(target, 0, emit.ir.add(emit.ir.add(ids, ids), emit.splat(emit.ir.trunc(plus, I32), ID_RUN)))
+
+    return typed(types.void, (target, source, plus), body)
+
+
+@operation
+def fill_ids(_: Any, target: Type, word: Type) -> Typed:
+    def body(emit: Emitter, target: Value, word: Value) -> None:
+        emit.store(target, 0, emit.splat(emit.ir.trunc(word, I32), ID_RUN))
+
+    return typed(types.void, (target, word), body)
+
+
+@operation
+def eight_bytes(_: Any, data: Type, at: Type) -> Typed:
+    """data[at : at + 8] as one integer, the first byte lowest."""
+
+    def body(emit: Emitter, data: Value, at: Value) -> Value:
+        value = emit.ir.load(emit.pointer(emit.ir.gep(data, [at]), 0, I64), align=1)
+        return value if sys.byteorder == "little" else emit.ir.bswap(value)
+
+    return typed(types.uint64, (data, at), body)
+
+
+@operation
+def prefetch(_: Any, array: Type, at: Type, to_write: Type) -> Typed:
+    """Start bringing array[at] into the cache. A line fetched to be written is taken away from the other cores."""
+
+    def body(emit: Emitter, array: Value, at: Value, _: Value) -> None:
+        address = emit.pointer(emit.ir.gep(array, [at]), 0, I8)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
+        function = cgutils.get_or_insert_function(emit.ir.module, kind, "llvm.prefetch.p0")
+        emit.ir.call(function, [address, I32(int(to_write.literal_value)), I32(3), I32(1)])
+
+    return typed(types.void, (array, at, to_write), body)
+
+
+# --- Between threads. Whoever reads a number also sees all that was written before it. ---
+
+
+@operation
+def peek(_: Any, number: Type) -> Typed:
+    return typed(types.int64, (number,), lambda emit, place: emit.ir.load_atomic(place, "acquire", 8))
+
+
+@operation
+def publish(_: Any, number: Type, value: Type) -> Typed:
+    return typed(types.void, (number, value), lambda emit, place, new: emit.ir.store_atomic(new, place, "release", 8))
+
+
+@operation
+def claim(_: Any, number: Type, expected: Type, value: Type) -> Typed:
+    """Set it if it is still as expected: returns whether it was."""
+
+    def body(emit: Emitter, place: Value, old: Value, new: Value) -> Value:
+        return emit.ir.extract_value(emit.ir.cmpxchg(place, old, new, "acq_rel", "acquire"), 1)
+
+    return typed(types.boolean, (number, expected, value), body)
