@@ -6,15 +6,16 @@ Questions are split by a checksum of their answer pair, so that no answer is in 
 """
 
 import sys
-import zlib
 from pathlib import Path
 
 from bench import SETS, evaluation_file
 
+from w2v_cli.tuning.halves import half_of
+
 
 def half(line: str) -> int:
-    words = line.lower().split()
-    return zlib.crc32(" ".join(words[2:] if len(words) == 4 else words[:2]).encode()) % 2
+    words = line.split()
+    return half_of(words[2:] if len(words) == 4 else words[:2])
 
 
 def main(folder: Path) -> None:

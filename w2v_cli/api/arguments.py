@@ -18,17 +18,21 @@ Path = str | os.PathLike[str]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def is_several(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
 def as_names(given: Any) -> list[str]:
     """One name or several, of which ids may be numbers."""
     if given is None:
         return []
-    return [str(given)] if isinstance(given, str) or not isinstance(given, Iterable) else list(map(str, given))
+    return list(map(str, given)) if is_several(given) else [str(given)]
 
 
 def as_rows(table: Any, width: int, shape: str) -> list[tuple[Any, ...]]:
     """Of a pandas or Polars table, or of any sequences."""
     rows = table.to_numpy() if hasattr(table, "columns") else table
-    rows = [(row,) if isinstance(row, str) or not isinstance(row, Iterable) else tuple(row) for row in rows]
+    rows = [tuple(row) if is_several(row) else (row,) for row in rows]
     if not rows or any(len(row) != width for row in rows):
         raise W2VError(f"give one or more rows, each of them {shape}")
     return rows

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from w2v_cli.api.arguments import as_names, as_rules, refusing_gensim, whole
+from w2v_cli.api.arguments import as_names, as_rules, is_several, refusing_gensim, whole
 from w2v_cli.errors import UnknownWord, W2VError
 from w2v_cli.formats.word_lists import read_word_list
 from w2v_cli.model.trained import Model
@@ -30,7 +30,7 @@ class Queries(Vectors):
 
     def __getitem__(self, word: Any) -> np.ndarray:
         """A word's vector, or a row for each of a list of words."""
-        return spelling.require_vectors(self, as_names(word)).rows if _is_several(word) else self[[word]][0]
+        return spelling.require_vectors(self, as_names(word)).rows if is_several(word) else self[[word]][0]
 
     def similar(
         self, word: Any = (), n: int = 10, *, minus: Any = (), only: Names = None, exclude: Names = None
@@ -56,12 +56,12 @@ class Queries(Vectors):
 
     def _terms(self, query: Any) -> tuple[np.ndarray, list[int]]:
         """The rows, and the ids of those that are words. Whole numbers are names, and a run of floats is a vector."""
-        terms: list[Any] = list(query) if _is_several(query) else as_names(query)
+        terms: list[Any] = list(query) if is_several(query) else as_names(query)
         if any(isinstance(term, float | np.floating) for term in terms):
             terms = [terms]
         words, weights, raw = [], [], []
         for term in terms:
-            term = list(term) if _is_several(term) else [str(term), 1]
+            term = list(term) if is_several(term) else [str(term), 1]
             paired = len(term) == 2 and (isinstance(term[0], str) or self.dim != 2 and isinstance(term[0], int))
             if paired and isinstance(term[1], numbers.Real) and np.isfinite(float(term[1])):
                 words.append(str(term[0]))
@@ -128,7 +128,8 @@ class Queries(Vectors):
         decay: float | None = None, only: Names = None, exclude: Names = None,
     ) -> list[Ranked]:  # fmt: skip
         """`recommend` for each basket."""
-        queries = [self._recommender.query(self._items(basket), as_rules(last, repeats, decay)) for basket in baskets]
+        rules = as_rules(last, repeats, decay)
+        queries = [self._recommender.query(self._items(basket), rules) for basket in baskets]
         rankings = self._recommender.rank(queries, whole("n", n), self._barred(only, exclude))
         return [self.named(ids[None], scores[None])[0] for ids, scores in rankings]
 
@@ -193,10 +194,6 @@ class Queries(Vectors):
 def _as_line(line: Any) -> Iterable[object]:
     """A whole number is an id. None and NaN are empty."""
     return line if isinstance(line, Iterable) else [line] if isinstance(line, numbers.Integral) else ""
-
-
-def _is_several(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
 
 
 def _flat(queries: Iterable[Sequence[str]], width: int) -> list[str]:

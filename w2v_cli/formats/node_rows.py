@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.formats.tables import MAX_LINE, SAMPLE, split_row
-from w2v_cli.formats.text import is_number
+from w2v_cli.formats.cells import is_number
+from w2v_cli.formats.tables import EXCEL_HINT, MAX_LINE, SAMPLE, split_row
 
 log = logging.getLogger(__name__)
 _ATTRIBUTES = re.compile(
@@ -39,7 +39,7 @@ class NodeRows:
         first: list[tuple[int, str]] = []
         while len(first) < SAMPLE and (batch := next(self._batches, None)):
             first += [(number, line) for number, line in enumerate(batch[1], batch[0]) if line.strip()]
-        if first and re.fullmatch(r'"?sep=.?"?', first[0][1]):  # Excel's hint
+        if first and EXCEL_HINT.fullmatch(first[0][1]):
             del first[0]
         # `#name` starts a comment, unless later cells start so too, or its line holds a given separator.
         self._given, self._doubted = separator, False

@@ -26,6 +26,7 @@ WHOLE, SPACE = "\n", " "
 _SEPARATORS = ("\t", ";", ",", "|", SPACE)  # in order of preference
 
 QUOTED = r'"(?:[^"]|"")+"'
+EXCEL_HINT = re.compile(r'"?sep=.?"?')
 _NO_VALUE = {"na", "n/a", "nan", "null", "none", "inf", "infinity"}
 WORD_NAME = re.compile(r"(w|word|term|token|item|node|concept|lemma|verb)s?[ _]?[1-4a-d]?", re.I)
 NUMBER_NAME = re.compile(
@@ -61,7 +62,7 @@ class Table:
         """
         self.name, self._lines = name, _short(name, lines)
         first = list(itertools.islice(self._lines, SAMPLE))
-        if first and re.fullmatch(r'"?sep=.?"?', first[0][1]):  # Excel's hint
+        if first and EXCEL_HINT.fullmatch(first[0][1]):
             del first[0]
         texts = [line for _, line in first]
         self.is_vocabulary = literal_quotes and _is_vocabulary(texts)

@@ -13,13 +13,14 @@ from w2v_cli.errors import W2VError
 from w2v_cli.formats.config import Given
 from w2v_cli.model.subwords import Hashing
 from w2v_cli.model.vectors import Vectors
+from w2v_cli.training.parts import default_parts
 
 log = logging.getLogger(__name__)
 _FIXED_BY_MODEL = ("dim", "objective", "architecture", "subwords", "buckets", *TOKENIZING)
 _NOT_INHERITED = ("epochs", "lr", "seed", "freeze", "inertia")
 
 
-def for_update(given: Given, base: Settings, path: str) -> Settings:
+def for_update(given: Given, base: Settings, words: int, path: str) -> Settings:
     stored = base.stored()
     if base.walks and "graph" not in given.options:
         raise W2VError(f"{path} was trained with --graph; pass that again, or --no-graph if the corpus holds walks")
@@ -29,6 +30,8 @@ def for_update(given: Given, base: Settings, path: str) -> Settings:
     asked = {name: value for name, value in given.options.items() if name in MODEL_OPTIONS}
     # With --partners an epoch is only a thin sample of the pairs, so the number of them goes with it.
     own = set(_NOT_INHERITED) - ({"epochs", "lr"} if asked.get("partners", base.partners) and base.partners else set())
+    if base.parts == default_parts(words):  # a default follows the vocabulary as it grows
+        own.add("parts")
     inherited = {name: value for name, value in stored.items() if name not in own and value is not None}
     if base.partners and "epochs" in given.configured and "partners" not in asked:
         log.warning(

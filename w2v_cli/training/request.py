@@ -4,7 +4,7 @@ import logging
 import os
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,7 +25,6 @@ from w2v_cli.model.trained import Model
 from w2v_cli.model.vectors import Vectors
 from w2v_cli.training import inheritance
 from w2v_cli.training.idle import warn_of_idle_options
-from w2v_cli.training.parts import default_parts
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +57,7 @@ def prepare(given: Given, corpus: Input, base: Model | None = None) -> tuple[Req
     resumed = init = None
     if run.update:
         base = base or load_model(run.update, "--update")
-        settings = inheritance.for_update(given, base.settings, run.update)
-        if "parts" not in given.options and settings.parts == default_parts(len(base.vocabulary)):
-            settings = replace(settings, parts=None)  # a default follows the vocabulary as it grows
+        settings = inheritance.for_update(given, base.settings, len(base.vocabulary), run.update)
         _check_names(base, run, corpus)
     if run.init:
         init = vectors_of(load(run.init))

@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import os
 import statistics
 import time
 import warnings
@@ -14,6 +13,7 @@ import optuna
 from w2v_cli.config.settings import NOT_FOR_TUNING, flag
 from w2v_cli.errors import W2VError
 from w2v_cli.evaluation.benchmarks import Asking, Benchmark
+from w2v_cli.files.targets import same_file
 from w2v_cli.formats.config import Given
 from w2v_cli.model.trained import Model
 from w2v_cli.progress import Progress, Watcher
@@ -67,8 +67,8 @@ class Search:
         self._tuning, self._held_out = zip(*map(halves, tests), strict=True)
         self._first: Finding | None = None
         self._best: Finding | None = None
-        if shared := set(map(os.path.realpath, self.paths)) & set(map(os.path.realpath, given.run.eval)):
-            log.warning(f"{min(shared)} is both the corpus and the test, so tuning will reward learning it by heart")
+        if shared := [test for test in given.run.eval if any(same_file(test, path) for path in self.paths)]:
+            log.warning(f"{shared[0]} is both the corpus and the test, so tuning will reward learning it by heart")
         self.count, self._failed, self._scoring_seconds = 0, 0, 0.0
 
     @property
