@@ -2,7 +2,7 @@
 
 Run it with a release's Python to record what later versions must keep:
 
-    RELEASE/bin/python scripts/interface.py > tests/fixtures/interface-0.1.0.txt
+    RELEASE/bin/python scripts/interface.py > tests/fixtures/interface-COMMIT.txt
 """
 
 import inspect
@@ -23,12 +23,36 @@ FILES = {
     "corpus": "a b c d e f\nf d b e c a\n" * 50,
     "questions": ": section\na b c d\n",
     "pairs": "a b 1\nc d 2\ne f 4\n",
+    "labels": "a x\nb x\nc x\nd y\ne y\nf y\n",
 }
 QUERIES = [
-    "similar m.npz a", "analogy m.npz a b c", "similarity m.npz a b", "predict m.npz a", "embed m.npz corpus",
-    "info m.npz", "info c.npz", "info v.txt", "eval analogies m.npz", "eval analogies m.npz questions",
-    "eval similarity m.npz pairs", "eval likelihood m.npz corpus",
-]  # fmt: skip
+    "similar m.npz a",
+    "similar m.npz --plus a --minus b",
+    "analogy m.npz a b c",
+    "similarity m.npz a b",
+    "predict m.npz a",
+    "recommend m.npz a b",
+    "embed m.npz corpus",
+    "info m.npz",
+    "info c.npz",
+    "info v.txt",
+    "compare m.npz v.txt a",
+    "eval analogies m.npz",
+    "eval analogies m.npz questions",
+    "eval similarity m.npz pairs",
+    "eval likelihood m.npz corpus",
+    "eval items m.npz corpus --baselines corpus",
+    "eval labels m.npz labels",
+]
+METHODS = {
+    "info": [],
+    "compare": ["v.txt", ["a"]],
+    "eval_analogies": ["questions"],
+    "eval_similarity": ["pairs"],
+    "eval_likelihood": ["corpus"],
+    "eval_items": ["corpus"],
+    "eval_labels": ["labels"],
+}
 SPECIAL = ("__contains__", "__getitem__", "__iter__", "__len__")
 
 
@@ -43,7 +67,11 @@ def commands(name: str, command: click.Command) -> Iterator[str]:
             yield f"command {name} argument {place + 1} repeats"
     for option in (p for p in parameters if isinstance(p, click.Option)):
         for flag in (*option.opts, *option.secondary_opts):
-            yield f"command {name} {flag}" + " VALUE" * (not option.is_flag) + " required" * option.required
+            yield (
+                f"command {name} {flag}"
+                + ("" if option.is_flag else " VALUE")
+                + (" required" if option.required else "")
+            )
             yield from (f"command {name} {flag} {choice}" for choice in getattr(option.type, "choices", ()))
             if option.multiple:
                 yield f"command {name} {flag} repeats"
@@ -87,6 +115,9 @@ def interface() -> Iterator[str]:
         done = CliRunner().invoke(cli, [*query.split(), "--json"], catch_exceptions=False)
         for line in done.stdout.splitlines():
             yield from fields(f"({query})", json.loads(line))
+
+    for method, arguments in METHODS.items():
+        yield from fields(f"Embeddings.{method}()", json.loads(json.dumps(getattr(trained, method)(*arguments))))
 
     yield from names("w2v_cli", w2v_cli, [*w2v_cli.__all__, "__version__"])
     yield from names("Progress", seen[-1])
