@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import w2v_cli
-from w2v_cli.model.trained import Model
+from w2v_cli.model.model import Model
 from w2v_cli.training.planning import choose_plan
 from w2v_cli.training.schedule import ROUND_JOBS
 

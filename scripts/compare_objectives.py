@@ -53,7 +53,7 @@ def compare(args: argparse.Namespace, folder: Path) -> Results:
         held = score_likelihood(trained.model, FileCorpus([str(folder / "held")], "utf-8", "strict"), args.positions)
         figures = [
             trained.report["training_seconds"],
-            100 * score_analogies(trained, questions, 30_000)["accuracy"],
+            100 * score_analogies(trained.model, questions, 30_000)["accuracy"],
             wordsim(trained)["spearman"] or 0,
             *(held[name] for name in ("perplexity", "log_z_mean", "log_z_std")),
         ]

@@ -89,7 +89,7 @@ def voting(ours: w2v_cli.Embeddings, inputs: np.ndarray, outputs: np.ndarray) ->
     """Another tool's scores, mixed and ranked as ours are."""
     assert ours.model
     plain = Recommender.of(ours.model)
-    return Recommender(plain.vectors, lambda ids: inputs[ids] @ outputs.T, plain.popularity, plain.sequences)
+    return Recommender(plain.vectors, lambda ids: inputs[ids] @ outputs.T, plain.popularity)
 
 
 def with_gensim(kind: str, ours: w2v_cli.Embeddings, lines: Lines) -> tuple[Recommender, float]:

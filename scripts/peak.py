@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from w2v_cli.config.settings import Settings
-from w2v_cli.kernels.jit import kernel
+from w2v_cli.kernels.compiler.jit import kernel
+from w2v_cli.kernels.compiler.simd import fma, load, store
 from w2v_cli.kernels.plan import Plan
-from w2v_cli.kernels.simd import fma, load, store
 from w2v_cli.training.planning import choose_plan
 
 CHAINS = 12  # independent of each other: enough to fill the multiply-add units, and few enough to stay in registers

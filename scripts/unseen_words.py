@@ -21,8 +21,8 @@ from pathlib import Path
 import numpy as np
 
 import w2v_cli
+from w2v_cli.model.matrix import unit_rows
 from w2v_cli.model.tokens import Tokenizer
-from w2v_cli.model.vectors import centred, unit_rows
 
 WORDS, COUNTS, SHORTEST, WINDOW = 500, range(10, 100), 5, 5
 
@@ -39,7 +39,7 @@ def score(vectors: w2v_cli.Embeddings, contexts: dict[str, list[str]]) -> str:
     places = [
         vectors.unit[[vectors.index[w] for w in near if w in vectors.index]].mean(axis=0) for near in contexts.values()
     ]
-    cosines = unit_rows(centred(guesses)) @ unit_rows(centred(np.array(places))).T
+    cosines = unit_rows(guesses - guesses.mean(axis=0)) @ unit_rows(np.array(places) - np.mean(places, axis=0)).T
     ranks = (cosines >= cosines.diagonal()[:, None]).sum(axis=1)
     return f"{np.mean(ranks <= 10):.1%} | {np.mean(1 / ranks):.3f}"
 

@@ -9,6 +9,9 @@ from pathlib import Path
 import numpy as np
 from forking import run_forked
 
+from w2v_cli.model.matrix import ArrayMatrix
+from w2v_cli.model.model import Model
+
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 COMMAND = [sys.executable, "-m", "w2v_cli"]
@@ -62,6 +65,10 @@ def write(name, content):
 
 def write_lines(name, lines):
     return write(name, "".join(" ".join(map(str, line)) + "\n" for line in lines))
+
+
+def vector_model(words, matrix):
+    return Model.of_vectors(words, ArrayMatrix(matrix))
 
 
 def grouped_lines(random, count, groups=8, size=12):

@@ -6,7 +6,7 @@ import numba
 import pytest
 from support import ROOT
 
-from w2v_cli.kernels import jit
+from w2v_cli.kernels.compiler import jit
 
 
 def doubled(number):

@@ -20,7 +20,7 @@ from w2v_cli import W2VError
 from w2v_cli.config.settings import records
 from w2v_cli.corpus import counting, inputs, phrases, spool
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words
-from w2v_cli.kernels.table import PADDING
+from w2v_cli.kernels.hash_table import PADDING
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.progress import unwatched
 

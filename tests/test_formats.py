@@ -8,7 +8,7 @@ from support import DIM, FIXTURES, ROOT, write
 
 import w2v_cli
 from w2v_cli import W2VError
-from w2v_cli.formats.config import read_config
+from w2v_cli.config.user_options import read_config
 from w2v_cli.query.probabilities import Predictor
 
 
@@ -52,7 +52,7 @@ def test_a_released_checkpoint_resumes(version):
 @pytest.mark.parametrize(
     ("field", "change", "message"),
     [
-        ("format_version", lambda _: 3, "format version 3.*upgrade"),
+        ("format_version", lambda _: 4, "format version 4.*upgrade"),
         ("format_version", None, "format_version is missing"),
         ("output_vectors", lambda a: a[:-1], "output_vectors has shape"),
         ("input_vectors", lambda a: a[:, 1:], "input_vectors has shape"),

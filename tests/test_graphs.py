@@ -10,10 +10,10 @@ from sklearn.metrics import f1_score
 from support import DIM, group_precision, objects, refusal, w2v, write, write_lines
 
 import w2v_cli
+from w2v_cli.config.user_options import UserOptions
 from w2v_cli.corpus.graphs.walking import Walks
 from w2v_cli.corpus.inputs import open_graph
 from w2v_cli.evaluation.labels import _f1, parse_labels
-from w2v_cli.formats.config import Given
 
 EDGES = [("a", "b", 1), ("b", "c", 2.5), ("c", "a", 0.5), ("c", "d", 3), ("d", "e", 1), ("e", "c", 2), ("b", "a", 4),
          ("d", "d", 1), ("d", "b", 1), ("a", "e", 0.25)]  # fmt: skip
@@ -21,7 +21,7 @@ CLEAN = "007 b 1.5\nb c 2\nc 007 0.25\nc d 1\n"
 
 
 def walks(source, /, **options):
-    given = Given.of({"graph": True, "walks": 20, "walk_length": 6} | options)
+    given = UserOptions.of({"graph": True, "walks": 20, "walk_length": 6} | options)
     made = Walks(open_graph([source] if isinstance(source, str) else source, given.run), given.settings)
     text = " ".join(made.graph.names[node] for block in made.blocks() for node in block.tolist())
     return [line.split() for line in text.split("\n")[:-1]]

@@ -6,13 +6,25 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import DIM, FIXTURES, TREE, grouped_lines, objects, refusal, rows, start, w2v, write, write_lines
+from support import (
+    DIM,
+    FIXTURES,
+    TREE,
+    grouped_lines,
+    objects,
+    refusal,
+    rows,
+    start,
+    vector_model,
+    w2v,
+    write,
+    write_lines,
+)
 
 import w2v_cli
 from w2v_cli.config.settings import Settings
 from w2v_cli.evaluation.counting import Counts
 from w2v_cli.evaluation.items import hide_items, score_items
-from w2v_cli.model.vectors import Vectors
 from w2v_cli.query import recommending
 from w2v_cli.query.probabilities import Predictor
 from w2v_cli.query.recommending import Recommender, Rules
@@ -117,7 +129,7 @@ def test_names_with_spaces_from_a_table_to_a_score():
 
 def test_metrics_equal_plain_arithmetic():
     angles = np.arange(6) * 0.3
-    vectors = Vectors(list("abcdef"), np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32))
+    vectors = vector_model(list("abcdef"), np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32))
     lines = [["a", "b"], ["a", "d"], ["a", "f"], ["a", "x"], ["x", "a"], ["a"]]  # ranks 1, 3 and 5, then no answers
     result = score_items(Recommender.of(vectors), "lines", lines, 3, "last", Rules())
     assert (result["answered"], result["total"], result["coverage"], result["catalogue_share"]) == (3, 5, 0.6, 0.5)
@@ -142,7 +154,7 @@ def test_counting_equals_plain_python(sequences):
             for j, other in enumerate(ids):
                 if i != j:
                     expected[one, other] += (abs(i - j) <= 5) / abs(i - j) if sequences else 1 / (len(ids) - 1)
-    counts = Counts(Vectors(list(map(str, range(10))), np.zeros((10, 1))), lines, sequences)
+    counts = Counts(vector_model(list(map(str, range(10))), np.zeros((10, 1))), lines, sequences)
     assert counts.votes(np.arange(10)) == pytest.approx(expected / (totals[:, None] + 10), rel=1e-5)
 
 

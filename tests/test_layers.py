@@ -6,9 +6,19 @@ import pytest
 from support import ROOT, w2v, write
 
 LAYERS = [
-    {"__main__", "__init__"}, {"cli", "api"}, {"tuning"}, {"training"}, {"evaluation"}, {"query"},
-    {"formats", "corpus"}, {"model"}, {"kernels"}, {"files", "config"}, {"errors", "progress", "__version__"},
-]  # fmt: skip
+    {"__main__", "__init__"},
+    {"cli", "api"},
+    {"tuning"},
+    {"training"},
+    {"evaluation"},
+    {"query"},
+    {"formats", "corpus"},
+    {"tabular"},
+    {"model"},
+    {"kernels"},
+    {"files", "config"},
+    {"errors", "progress", "__version__"},
+]
 OWNERS = {"numba": "kernels", "llvmlite": "kernels", "click": "cli", "tqdm": "cli", "matplotlib": "cli"}
 
 

@@ -4,7 +4,7 @@ from support import DIM, SMALL, refusal, w2v, write
 
 import w2v_cli
 from w2v_cli.config.settings import Settings
-from w2v_cli.kernels.jit import kernel
+from w2v_cli.kernels.compiler.jit import kernel
 from w2v_cli.kernels.random import alias_table, draw_alias
 from w2v_cli.model.huffman import huffman_tree, leaf_log_probabilities
 from w2v_cli.model.noise import log_noise

@@ -70,10 +70,10 @@ def test_neither_a_query_nor_a_copy_holds_a_second_matrix():
     loaded.id_of("7")
     tracemalloc.start()
     loaded.similar("7")
-    rows = sum(len(tile) for _, tile in stored.tiles("outputs"))
+    rows = sum(len(tile) for _, tile in stored.output_matrix.tiles())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert rows == 100_000 and peak < 0.6 * loaded.matrix.nbytes and "outputs" not in vars(stored)
+    assert rows == 100_000 and peak < 0.6 * loaded.matrix.nbytes and stored.output_matrix._array is None
 
 
 def test_a_checkpoint_of_version_1_finishes_under_its_own_rules():

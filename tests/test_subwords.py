@@ -10,7 +10,7 @@ from gensim.models.fasttext import FastText, ft_ngram_hashes, load_facebook_vect
 from support import DIM, FIXTURES, SMALL, group_precision, objects, refusal, rows, w2v, write, write_lines
 
 import w2v_cli
-from w2v_cli.model.subwords import Hashing
+from w2v_cli.model.subwords import CharacterNgrams
 from w2v_cli.model.vocabulary import PackedWords
 
 STEMS = ["walk", "coração", "кошка", "北京市", "zebra", "light"]
@@ -37,7 +37,7 @@ def trained(tmp_path_factory):
 @pytest.mark.parametrize("lengths", [(3, 6), (1, 2), (4, 4)])
 def test_buckets_are_fasttexts(lengths):
     words = ["a", "ab", "naïve", "北京", "😀x", "<>", "internationalisation"]
-    lists = Hashing(*lengths, 2_000_000).buckets_of(PackedWords.of(words))
+    lists = CharacterNgrams(*lengths, 2_000_000).keys_of(PackedWords.of(words))
     for word, (start, stop) in zip(words, itertools.pairwise(lists.starts), strict=True):
         assert sorted(lists.members[start:stop]) == sorted(ft_ngram_hashes(word, *lengths, 2_000_000))
 

@@ -16,11 +16,11 @@ from w2v_cli.evaluation.analogies import parse_questions, score_analogies
 from w2v_cli.evaluation.benchmarks import read_benchmark
 from w2v_cli.evaluation.pairs import parse_pairs
 from w2v_cli.files.sources import open_source
-from w2v_cli.formats import tables
-from w2v_cli.formats.loading import load, vectors_of
-from w2v_cli.formats.tables import Table, with_cells
-from w2v_cli.formats.word_lists import read_weights, read_word_list
+from w2v_cli.formats.loading import load
 from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.tabular import tables
+from w2v_cli.tabular.tables import Table, with_cells
+from w2v_cli.tabular.word_lists import read_weights, read_word_list
 
 PAIRS = [("cat", "dog", 7.5), ("red", "blue", 1.25), ("sun", "moon", 3.5), ("cup", "mug", 9.75)]
 IDS = [("5", "3", 7.5), ("7", "0", 1.25), ("3", "6", 3.5), ("1", "4", 9.75)]
@@ -292,7 +292,7 @@ def test_bats_pairs_ask_about_each_other_and_take_any_answer():
     assert sections == {
         "all": [["man", "woman", "king", "empress", "apple", "queen"], ["king", "empress", "man", "woman", "lady"]]
     }
-    result = score_analogies(vectors_of(load(str(write("v", VECTORS)))), sections, 0)
+    result = score_analogies(load(str(write("v", VECTORS))), sections, 0)
     assert (result["correct"], result["answered"], result["total"]) == (1, 1, 2)
 
 
@@ -313,19 +313,19 @@ def test_rows_of_words_alone():
     ],
 )
 def test_training_tells_questions_from_pairs(content, kind):
-    assert kind in benchmark_in(str(write("b", content)))(vectors_of(load(str(write("v", VECTORS)))))
+    assert kind in benchmark_in(str(write("b", content)))(load(str(write("v", VECTORS))))
 
 
 @pytest.mark.parametrize(("content", "field", "value"), [("e f g h\n", "accuracy", 0.0), ("e f 1\n", "spearman", None)])
 def test_a_score_over_nothing_warns_once(content, field, value, caplog):
-    benchmark, vectors = benchmark_in(str(write("b", content))), vectors_of(load(str(write("v", VECTORS))))
+    benchmark, vectors = benchmark_in(str(write("b", content))), load(str(write("v", VECTORS)))
     assert [benchmark(vectors)[field] for _ in range(2)] == [value] * 2 and caplog.text.count("b has no") == 1
 
 
 def test_the_score_column_reaches_both_commands():
     write("v", VECTORS), write("p", "a,b,x,y\nman,woman,1,2\nman,apple,2,1\n")
     printed = CliRunner().invoke(evaluate, ["similarity", "v", "p", "--json", "--score-column", "y"]).stdout
-    assert json.loads(printed) == benchmark_in("p", "4")(vectors_of(load("v")))
+    assert json.loads(printed) == benchmark_in("p", "4")(load("v"))
     assert json.loads(printed)["spearman"] == pytest.approx(1)
 
 

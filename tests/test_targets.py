@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from support import DIM, FIXTURES, SMALL, refusal, w2v, write
+from support import DIM, FIXTURES, SMALL, refusal, vector_model, w2v, write
 
 import w2v_cli
 from w2v_cli import W2VError
@@ -19,7 +19,6 @@ from w2v_cli.cli import figures, main
 from w2v_cli.files.pipes import reader_left
 from w2v_cli.files.targets import check_targets, open_target, open_targets
 from w2v_cli.formats.archive import Writer
-from w2v_cli.model.vectors import Vectors
 
 
 def folder():
@@ -129,7 +128,7 @@ def test_a_closed_standard_error_or_input(corpus):
 
 
 def test_a_picture_of_control_characters_is_valid_xml():
-    vectors = Vectors(["a\x1bb", "\0\uffff", "<c&>"], np.eye(3, dtype=np.float32))
+    vectors = vector_model(["a\x1bb", "\0\uffff", "<c&>"], np.eye(3, dtype=np.float32))
     figures.draw(picture := io.BytesIO(), "svg", vectors, [[0, 1, 2]], False, None)
     assert ElementTree.fromstring(picture.getvalue()).tag.endswith("svg") and rb"a\x1bb" in picture.getvalue()
 

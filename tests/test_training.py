@@ -10,7 +10,7 @@ from support import DIM, OBJECTIVES, ROOT, TREE, group_precision, grouped_lines
 import w2v_cli
 from w2v_cli import W2VError
 from w2v_cli.config.settings import LINE_CONTEXTS, Settings
-from w2v_cli.formats.config import read_config
+from w2v_cli.config.user_options import read_config
 from w2v_cli.training import epochs, planning, schedule
 
 

@@ -11,12 +11,11 @@ from gensim.models import KeyedVectors
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from support import write
+from support import vector_model, write
 from zipping import zipped
 
 import w2v_cli
 from w2v_cli import Embeddings, W2VError
-from w2v_cli.model.vectors import Vectors
 
 WORDS = ["</s>", "007", "猫", "a\u00a0b"]
 MATRIX = np.array([[1e-5, -2, 0.1], [3, 4e10, 0], [0.5, 0.25, 1], [7, 8, 9]], np.float32)
@@ -68,7 +67,7 @@ def test_round_trips_are_exact(data, name):
     words = data.draw(st.lists(st.text(letters, min_size=1, max_size=8), min_size=1, max_size=6, unique=True))
     values = st.floats(width=32, allow_nan=False, allow_infinity=False)
     matrix = data.draw(arrays(np.float32, (len(words), data.draw(st.integers(1, 5))), elements=values))
-    Embeddings(Vectors(words, matrix)).save(name, "glove" if name == "glove" else None)
+    Embeddings(vector_model(words, matrix)).save(name, "glove" if name == "glove" else None)
     loaded = w2v_cli.load(name)
     assert loaded.words == words and loaded.matrix.tobytes() == matrix.tobytes()
 
@@ -86,7 +85,7 @@ def test_gensim_reads_ours_and_we_read_gensims(model, name):
 @pytest.mark.parametrize("format", ["text", "binary", "glove"])
 def test_rows_longer_than_the_head(format):
     matrix = np.random.default_rng(0).normal(size=(2, 30_000)).astype(np.float32)
-    Embeddings(Vectors(["a", "b"], matrix)).save("v", format)
+    Embeddings(vector_model(["a", "b"], matrix)).save("v", format)
     assert np.array_equal(w2v_cli.load("v").matrix, matrix)
 
 
@@ -211,7 +210,7 @@ def test_an_export_reads_back_or_is_refused(words, format, dim, seed):
     matrix = np.random.default_rng(seed).normal(size=(len(words), dim)).astype(np.float32)
     write("v", "old")
     try:
-        Embeddings(Vectors(words, matrix)).save("v", format)
+        Embeddings(vector_model(words, matrix)).save("v", format)
     except W2VError as error:
         assert "the same word" in str(error) or format == "glove"
         assert Path("v").read_text() == "old"
@@ -239,5 +238,5 @@ def test_an_export_reads_back_or_is_refused(words, format, dim, seed):
 )
 def test_refused_exports(words, format, message):
     with pytest.raises(W2VError, match=message):
-        Embeddings(Vectors(words, MATRIX[:2])).save("v", format)
+        Embeddings(vector_model(words, MATRIX[:2])).save("v", format)
     assert not list(Path().iterdir())

@@ -1,21 +1,36 @@
-"""Errors that a user can act on. Each message names the cause and the fix."""
+"""Errors that a user can act on, and the small helpers that messages are written with."""
+
+from collections.abc import Sequence
 
 
 class W2VError(Exception):
-    """Bad input, or a failure that is not the program's fault."""
+    """Bad input, or a failure that is not the program's fault. Its message names the cause and the fix."""
 
 
 class UnknownWord(W2VError, KeyError):
-    """A word that has no vector."""
+    """A query named a word that has no vector."""
 
     def __init__(self, word: str, hint: str = "") -> None:
         super().__init__(word, hint)
-        self.word, self.hint = word, hint
+        self.word = word
+        self.hint = hint
 
     def __str__(self) -> str:
-        return f"{excerpt(self.word)} is not in the vocabulary" + f"; {self.hint}" * bool(self.hint)
+        message = f"{excerpt(self.word)} is not in the vocabulary"
+        return f"{message}; {self.hint}" if self.hint else message
 
 
 def excerpt(text: str, limit: int = 60) -> str:
-    """A user's text, quoted and short enough for a message."""
+    """Quote a user's text, and cut it short enough for a message."""
     return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def excerpts(texts: Sequence[str], most: int = 10) -> str:
+    """Quote the first few of some texts, with an ellipsis if there are more."""
+    listed = ", ".join(map(excerpt, texts[:most]))
+    return f"{listed}, …" if len(texts) > most else listed
+
+
+def plural(count: int, noun: str) -> str:
+    """Return a count with its noun, as in `1 word` and `2,000 words`."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

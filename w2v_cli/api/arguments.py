@@ -10,8 +10,8 @@ from typing import Any, TypeVar, cast
 from w2v_cli.config.gensim import GENSIM_QUERIES
 from w2v_cli.config.options import Option
 from w2v_cli.config.settings import OPTIONS
+from w2v_cli.config.user_options import UserOptions
 from w2v_cli.errors import W2VError
-from w2v_cli.formats.config import Given
 from w2v_cli.query.recommending import Rules
 
 Path = str | os.PathLike[str]
@@ -44,12 +44,12 @@ def as_source(corpus: Any) -> Any:
     return [corpus] if isinstance(corpus, str | os.PathLike) else corpus
 
 
-def as_given(options: Any, config: Path | None, writes: bool = True) -> Given:
+def as_given(options: Any, config: Path | None, writes: bool = True) -> UserOptions:
     if not isinstance(config, str | os.PathLike | None):
         raise W2VError("config is a preset's name or a file; pass a dict of options as **options")
     if options.get("output") and not writes:
         raise W2VError("this returns its result and writes no file; drop output=")
-    return Given.of(options, None if config is None else os.fspath(config))
+    return UserOptions.of(options, None if config is None else os.fspath(config))
 
 
 def whole(name: str, value: Any, least: int = 1) -> int:

@@ -1,5 +1,6 @@
 """What `train` and `load` return."""
 
+import dataclasses
 import functools
 import os
 from collections.abc import Iterable
@@ -16,11 +17,18 @@ from w2v_cli.config.settings import DEFAULT_FREQUENT, DEFAULT_MOVED, OPTIONS
 from w2v_cli.errors import W2VError
 from w2v_cli.files.targets import check_targets
 from w2v_cli.formats import loading
-from w2v_cli.formats.saving import Output
-from w2v_cli.model.trained import Model
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.formats.outputs import Output
+from w2v_cli.model.model import Model
 from w2v_cli.progress import Watcher
 from w2v_cli.query.comparing import Alignment
+
+
+class WholeModel(Model):
+    """The model that `Embeddings.model` gives to Python callers."""
+
+    def vectors(self, which: str | None = None) -> "Embeddings":
+        """Return the word vectors: input, output or their sum. By default they are as the model was trained."""
+        return Embeddings(self.word_vectors(which))
 
 
 @refusing_gensim
@@ -30,12 +38,12 @@ class Embeddings(Scores):
     `words` lists the vocabulary, `index` gives each word's row of `matrix`, and `vectors["king"]` is a vector.
     """
 
-    def __init__(self, content: loading.Content, report: dict[str, Any] | None = None) -> None:
-        vectors = loading.vectors_of(content)
-        super().__init__(vectors.words, vectors._stored, vectors.tokenizer, vectors.why_absent, vectors.subwords)
-        self.model, self.report = content if isinstance(content, Model) else None, report
-        if self.model:
-            vars(self.model)["present"] = Embeddings
+    def __init__(self, content: Model, report: dict[str, Any] | None = None) -> None:
+        self.model = None
+        if content.has_outputs:
+            self.model = WholeModel(*(getattr(content, field.name) for field in dataclasses.fields(Model)))
+        self._vectors = self.model or content
+        self.report = report
 
     def __repr__(self) -> str:
         return f"<Embeddings of {len(self):,} words in {self.dim} dimensions>"
@@ -57,7 +65,7 @@ class Embeddings(Scores):
 
     def info(self) -> dict[str, Any]:
         """What `w2v info` prints: size, settings, tokens seen and losses."""
-        return loading.describe(self.model or self)
+        return loading.describe(self.model or self._vectors)
 
     @listing_options
     def update(
@@ -76,20 +84,21 @@ class Embeddings(Scores):
 
     def first(self, limit: int | None) -> "Embeddings":
         """The vectors of the first words alone."""
-        return self if limit is None or limit >= len(self) else Embeddings(super().first(whole("limit", limit)))
+        return self if limit is None or limit >= len(self) else Embeddings(self._vectors.first(whole("limit", limit)))
 
     def converted(self, *, vectors: str | None = None, center: bool = False, normalize: bool = False) -> "Embeddings":
         """Vectors alone, as `w2v convert` makes them: input, output or sum; less their mean; then at length 1."""
-        chosen = (
-            self
-            if vectors is None
-            else self._whole_model("vectors=").vectors(OPTIONS["vectors"].checked("vectors", vectors))
-        )
-        return Embeddings(chosen.changed(center, normalize))
+        if vectors is None:
+            chosen = self._vectors.word_vectors()
+        else:
+            chosen = self._whole_model("vectors=").word_vectors(OPTIONS["vectors"].checked("vectors", vectors))
+        if center:
+            chosen = chosen.centered()
+        return Embeddings(chosen.normalized() if normalize else chosen)
 
     def aligned(self, to: "Embeddings | Path") -> "Embeddings":
         """This model, turned into the space of another."""
-        return Embeddings(Alignment(_opened(to), self).turned(self.model or self))
+        return Embeddings(Alignment(_opened(to), self.model or self._vectors).aligned())
 
     def compare(
         self,
@@ -101,7 +110,7 @@ class Embeddings(Scores):
         moved: int = DEFAULT_MOVED,
     ) -> dict[str, Any]:
         """How far two models agree, which frequent words moved most, and the neighbours of any `words` in both."""
-        alignment = Alignment(self, _opened(other))
+        alignment = Alignment(self._vectors, _opened(other))
         summary = alignment.summary(whole("n", n), whole("frequent", frequent), whole("moved", moved, 0))
         return summary | {"words": [alignment.side_by_side(word, n) for word in as_names(words)]}
 
@@ -111,13 +120,13 @@ class Embeddings(Scores):
         """Draw words and their n neighbours, or the training curve, to a .png, .svg or .pdf file."""
         names = as_names(words)
         picture = Picture(os.fspath(path), len(names), whole("n", n, 0), None if font is None else os.fspath(font))
-        picture.draw(self, list(map(self.id_of, names)), self._whole_model("loss=").losses if loss else None)
+        picture.draw(self._vectors, list(map(self.id_of, names)), self._whole_model("loss=").losses if loss else None)
 
     def save(self, path: Path, format: str | None = None) -> None:
         """Write atomically, in the format that the extension names unless `format` overrides it."""
         output = Output.named(os.fspath(path), format)
         check_targets(output.paths)
-        output.write(self.model or self)
+        output.write(self.model or self._vectors)
 
     def to_gensim(self) -> Any:
         """A copy of the words' vectors and counts, as gensim's KeyedVectors. For subwords, save as "fasttext"."""
@@ -131,5 +140,5 @@ class Embeddings(Scores):
         return theirs
 
 
-def _opened(model: Vectors | Path) -> Vectors:
-    return model if isinstance(model, Vectors) else loading.vectors_of(loading.load(os.fspath(model)))
+def _opened(model: Embeddings | Path) -> Model:
+    return model._vectors if isinstance(model, Embeddings) else loading.load(os.fspath(model))

@@ -10,12 +10,10 @@ from w2v_cli.api.keywords import Options
 from w2v_cli.cli.console import showing
 from w2v_cli.config.presets import PRESETS
 from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, OPTIONS
+from w2v_cli.config.user_options import read_config
 from w2v_cli.errors import W2VError
 from w2v_cli.formats import loading
-from w2v_cli.formats.config import read_config
-from w2v_cli.formats.native import StoredModel
-from w2v_cli.formats.saving import Output
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.formats.outputs import Output
 from w2v_cli.progress import Watcher
 
 
@@ -28,12 +26,7 @@ def load(path: Path, limit: int | None = None, encoding: str = "utf-8", *, mappe
     """
     limit = None if limit is None else whole("limit", limit)
     content = loading.load(os.fspath(path), limit, OPTIONS["encoding"].checked("encoding", encoding), mapped)
-    if limit is not None:
-        vectors = loading.vectors_of(content, limit)
-        content = Vectors(vectors.words, vectors.matrix, vectors.tokenizer, None, vectors.subwords)
-    if content.subwords and not mapped:
-        content.subwords.rows()
-    return Embeddings(content.whole() if isinstance(content, StoredModel) and not mapped else content)
+    return Embeddings(content if limit is None else content.word_vectors().first(limit))
 
 
 @listing_options

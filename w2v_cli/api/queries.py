@@ -4,7 +4,7 @@ import functools
 import logging
 import numbers
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,25 +12,88 @@ from numpy.typing import ArrayLike
 
 from w2v_cli.api.arguments import as_names, as_rules, is_several, refusing_gensim, whole
 from w2v_cli.errors import UnknownWord, W2VError
-from w2v_cli.formats.word_lists import read_word_list
-from w2v_cli.model.trained import Model
-from w2v_cli.model.vectors import Vectors, unit_rows
+from w2v_cli.model.features import FeatureVectors
+from w2v_cli.model.matrix import ArrayMatrix, unit_rows
+from w2v_cli.model.model import Model
+from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.query import candidates, embedding, neighbours, ranking, spelling
 from w2v_cli.query.probabilities import Predictor
 from w2v_cli.query.ranking import Ranked
 from w2v_cli.query.recommending import Recommender
+from w2v_cli.tabular.word_lists import read_word_list
 
 log = logging.getLogger(__name__)
 Names = Iterable[object] | None
 
 
 @refusing_gensim
-class Queries(Vectors):
+class Queries:
     model: Model | None
+    _vectors: Model
+
+    @property
+    def words(self) -> list[str]:
+        """The vocabulary, most frequent word first."""
+        return self._vectors.words
+
+    @property
+    def index(self) -> dict[str, int]:
+        """Each word's row in `matrix`."""
+        return self._vectors.index
+
+    @property
+    def caseless_index(self) -> dict[str, int]:
+        """For each word in upper case, the row of its most frequent spelling."""
+        return self._vectors.caseless_index
+
+    @property
+    def dim(self) -> int:
+        """The length of a vector."""
+        return self._vectors.dim
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """The rules by which the corpus was split into tokens."""
+        return self._vectors.tokenizer
+
+    @property
+    def subwords(self) -> FeatureVectors | None:
+        """The n-gram vectors, if the model has them."""
+        return self._vectors.word_features
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The word vectors, with a row for each word."""
+        return self._vectors.matrix
+
+    @matrix.setter
+    def matrix(self, matrix: np.ndarray) -> None:
+        self._vectors = Model.of_vectors(self.words, ArrayMatrix(matrix), self.tokenizer, self.subwords)
+
+    def rows(self, ids: ArrayLike) -> np.ndarray:
+        """Return a copy of some rows of `matrix`."""
+        return self._vectors.rows(ids)
+
+    def find(self, word: str) -> int | None:
+        """Return the word's row in `matrix`, or None."""
+        return self._vectors.find(word)
+
+    def known_ids(self, text: str) -> list[int]:
+        """Return the rows of the known words of `text`, which is tokenised as the corpus was."""
+        return [self.index[word] for word in self.tokenizer.split(text) if word in self.index]
+
+    def __len__(self) -> int:
+        return len(self._vectors)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._vectors
 
     def __getitem__(self, word: Any) -> np.ndarray:
         """A word's vector, or a row for each of a list of words."""
-        return spelling.require_vectors(self, as_names(word)).rows if is_several(word) else self[[word]][0]
+        return spelling.require_vectors(self._vectors, as_names(word)).rows if is_several(word) else self[[word]][0]
 
     def similar(
         self, word: Any = (), n: int = 10, *, minus: Any = (), only: Names = None, exclude: Names = None
@@ -43,7 +106,9 @@ class Queries(Vectors):
         if not len(plus) + len(less):
             raise W2VError("similar needs a word or a vector")
         probe = plus.sum(axis=0) - less.sum(axis=0)
-        return neighbours.nearest_to(self, probe[None], whole("n", n), self._barred(only, exclude), [own + more])[0]
+        return neighbours.nearest_to(
+            self._vectors, probe[None], whole("n", n), self._barred(only, exclude), [own + more]
+        )[0]
 
     def similar_batch(
         self, queries: Iterable[Any], n: int = 10, *, only: Names = None, exclude: Names = None
@@ -52,7 +117,7 @@ class Queries(Vectors):
         terms = [self._terms(query) for query in ([queries] if isinstance(queries, str) else queries)]
         probes = np.array([rows.sum(axis=0) for rows, _ in terms], np.float32).reshape(-1, self.dim)
         barred = self._barred(only, exclude)
-        return neighbours.nearest_to(self, probes, whole("n", n), barred, [own for _, own in terms])
+        return neighbours.nearest_to(self._vectors, probes, whole("n", n), barred, [own for _, own in terms])
 
     def _terms(self, query: Any) -> tuple[np.ndarray, list[int]]:
         """The rows, and the ids of those that are words. Whole numbers are names, and a run of floats is a vector."""
@@ -72,7 +137,7 @@ class Queries(Vectors):
                 raise W2VError(
                     f"a query is made of words, (word, weight) pairs and vectors of {self.dim} finite numbers"
                 )
-        found = spelling.require_vectors(self, words)
+        found = spelling.require_vectors(self._vectors, words)
         return np.vstack([unit_rows(found.rows) * np.c_[weights], *raw]).astype(np.float32), found.ids.tolist()
 
     def _barred(self, only: Names, exclude: Names) -> np.ndarray | None:
@@ -81,7 +146,7 @@ class Queries(Vectors):
                 return read_word_list(os.fspath(names), self.tokenizer, may_be_empty=True)
             return None if names is None else as_names(names)
 
-        return candidates.barred(self, listed(only), listed(exclude))
+        return candidates.barred(self._vectors, listed(only), listed(exclude))
 
     def similarity(self, one: str, other: str) -> float:
         """The cosine of two words."""
@@ -89,7 +154,7 @@ class Queries(Vectors):
 
     def similarity_batch(self, pairs: Iterable[Sequence[str]]) -> np.ndarray:
         """The cosine of each pair of words."""
-        rows = spelling.require_vectors(self, _flat(pairs, 2)).rows
+        rows = spelling.require_vectors(self._vectors, _flat(pairs, 2)).rows
         return neighbours.row_cosines(rows[::2], rows[1::2])
 
     def analogy(self, a: str, b: str, c: str, n: int = 10, method: str = "add") -> Ranked:
@@ -98,8 +163,12 @@ class Queries(Vectors):
 
     def analogy_batch(self, triples: Iterable[Sequence[str]], n: int = 10, method: str = "add") -> list[Ranked]:
         """`analogy` for each (a, b, c)."""
-        found = spelling.require_vectors(self, _flat(triples, 3)).grouped(3)
-        return self.named(*neighbours.nearest(self, found.ids, n, method, None, found.rows)) if len(found.ids) else []
+        found = spelling.require_vectors(self._vectors, _flat(triples, 3)).grouped(3)
+        return (
+            self.named(*neighbours.nearest(self._vectors, found.ids, n, method, None, found.rows))
+            if len(found.ids)
+            else []
+        )
 
     def embed(self, lines: Any) -> np.ndarray:
         """The mean vector of a text's words, or zeros; or a row for each of a list of texts or of token lists."""
@@ -150,7 +219,7 @@ class Queries(Vectors):
 
     @functools.cached_property
     def _recommender(self) -> Recommender:
-        return Recommender.of(self.model or self)
+        return Recommender.of(self.model or self._vectors)
 
     # The same in terms of ids.
 
@@ -161,15 +230,15 @@ class Queries(Vectors):
 
     def id_of(self, word: str) -> int:
         """The word's row in `matrix`."""
-        return spelling.id_of(self, word)
+        return spelling.id_of(self._vectors, word)
 
     def unknown(self, word: str) -> UnknownWord:
         """The error for a word that has no vector."""
-        return spelling.unknown(self, word)
+        return spelling.unknown(self._vectors, word)
 
     def close_spellings(self, word: str) -> list[str]:
         """Up to three known words that are spelt like it."""
-        return spelling.close_spellings(self, word)
+        return spelling.close_spellings(self._vectors, word)
 
     def cosines(self, pairs: ArrayLike) -> np.ndarray:
         """For each pair of ids."""
@@ -177,7 +246,7 @@ class Queries(Vectors):
 
     def nearest(self, queries: np.ndarray, n: int, method: str = "add") -> tuple[np.ndarray, np.ndarray]:
         """The best n ids and scores for each row of ids: one word, or the a, b and c of an analogy."""
-        return neighbours.nearest(self, queries, n, method)
+        return neighbours.nearest(self._vectors, queries, n, method)
 
     def named(self, ids: np.ndarray, scores: np.ndarray) -> list[Ranked]:
         """The result of `nearest`, with words in place of ids."""
@@ -185,7 +254,7 @@ class Queries(Vectors):
 
     def mean_vectors(self, lines: Sequence[Iterable[object]]) -> tuple[np.ndarray, list[int]]:
         """The mean vector of each line's known words, or zeros; and how many each line has."""
-        means = embedding.mean_vectors(self, lines)
+        means = embedding.mean_vectors(self._vectors, lines)
         if guessed := sum(means.guessed):
             log.warning(embedding.guesses_notice(guessed))
         return means.matrix, means.known

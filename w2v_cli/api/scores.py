@@ -21,7 +21,7 @@ from w2v_cli.config.options import Option
 from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, DEFAULT_RESTRICT, DEFAULT_SPLITS, DEFAULT_TRAIN_SHARE
 from w2v_cli.evaluation import analogies, builtin, items, labels, likelihood, pairs
 from w2v_cli.files.sources import line_batches, open_source
-from w2v_cli.formats.cells import is_number
+from w2v_cli.tabular.cells import is_number
 
 
 @refusing_gensim
@@ -38,7 +38,7 @@ class Scores(Queries):
             sections = builtin.builtin_sections()
         else:
             sections = {"all": list(map(as_names, as_rows(questions, 4, "four words")))}
-        result = analogies.score_analogies(self, sections, whole("restrict", restrict, 0), method, keep_case)
+        result = analogies.score_analogies(self._vectors, sections, whole("restrict", restrict, 0), method, keep_case)
         return result | ({"note": builtin.NOTICE} if questions is None else {})
 
     def eval_similarity(
@@ -53,7 +53,7 @@ class Scores(Queries):
         else:
             rating, rows = Option("float", None, ""), as_rows(rated, 3, "(word, word, score)")
             table = [(str(one), str(other), rating.checked("a score", _number(score))) for one, other, score in rows]
-        return pairs.score_pairs(self, table, whole("restrict", restrict, 0), keep_case)
+        return pairs.score_pairs(self._vectors, table, whole("restrict", restrict, 0), keep_case)
 
     def eval_likelihood(self, corpus: Any, *, positions: int = 10_000, **reading: Unpack[Options]) -> dict[str, Any]:
         """The perplexity of held-out text, given in any form that `train` takes."""
@@ -91,7 +91,7 @@ class Scores(Queries):
             keyed = hasattr(labelled, "items") and not hasattr(labelled, "columns")
             for node, own in as_rows(labelled.items() if keyed else labelled, 2, "(node, label)"):
                 table[str(node)] = [*table.get(str(node), ()), *as_names(own)]
-        return labels.score_labels(self, table, name, whole("splits", splits), share)
+        return labels.score_labels(self._vectors, table, name, whole("splits", splits), share)
 
 
 def _number(cell: Any) -> Any:

@@ -14,7 +14,7 @@ from w2v_cli.cli import console
 from w2v_cli.errors import UnknownWord, W2VError, excerpt
 
 if TYPE_CHECKING:
-    from w2v_cli.model.vectors import Vectors
+    from w2v_cli.model.model import Model
     from w2v_cli.query.lookup import Found
 
 Batch = list[Sequence[str]]
@@ -78,7 +78,7 @@ def print_table(rows: Sequence[Sequence[Any]]) -> None:
 
 
 class Asker:
-    def __init__(self, vectors: "Vectors", columns: Sequence[str], as_json: bool) -> None:
+    def __init__(self, vectors: "Model", columns: Sequence[str], as_json: bool) -> None:
         self.vectors, self.columns, self.as_json, self.unknown = vectors, columns, as_json, set[str]()
 
     def batches(self, words: Sequence[str], width: int, encoding: str, errors: str, n: int = 1) -> Iterator[Batch]:

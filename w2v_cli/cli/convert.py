@@ -4,7 +4,6 @@ import click
 
 from w2v_cli.cli import options
 from w2v_cli.config.settings import OPTIONS
-from w2v_cli.errors import W2VError
 
 
 @click.command()
@@ -37,22 +36,23 @@ def convert(
     """
     from w2v_cli.files.sources import one_stdin
     from w2v_cli.files.targets import check_targets
-    from w2v_cli.formats.loading import load, vectors_of
-    from w2v_cli.formats.saving import Output
-    from w2v_cli.model.trained import Model
+    from w2v_cli.formats.loading import load
+    from w2v_cli.formats.outputs import Output
     from w2v_cli.query.comparing import Alignment
 
     target = Output.named(output, format)
     check_targets(target.paths, filter(None, [model, align]))
     one_stdin(model, align)
     content = load(model, limit, model_encoding)
-    if which not in (None, "input") and not isinstance(content, Model):
-        raise W2VError(
-            f"{model} holds word vectors alone, with no output vectors; --vectors {which} needs a whole model"
-        )
-    if which or center or normalize or limit or not isinstance(content, Model):
-        content = vectors_of(content, limit, which).changed(center, normalize)
+    if which not in (None, "input"):
+        content.require_outputs(f"--vectors {which}", model)
+    if which or center or normalize or limit:
+        content = content.word_vectors(which).first(limit)
+    if center:
+        content = content.centered()
+    if normalize:
+        content = content.normalized()
     if align:
         space = options.load_vectors(align, None, model_encoding)
-        content = Alignment(space, vectors_of(content), f"{align} and {model}").turned(content)
+        content = Alignment(space, content, f"{align} and {model}").aligned()
     target.write(content)

@@ -17,7 +17,7 @@ from w2v_cli.errors import W2VError
 
 if TYPE_CHECKING:
     from w2v_cli.evaluation.analogies import Sections
-    from w2v_cli.model.vectors import Vectors
+    from w2v_cli.model.model import Model
 
 log = logging.getLogger(__name__)
 _keep_case = click.option("--keep-case", is_flag=True, help="Match words exactly, so that Apple is not apple.")
@@ -90,17 +90,17 @@ def _analogy_inputs(
     model_encoding: str,
     encoding: str,
     encoding_errors: str,
-) -> tuple["Vectors", "Sections | None"]:
+) -> tuple["Model", "Sections | None"]:
     from w2v_cli.evaluation.analogies import opens_with_section, parse_questions
     from w2v_cli.files.sources import one_stdin, open_source
-    from w2v_cli.formats.loading import read, vectors_of
+    from w2v_cli.formats.loading import read
 
     one_stdin(model, questions)
     sections = None
     if path := questions or model:
         with open_source(path) as source:
             if not questions and not opens_with_section(source.head.decode(encoding, "replace")):
-                return vectors_of(read(source, limit, model_encoding), limit), None
+                return read(source, limit, model_encoding).first(limit), None
             sections = parse_questions(source.name, source.lines(encoding, encoding_errors))
     if not (model and questions):
         model = DEFAULT_MODEL

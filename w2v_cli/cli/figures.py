@@ -17,7 +17,8 @@ from matplotlib.text import Annotation
 from matplotlib.ticker import MaxNLocator
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.model.vectors import Vectors, centred, unit_rows
+from w2v_cli.model.matrix import unit_rows
+from w2v_cli.model.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ def add_font(path: str) -> str:
 
 
 def draw(
-    stream: BinaryIO, kind: str, vectors: Vectors, groups: Sequence[Sequence[int]], headed: bool,
+    stream: BinaryIO, kind: str, vectors: Model, groups: Sequence[Sequence[int]], headed: bool,
     losses: Sequence[float | None] | None, first_font: str | None = None,
 ) -> None:  # fmt: skip
     """Each group of ids gets a colour; if `headed`, its first word is the query and is drawn in bold."""
@@ -76,10 +77,11 @@ def _curve(axes: Axes, losses: Sequence[float | None]) -> None:
     axes.grid(alpha=0.3)
 
 
-def _map(axes: Axes, vectors: Vectors, groups: Sequence[Sequence[int]], headed: bool) -> list[Annotation]:
+def _map(axes: Axes, vectors: Model, groups: Sequence[Sequence[int]], headed: bool) -> list[Annotation]:
     heads = {group[0]: number for number, group in enumerate(groups) if headed}
     colours = heads | {i: number for number, group in enumerate(groups) for i in group if i not in heads}
-    left, sizes, _ = np.linalg.svd(centred(unit_rows(vectors.rows(list(colours)))), full_matrices=False)
+    units = unit_rows(vectors.rows(list(colours)))
+    left, sizes, _ = np.linalg.svd(units - units.mean(axis=0), full_matrices=False)
     points, labels = np.pad(left * sizes, ((0, 0), (0, 1)))[:, :2], []
     for (i, number), (x, y) in zip(colours.items(), points.tolist(), strict=True):
         colour = f"C{number % 10}"

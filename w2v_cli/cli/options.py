@@ -13,7 +13,7 @@ from w2v_cli.errors import W2VError, excerpt
 if TYPE_CHECKING:
     import numpy as np
 
-    from w2v_cli.model.vectors import Vectors
+    from w2v_cli.model.model import Model
     from w2v_cli.query.recommending import Recommender
 
 log = logging.getLogger(__name__)
@@ -123,32 +123,31 @@ text_output = click.option(
 )
 
 
-def load_vectors(model: str, limit: int | None, model_encoding: str) -> "Vectors":
-    from w2v_cli.formats.loading import load, vectors_of
+def load_vectors(model: str, limit: int | None, model_encoding: str) -> "Model":
+    from w2v_cli.formats.loading import load
 
-    return vectors_of(load(model, limit, model_encoding), limit)
+    return load(model, limit, model_encoding).first(limit)
 
 
 def load_recommender(model: str, limit: int | None, model_encoding: str) -> "Recommender":
-    from w2v_cli.formats.loading import load, vectors_of
-    from w2v_cli.model.trained import Model
+    from w2v_cli.formats.loading import load
     from w2v_cli.query.recommending import Recommender
 
     content = load(model, limit, model_encoding)
-    if not isinstance(content, Model):
+    if not content.has_outputs:
         log.warning(
             f"{model} holds vectors alone, so items are ranked by cosine; the probabilities of the whole model that "
             "`w2v train -o model.npz` writes recommend far better"
         )
-        return Recommender.of(vectors_of(content, limit))
+        return Recommender.of(content.first(limit))
     if limit:
         raise W2VError(f"--limit cannot cut {model}, whose probabilities sum over every item; `recommend` takes --only")
     return Recommender.of(content)
 
 
-def barred_ids(vectors: "Vectors", only: str | None, exclude: str | None) -> "np.ndarray | None":
-    from w2v_cli.formats.word_lists import read_word_list
+def barred_ids(vectors: "Model", only: str | None, exclude: str | None) -> "np.ndarray | None":
     from w2v_cli.query.candidates import barred
+    from w2v_cli.tabular.word_lists import read_word_list
 
     allowed, excluded = (
         read_word_list(path, vectors.tokenizer, may_be_empty=path is exclude) if path else None

@@ -8,7 +8,7 @@ import numpy as np
 from w2v_cli.config.extras import require_extra
 from w2v_cli.errors import W2VError
 from w2v_cli.files.targets import check_targets, open_target
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.model import Model
 from w2v_cli.query.neighbours import nearest
 
 MOST_LABELS = 300
@@ -29,7 +29,7 @@ class Picture:
         check_targets([path], filter(None, [*inputs, font]))
         self._font = figures.add_font(font) if font else None
 
-    def draw(self, vectors: Vectors, centres: Sequence[int], losses: Sequence[float | None] | None) -> None:
+    def draw(self, vectors: Model, centres: Sequence[int], losses: Sequence[float | None] | None) -> None:
         from w2v_cli.cli import figures
 
         groups = [[i] for i in dict.fromkeys(centres)]

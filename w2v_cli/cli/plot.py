@@ -31,11 +31,11 @@ def plot(model: str, words: Sequence[str], output: str, n: int, loss: bool, font
       w2v plot model.npz --loss -o loss.png
     """
     from w2v_cli.cli.pictures import Picture
-    from w2v_cli.formats.loading import load_model, vectors_of
+    from w2v_cli.formats.loading import load_model
 
     picture = Picture(output, len(words), n, font, [model])
     trained = load_model(model, "--loss") if loss else None
-    vectors = vectors_of(trained, reading["limit"]) if trained else options.load_vectors(model, **reading)
+    vectors = trained.first(reading["limit"]) if trained else options.load_vectors(model, **reading)
     asker = Asker(vectors, (), False)
     centres = [ids[0] for ids in asker.known([word] for word in words)[1]]
     if centres or not words:

@@ -34,7 +34,7 @@ def predict(model: str, words: Sequence[str], n: int, as_json: bool, encoding: s
 
     check_queries(model, words)
     trained = load_model(model, "predict")
-    predictor, vectors = Predictor(trained), trained.plain_vectors()
+    predictor, vectors = Predictor(trained), trained
     asker = Asker(vectors, ("word", "context", "probability"), as_json)
     for queries, ids in map(asker.known, asker.batches(words, 1, encoding, encoding_errors, n)):
         if queries:

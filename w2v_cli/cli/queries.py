@@ -50,7 +50,7 @@ def _rank_by_vectors(
     encoding_errors: str, only: str | None, exclude: str | None, **reading: Any,
 ) -> None:  # fmt: skip
     from w2v_cli.files.sources import one_stdin, open_source
-    from w2v_cli.formats.probes import read_probes
+    from w2v_cli.formats.query_vectors import read_probes
     from w2v_cli.query.neighbours import combined, nearest_to
 
     def answer(names: Sequence[str], rows: Any, own: Sequence[Sequence[int]] = ()) -> int:

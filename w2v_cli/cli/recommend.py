@@ -72,7 +72,7 @@ def recommend(
         example = example or next((query.unknown[0] for query in queries if query.unknown), "")
         unanswered += sum(not query.weights for query in queries)
     if unknown:
-        reason = vectors.why_absent(vectors.tokenizer.as_token(example)) if vectors.why_absent else ""
+        reason = vectors.why_absent(vectors.tokenizer.as_token(example))
         count = f"{unknown:,} unknown item{'s' * (unknown > 1)}"
         log.warning(f"passed over {count}, such as {excerpt(example)}" + f": {reason}" * bool(reason))
     if unanswered:

@@ -34,13 +34,13 @@ def train(corpus: tuple[str, ...], config: str | None, **flags: Any) -> None:
       w2v train edges.txt --graph
       zcat corpus.gz | w2v train - --objective nce -o model.npz -o vectors.txt
     """
+    from w2v_cli.config.user_options import UserOptions
     from w2v_cli.files.machine import in_units
-    from w2v_cli.formats.config import Given
     from w2v_cli.training import run
     from w2v_cli.training.cluster import mpi
 
     try:
-        given = Given.of(flags, config)
+        given = UserOptions.of(flags, config)
     except W2VError:
         with mpi.joined() if flags["mpi"] else contextlib.nullcontext():  # or the other ranks would wait for ever
             raise

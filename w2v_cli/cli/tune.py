@@ -33,12 +33,12 @@ def tune(
       w2v tune corpus.txt --eval questions-words.txt --budget 5m -o best.toml
       w2v train corpus.txt --config best.toml
     """
+    from w2v_cli.config.user_options import UserOptions
     from w2v_cli.evaluation.benchmarks import Asking
-    from w2v_cli.formats.config import Given
     from w2v_cli.query.recommending import Rules
     from w2v_cli.tuning import run
 
-    given, target = Given.of(flags, config), None if as_json and output == "-" else output
+    given, target = UserOptions.of(flags, config), None if as_json and output == "-" else output
     with console.watching(given.run.quiet) as watch:
         result = run.tune(corpus, given, budget, target, Asking(n, hide, Rules(last, repeats, decay)), watch)
     if as_json:

@@ -23,13 +23,13 @@ def vocab(corpus: tuple[str, ...], output: str, config: str | None, **flags: Any
     Example:
       w2v vocab corpus.txt --min-count 10 | head
     """
+    from w2v_cli.config.user_options import UserOptions
     from w2v_cli.corpus.inputs import open_corpus
     from w2v_cli.files.sources import one_stdin
     from w2v_cli.files.targets import check_targets, open_target
-    from w2v_cli.formats.config import Given
     from w2v_cli.training.reading import count_words
 
-    given = Given.of(flags, config)
+    given = UserOptions.of(flags, config)
     settings, run = given.settings, given.run
     text = open_corpus(corpus, run)
     inputs = [path for path in (*text.paths, given.config_path, run.vocab) if path]

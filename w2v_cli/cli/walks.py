@@ -26,14 +26,14 @@ def walks(edges: tuple[str, ...], output: str, config: str | None, **flags: Any)
     Example:
       w2v walks edges.txt --walks 2 --walk-length 10 --q 0.5
     """
+    from w2v_cli.config.user_options import UserOptions
     from w2v_cli.corpus.graphs.printing import walk_text
     from w2v_cli.corpus.graphs.walking import Walks
     from w2v_cli.corpus.inputs import open_graph
     from w2v_cli.files.sources import one_stdin
     from w2v_cli.files.targets import check_targets, open_target
-    from w2v_cli.formats.config import Given
 
-    given = Given.of(flags | {"graph": True}, config)
+    given = UserOptions.of(flags | {"graph": True}, config)
     graph = open_graph(edges, given.run)
     inputs = [path for path in (*graph.paths, given.config_path) if path]
     one_stdin(*inputs)

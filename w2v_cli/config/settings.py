@@ -121,6 +121,11 @@ class Settings:
         return LINE_REACH if self.window_mode == "line" else self.window
 
     @property
+    def ordered(self) -> bool:
+        """Whether training heeds the order within a line, as it does unless each line is taken as a basket."""
+        return self.window_mode != "line"
+
+    @property
     def most_contexts(self) -> int:
         if self.partners:
             return min(math.ceil(self.partners * (2 * self.reach) ** max(self.partner_power, 0)), LINE_CONTEXTS)

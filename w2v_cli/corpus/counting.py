@@ -16,16 +16,16 @@ from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.base import BLOCK, Corpus
+from w2v_cli.corpus.diagnose import SEGMENTING, diagnose
 from w2v_cli.corpus.graphs.lists import EdgeList
 from w2v_cli.corpus.graphs.walking import Walks
-from w2v_cli.corpus.looks import SEGMENTING, diagnose
 from w2v_cli.corpus.sample import Sample
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import usable_cpus
+from w2v_cli.kernels.hash_table import PADDING
 from w2v_cli.kernels.scan import BEGINS, ENDS, find_tokens
-from w2v_cli.kernels.table import PADDING
 from w2v_cli.model.tokens import LETTER, MARK, MAX_TOKEN_BYTES, NEWLINE, SEPARATOR, SOLO, Tokenizer
 from w2v_cli.model.vocabulary import PackedWords
 from w2v_cli.progress import Progress, Watcher
@@ -35,7 +35,7 @@ NEWLINE_ID = 0  # the end of a line is counted as a token, the tally's first
 
 
 @dataclass
-class Census:
+class TokenCounts:
     """What reading a corpus found."""
 
     name: str
@@ -61,19 +61,23 @@ class Census:
 
 def count_input(
     source: Corpus | EdgeList, settings: Settings, run: RunSettings, spool: Spool, watch: Watcher
-) -> Census:
+) -> TokenCounts:
     if isinstance(source, EdgeList):
         return count_walks(source, settings, spool, watch)
     return count_corpus(source, settings, run, spool, watch)
 
 
-def count_corpus(corpus: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher) -> Census:
+def count_corpus(
+    corpus: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
+) -> TokenCounts:
     return concluded(count_tokens(corpus, settings, run, spool, watch), settings, run)
 
 
-def count_tokens(corpus: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher) -> Census:
+def count_tokens(
+    corpus: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
+) -> TokenCounts:
     """With case not yet folded, and nothing yet said."""
-    census, sample = Census(corpus.name, new_tally()), Sample()
+    census, sample = TokenCounts(corpus.name, new_tally()), Sample()
     tally, budget = census.tally, tally_budget(settings, run)
     threads = min(run.threads or usable_cpus(), 32)
     tokenizer, started = replace(Tokenizer.of(settings), lowercase=False), time.monotonic()
@@ -116,7 +120,7 @@ def tally_budget(settings: Settings, run: RunSettings) -> float:
     return quantity("size", run.count_memory) / (1 + settings.lowercase)  # folding builds a second tally
 
 
-def concluded(census: Census, settings: Settings, run: RunSettings) -> Census:
+def concluded(census: TokenCounts, settings: Settings, run: RunSettings) -> TokenCounts:
     _warn(census, run)
     if census.tokens == 0:
         fix = SEGMENTING if census.skipped else "give text with words separated by spaces"
@@ -127,10 +131,10 @@ def concluded(census: Census, settings: Settings, run: RunSettings) -> Census:
     return census
 
 
-def count_walks(edges: EdgeList, settings: Settings, spool: Spool, watch: Watcher) -> Census:
+def count_walks(edges: EdgeList, settings: Settings, spool: Spool, watch: Watcher) -> TokenCounts:
     """The walks go straight to the spool, and are never text."""
     walks, started, done = Walks(edges, settings), time.monotonic(), 0
-    census, names = Census(edges.name, Tally()), PackedWords.of(walks.graph.names)
+    census, names = TokenCounts(edges.name, Tally()), PackedWords.of(walks.graph.names)
     census.tally.add_counts(names, np.zeros(len(names), np.int64))
     spool.require_room(walks.count * (2 if settings.directed else settings.walk_length or 0))
     checksum = zlib.crc32(names.data.data, zlib.crc32(names.offsets.data))
@@ -151,7 +155,7 @@ def new_tally() -> Tally:
     return tally
 
 
-def _encoded(blocks: Iterable[str], census: Census) -> Iterator[bytearray]:
+def _encoded(blocks: Iterable[str], census: TokenCounts) -> Iterator[bytearray]:
     """UTF-8 blocks of a useful size, even from many small files. Sets the census's fingerprint at the end."""
     checksum, total, waiting = 0, 0, bytearray()
     for block in blocks:
@@ -200,7 +204,7 @@ def _lowercased(tally: Tally) -> tuple[Tally, np.ndarray]:
     return folded, mapping
 
 
-def _warn(census: Census, run: RunSettings) -> None:
+def _warn(census: TokenCounts, run: RunSettings) -> None:
     if census.looks:
         log.warning(f"{census.name} {census.looks}")
     if census.skipped:

@@ -10,11 +10,11 @@ import numpy as np
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import THRESHOLDS, RunSettings, Settings
 from w2v_cli.corpus.base import Corpus
-from w2v_cli.corpus.counting import NEWLINE_ID, Census, count_corpus
+from w2v_cli.corpus.counting import NEWLINE_ID, TokenCounts, count_corpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
 from w2v_cli.errors import W2VError
-from w2v_cli.kernels.table import PADDING
+from w2v_cli.kernels.hash_table import PADDING
 from w2v_cli.progress import Watcher
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def _pairs(ids: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, Strings]:
 
 
 def find_phrases(
-    census: Census, spool: Spool, settings: Settings, run: RunSettings, scoring: str, threshold: float
+    census: TokenCounts, spool: Spool, settings: Settings, run: RunSettings, scoring: str, threshold: float
 ) -> Tally:
     """The pairs of ids that occur --min-count times and score above `threshold`."""
     if not census.exact:
@@ -76,7 +76,7 @@ def find_phrases(
     return phrases
 
 
-def joined_text(census: Census, spool: Spool, phrases: Tally) -> Iterator[np.ndarray]:
+def joined_text(census: TokenCounts, spool: Spool, phrases: Tally) -> Iterator[np.ndarray]:
     """The corpus as bytes, line for line. Joining goes from the left, and a word joins at most one phrase."""
     usable = np.zeros(census.tally.size, bool)
     usable[phrases.table.data[: 8 * phrases.size].view(np.int32)] = True

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from w2v_cli.config.settings import RunSettings, Settings
-from w2v_cli.corpus.counting import NEWLINE_ID, Census
+from w2v_cli.corpus.counting import NEWLINE_ID, TokenCounts
 from w2v_cli.corpus.spool import DROPPED, LINE_END, Spool
 from w2v_cli.errors import W2VError
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
@@ -16,7 +16,7 @@ MAX_RARE = 1_000_000  # counts below the cut-off that a model keeps for later up
 
 
 def choose_words(
-    census: Census,
+    census: TokenCounts,
     settings: Settings,
     run: RunSettings,
     allowed: Sequence[str] | None = None,
@@ -58,13 +58,13 @@ def choose_words(
     return chosen
 
 
-def rare_words(census: Census, chosen: np.ndarray) -> Vocabulary:
+def rare_words(census: TokenCounts, chosen: np.ndarray) -> Vocabulary:
     left_out = np.ones(census.tally.size, bool)
     left_out[NEWLINE_ID] = left_out[chosen] = False
     return census.tally.vocabulary(census.tally.commonest(np.flatnonzero(left_out), MAX_RARE))
 
 
-def adopt_vocabulary(census: Census, spool: Spool, vocabulary: Vocabulary) -> None:
+def adopt_vocabulary(census: TokenCounts, spool: Spool, vocabulary: Vocabulary) -> None:
     """Renumber the spool to the vocabulary's ids, dropping every other token."""
     found, mapping = census.tally.find(vocabulary.packed), np.full(census.tally.size, DROPPED, np.int32)
     mapping[found[found >= 0]] = np.flatnonzero(found >= 0)

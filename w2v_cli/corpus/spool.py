@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from w2v_cli.errors import W2VError
-from w2v_cli.kernels.table import translate
+from w2v_cli.kernels.hash_table import translate
 
 LINE_END, DROPPED = -1, -2
 _BLOCK = 1 << 18  # ids

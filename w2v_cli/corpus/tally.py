@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v_cli.kernels import table as kernels
-from w2v_cli.kernels.table import PADDING, Table
+from w2v_cli.kernels import hash_table as kernels
+from w2v_cli.kernels.hash_table import PADDING, Table
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 
 _BYTES_PER_ENTRY = 80  # its slot at the lowest load, its count and offset, and a share of the working copies

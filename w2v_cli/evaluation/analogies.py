@@ -11,10 +11,10 @@ import numpy as np
 
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.evaluation.lexicon import Lexicon
-from w2v_cli.formats.tables import MAX_ROWS, Line, Row, Table, at_most, with_cells
 from w2v_cli.formats.text import is_number, values_in
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.model import Model
 from w2v_cli.query.neighbours import nearest
+from w2v_cli.tabular.tables import MAX_ROWS, Line, Row, Table, at_most, with_cells
 
 Sections = dict[str, list[list[str]]]  # a question is a, b, c and every right answer
 _COLUMN_NAME = re.compile(
@@ -122,7 +122,7 @@ def _from_pairs(name: str, sections: Sections) -> Sections:
 
 
 def score_analogies(
-    vectors: Vectors, sections: Sections, restrict: int, method: str = "add", keep_case: bool = False
+    vectors: Model, sections: Sections, restrict: int, method: str = "add", keep_case: bool = False
 ) -> dict[str, Any]:
     """Only the first `restrict` words (0 for all) are asked about or offered as answers."""
     lexicon, rows, guessed = Lexicon(vectors, restrict, keep_case), list[dict[str, Any]](), 0

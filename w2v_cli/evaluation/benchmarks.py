@@ -24,12 +24,10 @@ from w2v_cli.evaluation.items import hide_items, no_items, score_items
 from w2v_cli.evaluation.labels import parse_labels, score_labels
 from w2v_cli.evaluation.pairs import no_correlation, parse_pairs, score_pairs
 from w2v_cli.files.sources import open_source
-from w2v_cli.formats.loading import vectors_of
-from w2v_cli.formats.tables import SAMPLE, Line, Table, at_most, with_number, without_comments
+from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import Tokenizer
-from w2v_cli.model.trained import Model
-from w2v_cli.model.vectors import Vectors
 from w2v_cli.query.recommending import Recommender, Rules
+from w2v_cli.tabular.tables import SAMPLE, Line, Table, at_most, with_number, without_comments
 
 log = logging.getLogger(__name__)
 SLOW_SCORINGS = 10  # in a run, at most: presets for items have many short epochs, and ranking a catalogue is slow
@@ -61,18 +59,18 @@ class Benchmark:
         slow = self.kind in ("items", "labels")
         return not slow or SLOW_SCORINGS * epoch // epochs > SLOW_SCORINGS * (epoch - 1) // epochs
 
-    def score(self, model: Model | Vectors) -> dict[str, Any]:
+    def score(self, model: Model) -> dict[str, Any]:
         path, complaint = self.path, None
         if self.kind == "items":
             result = score_items(Recommender.of(model), path, self.data, *self.asking)
             complaint = None if result["answered"] else no_items(path)
         elif self.kind == "labels":
-            result = score_labels(vectors_of(model), self.data, path, self.splits, DEFAULT_TRAIN_SHARE)
+            result = score_labels(model, self.data, path, self.splits, DEFAULT_TRAIN_SHARE)
         elif self.kind == "pairs":
-            result = score_pairs(vectors_of(model), self.data, DEFAULT_RESTRICT, self.keep_case)
+            result = score_pairs(model, self.data, DEFAULT_RESTRICT, self.keep_case)
             complaint = no_correlation(path, result["answered"]) if result["spearman"] is None else None
         else:
-            result = score_analogies(vectors_of(model), self.data, DEFAULT_RESTRICT, keep_case=self.keep_case)
+            result = score_analogies(model, self.data, DEFAULT_RESTRICT, keep_case=self.keep_case)
             complaint = None if result["answered"] else no_answers(path)
         if complaint and not self.complained:
             log.warning(complaint)
@@ -83,7 +81,7 @@ class Benchmark:
 def read_benchmark(path: str, settings: Settings, run: RunSettings) -> Benchmark:
     """In a run on items, a file holds items unless it has section lines, decimal ratings or --score-column."""
     tokenizer, sequences = Tokenizer.of(settings), settings.window_mode == "harmonic" and settings.traits.softmax
-    of_items = run.item is not None or settings.window_mode == "line" or sequences
+    of_items = run.item is not None or not settings.ordered or sequences
     if os.path.isdir(path):
         return _items(path, open_corpus([path], run).lines(tokenizer))
     with open_source(path) as source:

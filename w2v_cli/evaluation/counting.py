@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.model import Model
 
 SHRINKAGE = 10  # added to an item's count, so that a rare one's few partners are not taken for certain
 REACH = 5  # places each way in a sequence
@@ -16,7 +16,7 @@ class Counts:
     Only the lines and an index are held, never the pairs.
     """
 
-    def __init__(self, vectors: Vectors, lines: Iterable[Sequence[str]], sequences: bool) -> None:
+    def __init__(self, vectors: Model, lines: Iterable[Sequence[str]], sequences: bool) -> None:
         def known(line: Sequence[str]) -> list[int]:
             ids = [i for i in map(vectors.index.get, line) if i is not None]
             return [*(ids if sequences else dict.fromkeys(ids)), -1]

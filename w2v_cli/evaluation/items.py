@@ -50,7 +50,7 @@ def score_items(
     training: Iterable[Sequence[str]] | None = None,
 ) -> dict[str, Any]:
     """A question is answered if the model knows its hidden item and one of the others. Baselines get the same ones."""
-    hide = hide or ("last" if recommender.sequences else "random")
+    hide = hide or ("last" if recommender.vectors.ordered else "random")
     questions = hide_items(name, lines, hide, rules.repeats)
     asked = ((recommender.query(given, rules), recommender.vectors.find(hidden)) for given, hidden in questions)
     answerable = [(query, hidden) for query, hidden in asked if query.weights and hidden is not None]
@@ -61,7 +61,7 @@ def score_items(
 
     counted = {}
     if training is not None:
-        counts = Counts(recommender.vectors, training, recommender.sequences)
+        counts = Counts(recommender.vectors, training, recommender.vectors.ordered)
         if not counts.totals.any():
             raise W2VError(
                 "--baselines holds no item that the model knows; give it the data that the model learned from"

@@ -11,8 +11,8 @@ import numpy as np
 
 from w2v_cli.config.extras import require_extra
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.formats.node_rows import NodeRows
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.model import Model
+from w2v_cli.tabular.node_rows import NodeRows
 
 log = logging.getLogger(__name__)
 Labels = Mapping[str, Iterable[str]]  # of each node
@@ -74,7 +74,7 @@ def _label_reader(table: NodeRows, node: int, column: str | None) -> Callable[[l
     return lambda row: [cell for at, cell in enumerate(row) if cell and (at in named or at > rest)] or None
 
 
-def score_labels(vectors: Vectors, labels: Labels, name: str, splits: int, share: float) -> dict[str, Any]:
+def score_labels(vectors: Model, labels: Labels, name: str, splits: int, share: float) -> dict[str, Any]:
     """Fit on a `share` of the nodes, and give each other node as many labels as it really has."""
     require_extra("labels", "scoring labels")
     known = {node: i for node in sorted(labels) if (i := vectors.find(node)) is not None}

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.model import Model
 from w2v_cli.query.lookup import Found, with_guesses
 
 
 class Lexicon:
     """The first `restrict` words (0 for all). Unless that cuts any off, subwords give unseen ones vectors too."""
 
-    def __init__(self, vectors: Vectors, restrict: int, keep_case: bool) -> None:
+    def __init__(self, vectors: Model, restrict: int, keep_case: bool) -> None:
         self.vectors, self._keep_case = vectors.first(restrict or None), keep_case
         self._guesses = len(self.vectors) == len(vectors)
         self._index = self.vectors.index if keep_case else self.vectors.caseless_index

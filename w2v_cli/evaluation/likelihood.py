@@ -9,7 +9,7 @@ import numpy as np
 from w2v_cli.config.settings import Settings
 from w2v_cli.corpus.base import Corpus
 from w2v_cli.errors import W2VError
-from w2v_cli.model.trained import Model
+from w2v_cli.model.model import Model
 from w2v_cli.query.probabilities import Predictor
 from w2v_cli.query.ranking import query_slices
 
@@ -60,10 +60,10 @@ def score_likelihood(model: Model, text: Corpus, most_positions: int) -> dict[st
 
 def _subsampled(model: Model, text: Corpus, random: np.random.RandomState) -> np.ndarray:
     """The ids of the known words that survive subsampling, with -1 before and after each line."""
-    vectors, parts = model.plain_vectors(), [np.array([-1], np.int32)]
+    parts = [np.array([-1], np.int32)]
     keep = model.vocabulary.keep_probabilities(model.settings.sample)
-    index, blocks = vectors.index | {"\n": -1}, text.blocks(vectors.tokenizer)
-    split = text.splitter(vectors.tokenizer).split
+    index, blocks = model.index | {"\n": -1}, text.blocks(model.tokenizer)
+    split = text.splitter(model.tokenizer).split
     with contextlib.closing(blocks):
         for block in blocks:
             tokens = [token for line in block.split("\n") for token in (*split(line), "\n")][:-1]

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from w2v_cli.evaluation.lexicon import Lexicon
-from w2v_cli.formats.columns import scored_rows
-from w2v_cli.formats.tables import Line, Table, at_most, with_number, without_comments
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.model import Model
 from w2v_cli.query import neighbours
+from w2v_cli.tabular.columns import scored_rows
+from w2v_cli.tabular.tables import Line, Table, at_most, with_number, without_comments
 
 Pairs = list[tuple[str, str, float]]
 
@@ -20,7 +20,7 @@ def parse_pairs(name: str, lines: Iterable[Line], score_column: str | None = Non
     return [(one, other, score) for _, (one, other), score in rows]
 
 
-def score_pairs(vectors: Vectors, pairs: Pairs, restrict: int, keep_case: bool = False) -> dict[str, Any]:
+def score_pairs(vectors: Model, pairs: Pairs, restrict: int, keep_case: bool = False) -> dict[str, Any]:
     """Pairs with a word outside the first `restrict` (0 for all) are skipped."""
     found = Lexicon(vectors, restrict, keep_case).look_up([pair[:2] for pair in pairs], 2)
     known = found.answerable

@@ -18,8 +18,7 @@ from zlib_ng.zlib_ng import crc32  # several times as fast as zlib's, which woul
 
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import require_memory
-from w2v_cli.model.rows import Tiles, tile_slices, tiles_of
-from w2v_cli.model.vectors import all_finite
+from w2v_cli.model.matrix import ArrayMatrix, LazyMatrix, Matrix, Tiles, all_finite, tile_slices, tiles_of
 
 ALIGNMENT = 64  # of each array in the file
 _LOCAL_HEADER = struct.Struct("<4s22xHH")  # its magic, and the lengths of the name and the extra fields after it
@@ -66,6 +65,9 @@ class Writer:
         array = np.asarray(array)
         self.add_in_parts(name, array.dtype, array.shape, [array])
 
+    def add_matrix(self, name: str, matrix: Matrix) -> None:
+        self.add_in_parts(name, np.float32, matrix.shape, (tile for _, tile in matrix.tiles()))
+
     def add_in_parts(self, name: str, dtype: Any, shape: tuple[int, ...], parts: Iterable[np.ndarray]) -> None:
         entry = zipfile.ZipInfo(name + ".npy")
         padding = -(self._position + _LOCAL_HEADER.size + len(entry.filename) + _ZIP64_FIELD + 6) % ALIGNMENT
@@ -92,8 +94,8 @@ class Member:
 class Archive:
     """Takes over `file`. Every array that it hands out has passed its checksum, and floats are finite."""
 
-    def __init__(self, name: str, file: IO[bytes], may_map: bool) -> None:
-        self.name, self._file, self._may_map, self._lock = name, file, may_map, threading.Lock()
+    def __init__(self, name: str, file: IO[bytes], mapped: bool) -> None:
+        self.name, self._file, self._mapped, self._lock = name, file, mapped, threading.Lock()
         weakref.finalize(self, file.close)
         self._zip, self._size = zipfile.ZipFile(file), os.fstat(file.fileno()).st_size
         entries = self._zip.infolist()
@@ -111,7 +113,17 @@ class Archive:
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries)
 
-    def expect(self, name: str, dtype: Any, shape: Shape) -> Member:
+    def array(self, name: str, dtype: Any, shape: Shape) -> np.ndarray:
+        """Read an array that must have this type and shape."""
+        self._expect(name, dtype, shape)
+        return self.read(name)
+
+    def matrix(self, name: str, shape: Shape) -> Matrix:
+        """Return a float32 matrix of this shape. If the archive is mapped, no value is read yet."""
+        rows, dim = self._expect(name, np.float32, shape).shape
+        return StoredMatrix(self, name, (rows, dim)) if self._mapped else ArrayMatrix(self.read(name))
+
+    def _expect(self, name: str, dtype: Any, shape: Shape) -> Member:
         """Check an array's type and shape from its header alone. Only then can it be read."""
         require(name in self, f"{name} is missing")
         member = self._members[name] = self._member(name)
@@ -146,7 +158,7 @@ class Archive:
     def read(self, name: str) -> np.ndarray:
         """The whole array. It can be changed, and the file stays as it is."""
         member = self._members[name]
-        if self._may_map and len(member.shape) == 2 and member.size and member.start and member.start % ALIGNMENT == 0:
+        if self._mapped and len(member.shape) == 2 and member.size and member.start and member.start % ALIGNMENT == 0:
             skipped = member.start % mmap.ALLOCATIONGRANULARITY
             with contextlib.suppress(OSError):  # some file systems cannot map
                 pages = mmap.mmap(
@@ -193,6 +205,29 @@ class Archive:
             self._file.seek(member.start + first_row * rows[0].nbytes)
             require(cast(Any, self._file).readinto(rows.data) == rows.nbytes, "it is cut off")
         return rows
+
+
+class StoredMatrix(LazyMatrix):
+    """A matrix in an archive. It is mapped and checked when it is first needed whole; tiles are read in turn."""
+
+    def __init__(self, archive: Archive, name: str, shape: tuple[int, int]) -> None:
+        super().__init__(shape)
+        self._archive = archive
+        self._name = name
+
+    def _produce_array(self) -> np.ndarray:
+        with reporting_damage(self._archive.name):
+            return self._archive.read(self._name)
+
+    def _produce_rows(self, ids: np.ndarray) -> np.ndarray:
+        return self.array()[ids]
+
+    def _produce_tiles(self) -> Tiles:
+        with reporting_damage(self._archive.name):
+            yield from self._archive.tiles(self._name)
+
+    def first(self, count: int) -> Matrix:
+        return ArrayMatrix(self.array()[:count])
 
 
 def _parts(member: Member) -> Iterator[slice]:

@@ -1,5 +1,6 @@
 """fastText's `.bin`: its settings, its dictionary, then a row for each word and bucket, and the output matrix."""
 
+import dataclasses
 import itertools
 import logging
 import mmap
@@ -13,11 +14,11 @@ from w2v_cli.config.options import LONGEST_NGRAM
 from w2v_cli.config.settings import Settings, checked
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import Source
+from w2v_cli.model.features import ComposedMatrix, FeatureVectors
+from w2v_cli.model.matrix import ArrayMatrix, ComputedMatrix, tile_slices
+from w2v_cli.model.model import Model
 from w2v_cli.model.noise import log_noise
-from w2v_cli.model.rows import LazyRows, tile_slices
-from w2v_cli.model.subwords import Composed, Hashing, NgramRows, Subwords
-from w2v_cli.model.trained import LazyModel, Model
-from w2v_cli.model.vectors import Vectors, tiles_of_vectors
+from w2v_cli.model.subwords import CharacterNgrams
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 
 log = logging.getLogger(__name__)
@@ -53,7 +54,7 @@ class _Header(NamedTuple):
     pruned: int
 
 
-def open_fasttext(source: Source) -> LazyModel | Vectors:
+def open_fasttext(source: Source) -> Model:
     with source.own_file(MAGIC) as file:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     try:
@@ -63,7 +64,7 @@ def open_fasttext(source: Source) -> LazyModel | Vectors:
         raise W2VError(f"{source.name} is a damaged fastText model: {cause}; fetch or write it again") from None
 
 
-def _parse(name: str, data: mmap.mmap) -> LazyModel | Vectors:
+def _parse(name: str, data: mmap.mmap) -> Model:
     header = _Header(*_HEADER.unpack_from(data))
     if header.version not in (11, _VERSION):
         raise W2VError(f"{name} is a fastText model of version {header.version}, not 11 or 12; use its .vec file")
@@ -85,34 +86,37 @@ def _parse(name: str, data: mmap.mmap) -> LazyModel | Vectors:
         raise W2VError(
             f"{name} has n-grams of up to {longest:,} characters, over the limit of {LONGEST_NGRAM}; use its .vec file"
         )
-    subwords, rows = None, NgramRows(inputs[header.words :])
+    ngrams = None
     if shortest <= longest and header.buckets > 0:
-        subwords = Subwords(Hashing(shortest, longest, header.buckets), lambda: rows)
+        ngrams = FeatureVectors(CharacterNgrams(shortest, longest, header.buckets), ArrayMatrix(inputs[header.words :]))
     texts = [word.decode(errors="backslashreplace") for word in words]  # published models have a few broken words
-    composed = Composed(name, PackedWords.of_bytes(words), inputs[: header.words], subwords)
-    vectors = Vectors(texts, LazyRows((header.words, header.dim), composed.rows), subwords=subwords)
+    composed = ComposedMatrix(name, PackedWords.of_bytes(words), inputs[: header.words], ngrams)
+    vectors = Model.of_vectors(texts, composed, features=ngrams)
     if supervised or header.loss != _NEGATIVE_SAMPLING or header.negative < 1:
         return vectors
     if (counts <= 0).any() or (np.diff(counts) > 0).any():  # gensim's, after it has added words
         return vectors
-    return _model(header, Vocabulary(PackedWords.of(texts), counts), vectors, outputs)
+    return _model(header, Vocabulary(texts, counts), vectors, outputs)
 
 
-def _model(header: _Header, vocabulary: Vocabulary, vectors: Vectors, outputs: np.ndarray) -> LazyModel:
+def _model(header: _Header, vocabulary: Vocabulary, vectors: Model, outputs: np.ndarray) -> Model:
     """fastText's negative sampling is our `neg`."""
     options = {name: getattr(header, name) for name in ("dim", "window", "epochs", "negative")}
     options |= {"architecture": "cbow" if header.model == _CBOW else "skipgram", "noise_power": NOISE_POWER}
     options |= {"min_count": max(header.min_count, 1), "sample": min(header.sample, 1)}
     try:
-        settings = Settings(**checked(options | (vectors.subwords.hashing.options if vectors.subwords else {})))
+        settings = Settings(**checked(options | (vectors.features.scheme.options if vectors.features else {})))
     except W2VError as error:
         raise ValueError(f"in its header, {error}") from None
-    return LazyModel(
-        lambda side, ids: vectors.rows(ids) if side == "inputs" else outputs[ids].astype(np.float32),
-        settings=settings, vocabulary=vocabulary, rare=Vocabulary(PackedWords.of([]), np.zeros(0, np.int64)),
-        biases=np.zeros(len(vectors), np.float32), log_noise=log_noise(vocabulary, settings),
-        trained=np.ones(len(vectors), bool), tokens=max(header.tokens, 1), losses=[], subwords=vectors.subwords,
-    )  # fmt: skip
+    return dataclasses.replace(
+        vectors,
+        settings=settings,
+        vocabulary=vocabulary,
+        output_matrix=ComputedMatrix(vectors.input_matrix.shape, lambda ids: outputs[ids].astype(np.float32)),
+        log_noise=log_noise(vocabulary, settings),
+        tokens=max(header.tokens, 1),
+        ordered=settings.ordered,
+    )
 
 
 def _dictionary(data: mmap.mmap, header: _Header) -> tuple[list[bytes], np.ndarray, int]:
@@ -135,19 +139,23 @@ def _matrix(data: mmap.mmap, at: int, rows: int, dim: int) -> tuple[np.ndarray, 
     return np.frombuffer(data, "<f4", rows * dim, at + _MATRIX.size).reshape(rows, dim), end
 
 
-def write_fasttext(stream: BinaryIO, words: list[str], vectors: Vectors, model: Model | None) -> None:
-    """The words' own rows are chosen so that fastText's means are `vectors`, however those were derived."""
-    subwords, dim, size = vectors.subwords, vectors.dim, len(words)
-    hashing = subwords.hashing if subwords else Hashing(0, 0, 0)
-    settings = model.settings if model else Settings()
-    counts = model.vocabulary.counts if model else np.arange(size, 0, -1)
+def write_fasttext(stream: BinaryIO, words: list[str], model: Model) -> None:
+    """The words' own rows are chosen so that fastText's means are the word vectors, however those were derived."""
+    subwords, dim, size = model.word_features, model.dim, len(words)
+    settings, counts = model.settings, model.vocabulary.counts
+    hashing = CharacterNgrams.of(settings) if subwords else None
+    hashing = hashing or CharacterNgrams(0, 0, 0)
     # Only a model that is fastText's in every way claims its loss, or a reader would trust the wrong probabilities.
     facts = settings.objective, settings.noise, settings.noise_power, settings.vectors, settings.center
-    loss = _NEGATIVE_SAMPLING if model and facts == ("neg", "unigram", NOISE_POWER, "input", False) else _SOFTMAX
+    loss = (
+        _NEGATIVE_SAMPLING
+        if model.has_outputs and facts == ("neg", "unigram", NOISE_POWER, "input", False)
+        else _SOFTMAX
+    )
     header = _Header(
         MAGIC, _VERSION, dim, settings.window, settings.epochs, min(settings.min_count, 2**31 - 1), settings.negative,
         1, loss, _CBOW if settings.architecture == "cbow" else _SKIPGRAM, hashing.buckets, hashing.shortest,
-        hashing.longest, 100, settings.sample, size, size, 0, model.tokens if model else int(counts.sum()), -1,
+        hashing.longest, 100, settings.sample, size, size, 0, model.tokens or int(counts.sum()), -1,
     )  # fmt: skip
     stream.write(_HEADER.pack(*header))
     stream.writelines(
@@ -158,17 +166,17 @@ def write_fasttext(stream: BinaryIO, words: list[str], vectors: Vectors, model: 
         stream.write(np.ascontiguousarray(rows, "<f4").data)
 
     stream.write(_MATRIX.pack(False, size + hashing.buckets, dim))
-    for part, rows in tiles_of_vectors(vectors):
+    for part, rows in model.word_matrix.tiles():
         put(subwords.own_rows(PackedWords.of(words[part]), rows) if subwords else rows)
     for part in tile_slices(hashing.buckets, dim):
         assert subwords
-        stored, rows = subwords.rows(), np.zeros((part.stop - part.start, dim), np.float32)
-        found = stored.find(np.arange(part.start, part.stop, dtype=np.int32))
-        rows[found >= 0] = stored.matrix[found[found >= 0]]
+        rows = np.zeros((part.stop - part.start, dim), np.float32)
+        found = subwords.find(np.arange(part.start, part.stop, dtype=np.int32))
+        rows[found >= 0] = subwords.matrix.rows(found[found >= 0])
         put(rows - subwords.offset)
     stream.write(_MATRIX.pack(False, size, dim))
-    if model and not settings.traits.tree:
-        for _, tile in model.tiles("outputs"):
+    if model.output_matrix and not settings.traits.tree:
+        for _, tile in model.output_matrix.tiles():
             put(tile)
     else:
         for part in tile_slices(size, dim):

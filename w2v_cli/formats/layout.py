@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import HEAD, MAX_LINE, Source
 from w2v_cli.formats import binary
-from w2v_cli.formats.cells import DELIMITED, SPLITTERS, Splitter, has_fraction, is_number, numbers_ending, spaced
+from w2v_cli.tabular.cells import DELIMITED, SPLITTERS, Splitter, has_fraction, is_number, numbers_ending, spaced
 
 BLANK = " \t,;\ufeff"  # a line of these alone is no row
 _SAMPLE, _MOST_TITLES = 20, 5  # lines

@@ -10,62 +10,48 @@ from w2v_cli.files.machine import require_memory
 from w2v_cli.files.sources import HEAD, ZIP_MAGIC, Source, open_source
 from w2v_cli.formats import binary, fasttext, text
 from w2v_cli.formats.layout import Layout, layout_of
-from w2v_cli.formats.native import StoredVectors, open_native
-from w2v_cli.model.trained import Model
-from w2v_cli.model.vectors import Vectors, all_finite
+from w2v_cli.formats.native import open_native
+from w2v_cli.model.matrix import ArrayMatrix, all_finite
+from w2v_cli.model.model import Model
 
 log = logging.getLogger(__name__)
 _PICKLES = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
 _MOST_DIMENSIONS = 1 << 24
 _SURPLUS = 1000  # rows past a header's count that are read, to say how many there are
 
-Content = Model | StoredVectors | Vectors
 
-
-def load(path: str, limit: int | None = None, encoding: str = "utf-8", may_map: bool = True) -> Content:
+def load(path: str, limit: int | None = None, encoding: str = "utf-8", mapped: bool = True) -> Model:
+    """Open a model or a vector file of any format. See `read` for the arguments."""
     with open_source(path) as source:
-        return read(source, limit, encoding, may_map)
+        return read(source, limit, encoding, mapped)
 
 
 def load_model(path: str, purpose: str) -> Model:
-    """A whole model, for a `purpose` that word vectors alone cannot serve."""
+    """Open a whole model, for a `purpose` that word vectors alone cannot serve."""
     with open_source(path) as source:
-        content = read(source, limit=1)
-    if not isinstance(content, Model):
-        raise W2VError(
-            f"{source.name} holds word vectors alone, with no output vectors or counts; "
-            f"{purpose} needs the whole model that `w2v train -o model.npz` writes"
-        )
-    return content
+        model = read(source, limit=1)
+    model.require_outputs(purpose, source.name)
+    return model
 
 
-def vectors_of(content: Content, limit: int | None = None, which: str | None = None) -> Vectors:
-    if isinstance(content, StoredVectors):
-        content = content.vectors()
-    vectors = content.vectors(which) if isinstance(content, Model) else content
-    return vectors.first(limit)
+def describe(model: Model, limit: int | None = None) -> dict[str, Any]:
+    """Return the facts that `w2v info` prints, without reading a matrix."""
+    facts: dict[str, Any] = {"kind": "vectors", "words": min(len(model), limit or len(model)), "dim": model.dim}
+    if not model.has_outputs:
+        return facts | (model.features.scheme.options if model.features else {})
+    facts |= {"kind": "model", "tokens": model.tokens, "never_trained": int((~model.trained[:limit]).sum())}
+    if model.checkpoint:
+        state = model.checkpoint.state
+        facts |= {"kind": "checkpoint", "done": state.jobs_done / (state.jobs * model.settings.epochs)}
+    return facts | {"losses": model.losses, "settings": model.settings.stored()}
 
 
-def describe(content: Content, limit: int | None = None) -> dict[str, Any]:
-    """Reads no matrix."""
-    size = (
-        content.size
-        if isinstance(content, StoredVectors)
-        else len(content.trained if isinstance(content, Model) else content)
-    )
-    facts: dict[str, Any] = {"kind": "vectors", "words": min(size, limit or size)}
-    if not isinstance(content, Model):
-        return facts | {"dim": content.dim} | (content.subwords.hashing.options if content.subwords else {})
-    facts |= {"kind": "model", "dim": content.settings.dim, "tokens": content.tokens}
-    facts["never_trained"] = int((~content.trained[:limit]).sum())
-    if content.checkpoint:
-        state = content.checkpoint.state
-        facts |= {"kind": "checkpoint", "done": state.jobs_done / (state.jobs * content.settings.epochs)}
-    return facts | {"losses": content.losses, "settings": content.settings.stored()}
+def read(source: Source, limit: int | None = None, encoding: str = "utf-8", mapped: bool = True) -> Model:
+    """Read a model from an open file.
 
-
-def read(source: Source, limit: int | None = None, encoding: str = "utf-8", may_map: bool = True) -> Content:
-    """`limit` saves reading the rest of a vector file; a native model is only opened."""
+    A word2vec, GloVe or CSV file is read only as far as `limit` rows. Other formats come whole, and `Model.first`
+    cuts them. With `mapped`, a native model's matrices stay in the file until they are used.
+    """
     if len(source.members) > 1:
         some = ", ".join(map(excerpt, source.members[:10])) + ", …" * (len(source.members) > 10)
         raise W2VError(
@@ -75,7 +61,7 @@ def read(source: Source, limit: int | None = None, encoding: str = "utf-8", may_
     if source.head.startswith(ZIP_MAGIC):
         if source.members:
             source.raw = source.stream  # the file itself is the zip around the model
-        return open_native(source, may_map)
+        return open_native(source, mapped)
     if source.head.startswith(fasttext.MAGIC):
         return fasttext.open_fasttext(source)
     if source.head.startswith(_PICKLES):
@@ -125,7 +111,7 @@ def _require_possible(name: str, rows: int, dim: int) -> None:
     )
 
 
-def _vetted(name: str, words: list[str], matrix: np.ndarray, encoding: str) -> Vectors:
+def _vetted(name: str, words: list[str], matrix: np.ndarray, encoding: str) -> Model:
     if not all_finite(matrix):
         row = int(np.isfinite(matrix).all(axis=1).argmin())
         raise W2VError(
@@ -149,4 +135,4 @@ def _vetted(name: str, words: list[str], matrix: np.ndarray, encoding: str) -> V
             f"{name}: ignoring {len(repeats):,} duplicate rows, such as {excerpt(repeats[0])}; the first ones stand"
         )
         words, matrix = list(first), matrix[list(first.values())]
-    return Vectors(words, matrix)
+    return Model.of_vectors(words, ArrayMatrix(matrix))

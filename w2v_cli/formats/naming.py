@@ -5,7 +5,7 @@ import re
 
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.formats.binary import MAX_WORD_BYTES
-from w2v_cli.formats.cells import is_number, looks_like_a_value
+from w2v_cli.tabular.cells import is_number, looks_like_a_value
 
 log = logging.getLogger(__name__)
 _FORBIDDEN = {"text": " \t\r\n", "binary": " \n\0", "glove": " \t\r\n\ufeff", "projector": "\t\r\n", "fasttext": "\0"}

@@ -12,10 +12,10 @@ import orjson
 
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import Source, line_batches
-from w2v_cli.formats import cells
-from w2v_cli.formats.cells import is_number as is_number
-from w2v_cli.formats.cells import values_in as values_in
 from w2v_cli.formats.layout import BLANK, Layout
+from w2v_cli.tabular import cells
+from w2v_cli.tabular.cells import is_number as is_number
+from w2v_cli.tabular.cells import values_in as values_in
 
 log = logging.getLogger(__name__)
 _VALUES_AT_ONCE = 1 << 18

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from w2v_cli.kernels.jit import chosen_by_plan, helper
+from w2v_cli.kernels.compiler.jit import chosen_by_plan, helper
+from w2v_cli.kernels.compiler.simd import fma, load, opaque, store, zeros
 from w2v_cli.kernels.plan import Plan, Span
-from w2v_cli.kernels.simd import fma, load, opaque, store, zeros
 from w2v_cli.kernels.state import Batch, Examples, Network, Scratch, Sides
 from w2v_cli.kernels.update import update
 

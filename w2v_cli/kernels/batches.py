@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from w2v_cli.kernels.jit import chosen_by_plan, helper
-from w2v_cli.kernels.memory import ID_RUN, LINE_FLOATS, copy_ids, list_rows, prefetch
+from w2v_cli.kernels.compiler.jit import chosen_by_plan, helper
+from w2v_cli.kernels.compiler.memory import ID_RUN, LINE_FLOATS, copy_ids, list_rows, prefetch
 from w2v_cli.kernels.plan import SAMPLED, TREE_PATH, Plan
 from w2v_cli.kernels.random import below, draw_alias, prefetch_alias, random_bits
 from w2v_cli.kernels.state import LEAD, Batch, Examples, Network, Scratch

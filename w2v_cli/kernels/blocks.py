@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from w2v_cli.kernels.batches import SAFE_LOAD, padded
-from w2v_cli.kernels.dealing import Round
-from w2v_cli.kernels.jit import helper, kernel
-from w2v_cli.kernels.memory import ID_RUN, claim, peek, prefetch, publish
+from w2v_cli.kernels.compiler.jit import helper, kernel
+from w2v_cli.kernels.compiler.memory import ID_RUN, claim, peek, prefetch, publish
+from w2v_cli.kernels.compiler.pointers import with_pointers
+from w2v_cli.kernels.partition import Round
 from w2v_cli.kernels.plan import Plan
-from w2v_cli.kernels.pointers import with_pointers
 from w2v_cli.kernels.random import below, random_bits
 from w2v_cli.kernels.state import Batch, Network, Scratch, Sides, Stream
 from w2v_cli.kernels.update import update

@@ -9,9 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from w2v_cli.kernels.jit import chosen_by_plan, helper
+from w2v_cli.kernels.compiler.jit import chosen_by_plan, helper
+from w2v_cli.kernels.compiler.simd import (
+    Block,
+    add_to_exponent,
+    at_least,
+    at_most,
+    fma,
+    load,
+    replace_where_id,
+    store,
+    zeros,
+)
 from w2v_cli.kernels.plan import Plan
-from w2v_cli.kernels.simd import Block, add_to_exponent, at_least, at_most, fma, load, replace_where_id, store, zeros
 from w2v_cli.kernels.state import Batch, Network, Scratch
 
 MASKED = -1e30  # the score given to a hit: it takes no step and adds no loss

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from w2v_cli.kernels.constants import Constants
+from w2v_cli.kernels.compiler.constants import Constants
 
 SAMPLED, EVERY_WORD, TREE_PATH = range(3)  # where a batch's shared columns come from
 MAX_COLUMN_TILE = 5  # with the target, six columns of accumulators: what the vector registers hold

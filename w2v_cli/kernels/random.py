@@ -3,8 +3,8 @@
 import numpy as np
 from numba import int64, uint64
 
-from w2v_cli.kernels.jit import helper, kernel
-from w2v_cli.kernels.memory import prefetch
+from w2v_cli.kernels.compiler.jit import helper, kernel
+from w2v_cli.kernels.compiler.memory import prefetch
 
 
 @helper

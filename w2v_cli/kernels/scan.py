@@ -3,7 +3,7 @@
 import numpy as np
 from numba import int64, uint64
 
-from w2v_cli.kernels.jit import kernel
+from w2v_cli.kernels.compiler.jit import kernel
 
 BEGINS, ENDS = 8, 16  # flags in a move, above the three bits that hold the next state
 

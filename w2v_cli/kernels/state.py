@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v_cli.kernels.memory import ID_RUN
+from w2v_cli.kernels.compiler.memory import ID_RUN
 from w2v_cli.kernels.plan import EVERY_WORD, SAMPLED, Plan
 
 DYNAMIC, FIXED, HARMONIC = range(3)  # window modes

@@ -6,12 +6,12 @@ import numpy as np
 
 from w2v_cli.kernels.architectures import train_batch
 from w2v_cli.kernels.batches import arrange, damping, next_batch, use_own_rows
-from w2v_cli.kernels.jit import kernel
+from w2v_cli.kernels.compiler.jit import kernel
+from w2v_cli.kernels.compiler.pointers import with_pointers
+from w2v_cli.kernels.features import compose, list_inputs, scatter
 from w2v_cli.kernels.plan import Plan
-from w2v_cli.kernels.pointers import with_pointers
 from w2v_cli.kernels.random import random_bits
 from w2v_cli.kernels.state import Examples, Network, Scratch, Stream, Windows
-from w2v_cli.kernels.subwords import compose, list_inputs, scatter
 from w2v_cli.kernels.windows import form_examples, mark_inputs, subsample
 
 

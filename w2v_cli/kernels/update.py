@@ -9,11 +9,9 @@ If the plan has rates, each row's change is then scaled by its own.
 
 import numpy as np
 
-from w2v_cli.kernels.jit import helper
-from w2v_cli.kernels.losses import scores_to_steps
-from w2v_cli.kernels.memory import LINE_FLOATS, prefetch
-from w2v_cli.kernels.plan import Plan, Span
-from w2v_cli.kernels.simd import (
+from w2v_cli.kernels.compiler.jit import helper
+from w2v_cli.kernels.compiler.memory import LINE_FLOATS, prefetch
+from w2v_cli.kernels.compiler.simd import (
     add_product,
     add_to_rows,
     beside,
@@ -28,6 +26,8 @@ from w2v_cli.kernels.simd import (
     transpose,
     zeros,
 )
+from w2v_cli.kernels.losses import scores_to_steps
+from w2v_cli.kernels.plan import Plan, Span
 from w2v_cli.kernels.state import Batch, Network, Scratch, Sides
 
 

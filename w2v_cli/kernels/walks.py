@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from w2v_cli.kernels.jit import helper, kernel
-from w2v_cli.kernels.memory import prefetch
-from w2v_cli.kernels.pointers import with_pointers
+from w2v_cli.kernels.compiler.jit import helper, kernel
+from w2v_cli.kernels.compiler.memory import prefetch
+from w2v_cli.kernels.compiler.pointers import with_pointers
 from w2v_cli.kernels.random import below, draw_alias, random_bits
 
 ENDED = -1  # fills a walk after a dead end

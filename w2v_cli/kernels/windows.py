@@ -7,8 +7,8 @@ its neighbours and see exactly what they see, and no window is ever cut at a chu
 import numpy as np
 from numba import uint64
 
-from w2v_cli.kernels.jit import helper
-from w2v_cli.kernels.memory import ID_RUN, copy_ids, fill_ids
+from w2v_cli.kernels.compiler.jit import helper
+from w2v_cli.kernels.compiler.memory import ID_RUN, copy_ids, fill_ids
 from w2v_cli.kernels.plan import Plan
 from w2v_cli.kernels.random import below, random_bits
 from w2v_cli.kernels.state import DYNAMIC, HARMONIC, STRETCH, Examples, Stream, Windows

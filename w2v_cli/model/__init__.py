@@ -1,5 +1,5 @@
-"""What a model is: plain records, and what follows from their counts."""
+"""What a model is: its words, its matrices, and what follows from the words' counts."""
 
-from w2v_cli.model.trained import Checkpoint, Model, RunState
+from w2v_cli.model.model import Checkpoint, Model, RunState
 
 __all__ = ["Checkpoint", "Model", "RunState"]

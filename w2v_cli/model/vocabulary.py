@@ -10,7 +10,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class PackedWords:
-    """Words as UTF-8 end to end: word i is data[offsets[i] : offsets[i + 1]]."""
+    """Words as UTF-8 stored end to end: word i is data[offsets[i] : offsets[i + 1]]."""
 
     data: np.ndarray
     offsets: np.ndarray
@@ -28,22 +28,34 @@ class PackedWords:
         return len(self.offsets) - 1
 
     def take(self, which: np.ndarray | slice) -> "PackedWords":
+        """Return the words with these numbers."""
         starts = self.offsets[:-1][which]
         sizes = self.offsets[1:][which] - starts
         offsets = np.concatenate([[0], np.cumsum(sizes)])
         return PackedWords(self.data[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)], offsets)
 
     def decode(self) -> list[str]:
-        """No word holds a line break, so one can part them."""
+        """Return the words as strings. No word holds a line break, so all are decoded at once with one between them."""
         return np.insert(self.data, self.offsets[1:], ord("\n")).tobytes().decode().split("\n")[:-1]
 
 
-@dataclass(frozen=True)
 class Vocabulary:
-    """Words in falling order of count; ties keep the order in which the words first appeared."""
+    """Words in falling order of count. Words with equal counts keep the order in which they first appeared.
 
-    packed: PackedWords
-    counts: np.ndarray
+    The words are given either as strings or packed, and the other form is made when it is first used.
+    """
+
+    def __init__(self, words: PackedWords | list[str], counts: np.ndarray) -> None:
+        self.counts = counts
+        if isinstance(words, PackedWords):
+            self.packed = words
+        else:
+            self.words = words
+
+    @classmethod
+    def ranked(cls, words: list[str]) -> "Vocabulary":
+        """Return a vocabulary for words whose counts are unknown. Its counts only express the words' order."""
+        return cls(words, np.arange(len(words), 0, -1))
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -52,22 +64,27 @@ class Vocabulary:
     def words(self) -> list[str]:
         return self.packed.decode()
 
+    @functools.cached_property
+    def packed(self) -> PackedWords:
+        return PackedWords.of(self.words)
+
     def count_of(self, word: str) -> int:
-        """0 if it is not here. One search, for when an index would not pay."""
-        wanted, offsets = word.encode(errors="replace"), self.packed.offsets
-        places = np.flatnonzero(np.diff(offsets) == len(wanted))
+        """Return the count of one word, or 0. It scans the words, which is cheaper than building an index."""
+        wanted = word.encode(errors="replace")
+        offsets = self.packed.offsets
+        matches = np.flatnonzero(np.diff(offsets) == len(wanted))
         for at, byte in enumerate(wanted):
-            places = places[self.packed.data[offsets[places] + at] == byte]
-        return int(self.counts[places].sum())
+            matches = matches[self.packed.data[offsets[matches] + at] == byte]
+        return int(self.counts[matches].sum())
 
     def keep_probabilities(self, sample: float) -> np.ndarray:
-        """The chance that a token of each word survives subsampling."""
+        """Return, for each word, the chance that one of its tokens survives subsampling."""
         if sample == 0:
             return np.ones(len(self))
         rarity = sample * self.counts.sum(dtype=np.float64) / self.counts
         return np.minimum(np.sqrt(rarity) + rarity, 1)
 
     def stream_frequencies(self, sample: float) -> np.ndarray:
-        """Each word's share of the subsampled stream."""
+        """Return each word's share of the tokens that survive subsampling."""
         kept = self.counts * self.keep_probabilities(sample)
         return kept / kept.sum()

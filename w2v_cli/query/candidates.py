@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.model import Model
 
 
-def barred(vectors: Vectors, only: Iterable[str] | None, exclude: Iterable[str] | None) -> np.ndarray | None:
+def barred(vectors: Model, only: Iterable[str] | None, exclude: Iterable[str] | None) -> np.ndarray | None:
     """A flag for each word that is not to be an answer. Unknown names are passed over."""
     if only is None and exclude is None:
         return None

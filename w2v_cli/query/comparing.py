@@ -1,7 +1,5 @@
 """Two models side by side, once one is turned to fit the other (orthogonal Procrustes)."""
 
-import dataclasses
-import functools
 import logging
 from collections.abc import Sequence
 from typing import Any
@@ -9,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from w2v_cli.errors import W2VError
-from w2v_cli.model.rows import LazyRows, tile_slices
-from w2v_cli.model.subwords import NgramRows, Subwords
-from w2v_cli.model.trained import LazyModel, Model
-from w2v_cli.model.vectors import Vectors, unit_rows
+from w2v_cli.model.matrix import tile_slices, unit_rows
+from w2v_cli.model.model import Model
 from w2v_cli.query.neighbours import nearest
 from w2v_cli.query.ranking import named
 from w2v_cli.query.spelling import require_vectors
@@ -24,7 +20,7 @@ _ENOUGH = 5  # shared words for each dimension
 class Alignment:
     """`turn` takes b's vectors into a's space. It is fitted on the unit vectors of all the words that they share."""
 
-    def __init__(self, a: Vectors, b: Vectors, names: str = "the models") -> None:
+    def __init__(self, a: Model, b: Model, names: str = "the models") -> None:
         shared = np.array([(i, b.index[word]) for i, word in enumerate(a.words) if word in b.index], np.int64)
         if len(shared) < 2:
             raise W2VError(f"{names} share {len(shared)} words; check their language, case and --tokenize")
@@ -65,7 +61,7 @@ class Alignment:
             ],
         }
 
-    def _neighbours(self, vectors: Vectors, side: int, ids: np.ndarray, n: int) -> list[list[str]]:
+    def _neighbours(self, vectors: Model, side: int, ids: np.ndarray, n: int) -> list[list[str]]:
         barred = np.ones(len(vectors), bool)
         barred[self.shared[:, side]] = False
         found = named(vectors.words, *nearest(vectors, ids[:, side, None], n, barred=barred))
@@ -81,26 +77,13 @@ class Alignment:
         cosine = float(self.cosines(found[0].rows[0], found[1].rows[0])[0])
         return {"word": word, "cosine": cosine, "neighbour_overlap": _overlap(in_a, in_b), "a": in_a, "b": in_b}
 
-    def turned(self, content: Model | Vectors) -> Model | Vectors:
-        """b, or the model that it came from. Turning both matrices leaves a model's probabilities as they were."""
-        turn, subwords = self.turn, content.subwords and self._turned_subwords(content.subwords)
+    def aligned(self) -> Model:
+        """Return b in a's space. Rotating both of its matrices leaves a model's probabilities as they were."""
         if self.b.dim > self.a.dim:
             log.warning(
                 f"aligning drops {self.b.dim - self.a.dim:,} of the {self.b.dim:,} dimensions, so cosines will change"
             )
-        if isinstance(content, Vectors):
-            rows = LazyRows((len(content), self.a.dim), lambda ids: content.rows(ids) @ turn)
-            return Vectors(content.words, rows, content.tokenizer, None, subwords)
-        kept = {
-            name: getattr(content, name)
-            for name in ("vocabulary", "rare", "biases", "log_noise", "trained", "tokens", "losses")
-        }
-        settings = dataclasses.replace(content.settings, dim=self.a.dim)
-        return LazyModel(lambda side, ids: content.rows(side, ids) @ turn, settings=settings, subwords=subwords, **kept)
-
-    def _turned_subwords(self, subwords: Subwords) -> Subwords:
-        rows = functools.cache(lambda: NgramRows(subwords.rows().matrix @ self.turn, subwords.rows().buckets))
-        return Subwords(subwords.hashing, rows, (np.zeros(self.b.dim, np.float32) + subwords.offset) @ self.turn)
+        return self.b.rotated(self.turn)
 
 
 def _overlap(one: Sequence[str], other: Sequence[str]) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.model import Model
 from w2v_cli.query.lookup import with_guesses
 from w2v_cli.query.ranking import query_slices
 
@@ -16,7 +16,7 @@ class Means(NamedTuple):
     guessed: list[int]  # and those of them whose vector was built from subwords
 
 
-def mean_vectors(vectors: Vectors, lines: Sequence[str | Iterable[object]]) -> Means:
+def mean_vectors(vectors: Model, lines: Sequence[str | Iterable[object]]) -> Means:
     """The mean vector of each line's words, or zeros if none has a vector."""
     places: dict[str, int] = {}
     tokenizer = vectors.tokenizer
@@ -29,7 +29,7 @@ def mean_vectors(vectors: Vectors, lines: Sequence[str | Iterable[object]]) -> M
         parts = query_slices(len(ids), vectors.dim)
         mean[:] = sum(found.rows[ids[part]].sum(axis=0, dtype=np.float64) for part in parts) / max(1, len(ids))
         means.known.append(len(ids))
-        means.guessed.append(int(found.guessed[ids].sum()) if vectors.subwords else 0)
+        means.guessed.append(int(found.guessed[ids].sum()) if vectors.word_features else 0)
     return means
 
 

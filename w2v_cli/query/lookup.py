@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from w2v_cli.errors import excerpt
+from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import MAX_TOKEN_BYTES
-from w2v_cli.model.vectors import Vectors
 
 log = logging.getLogger(__name__)
 _ANNOUNCED = 20  # words, for each model
-_announced: "weakref.WeakKeyDictionary[Vectors, set[str]]" = weakref.WeakKeyDictionary()
+_announced: "weakref.WeakKeyDictionary[Model, set[str]]" = weakref.WeakKeyDictionary()
 
 
 class Found(NamedTuple):
@@ -44,20 +44,20 @@ class Found(NamedTuple):
         return Found(*(array[which] for array in self))
 
 
-def with_guesses(vectors: Vectors, words: Sequence[str], ids: Sequence[int | None], guess: bool = True) -> Found:
+def with_guesses(vectors: Model, words: Sequence[str], ids: Sequence[int | None], guess: bool = True) -> Found:
     """The rows of `ids`, and guesses for the words that have none."""
     places = np.array([-1 if i is None else i for i in ids], np.int64)
     found = Found(places, vectors.rows(np.maximum(places, 0)), np.zeros(len(places), bool))
-    if vectors.subwords and guess:
+    if vectors.word_features and guess:
         tokens = {at: vectors.tokenizer.split(str(words[at])) for at in np.flatnonzero(places < 0).tolist()}
         # What the tokeniser would have split, or skipped, is no word.
         whole = {at: parts[0] for at, parts in tokens.items() if len(parts) == 1 and len(parts[0]) <= MAX_TOKEN_BYTES}
         if whole:
-            found.rows[list(whole)], found.guessed[list(whole)] = vectors.subwords.guess(list(whole.values()))
+            found.rows[list(whole)], found.guessed[list(whole)] = vectors.word_features.guess(list(whole.values()))
     return found
 
 
-def look_up(vectors: Vectors, words: Sequence[str]) -> Found:
+def look_up(vectors: Model, words: Sequence[str]) -> Found:
     """Says which words it had to guess."""
     found = with_guesses(vectors, words, list(map(vectors.find, words)))
     for at in np.flatnonzero(found.guessed).tolist():

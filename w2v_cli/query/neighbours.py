@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from w2v_cli.errors import W2VError
-from w2v_cli.model.vectors import Vectors, unit_rows
+from w2v_cli.model.matrix import unit_rows
+from w2v_cli.model.model import Model
 from w2v_cli.query.ranking import Ranked, named, query_slices, top_of_tiles
 
 _TILE_SCORES, _TILE_WORDS = 1 << 19, 1024  # scores are ranked in tiles that fit the cache
@@ -16,7 +17,7 @@ def row_cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def nearest(
-    vectors: Vectors,
+    vectors: Model,
     queries: np.ndarray,
     n: int,
     method: str = "add",
@@ -39,7 +40,7 @@ def nearest(
 
 
 def nearest_to(
-    vectors: Vectors, rows: np.ndarray, n: int, barred: np.ndarray | None = None, own: Sequence[Sequence[int]] = ()
+    vectors: Model, rows: np.ndarray, n: int, barred: np.ndarray | None = None, own: Sequence[Sequence[int]] = ()
 ) -> list[Ranked]:
     """For raw vectors, leaving out any ids of their `own`. A row of zeros has no direction, and gets no answer."""
     ids = np.full((len(rows), max(map(len, own), default=1) or 1), -1)
@@ -55,7 +56,7 @@ def combined(plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
 
 
 def _score_tiles(
-    vectors: Vectors, queries: np.ndarray, rows: np.ndarray, n: int, method: str, barred: np.ndarray | None
+    vectors: Model, queries: np.ndarray, rows: np.ndarray, n: int, method: str, barred: np.ndarray | None
 ) -> Iterator[np.ndarray]:
     """Scores as (word, query), for at least n words at a time."""
     probes = list(map(unit_rows, rows.swapaxes(0, 1)))
@@ -76,7 +77,7 @@ def _score_tiles(
         yield scores
 
 
-def _cosines(vectors: Vectors, tile: slice, probes: np.ndarray) -> np.ndarray:
+def _cosines(vectors: Model, tile: slice, probes: np.ndarray) -> np.ndarray:
     """The division goes to whichever is smaller, the tile or its scores."""
     rows, lengths = vectors.matrix[tile], vectors.lengths[tile, None]
     return (rows / lengths) @ probes.T if len(probes) > vectors.dim else rows @ probes.T / lengths

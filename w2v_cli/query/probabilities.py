@@ -6,7 +6,7 @@ import numpy as np
 
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.model.huffman import huffman_tree, leaf_log_probabilities
-from w2v_cli.model.trained import Model
+from w2v_cli.model.model import Model
 from w2v_cli.query.ranking import query_slices, top
 
 _EXP_LIMIT = 60  # keeps clear of overflow, and of slow denormal numbers

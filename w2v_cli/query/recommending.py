@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from w2v_cli.files.machine import usable_cpus
-from w2v_cli.model.trained import Model
-from w2v_cli.model.vectors import Vectors, unit_rows
+from w2v_cli.model.matrix import unit_rows
+from w2v_cli.model.model import Model
 from w2v_cli.query.probabilities import Predictor
 from w2v_cli.query.ranking import best_of, query_slices
 
@@ -40,30 +40,28 @@ class Query(NamedTuple):
 
 @dataclass(frozen=True)
 class Recommender:
-    vectors: Vectors
+    vectors: Model
     votes: Votes
     popularity: np.ndarray  # the scores for a basket with no known item
-    sequences: bool  # whether the order of a line matters
 
     @classmethod
-    def of(cls, content: Model | Vectors) -> "Recommender":
+    def of(cls, model: Model) -> "Recommender":
         """A model votes with P(candidate | item). Vectors alone have only cosines, and their order for popularity."""
-        if not isinstance(content, Model):
-            ranks = 1 / np.arange(1, len(content) + 1)
-            return cls(content, functools.partial(_cosines, content), ranks / ranks.sum(), sequences=False)
-        counts, sequences = content.vocabulary.counts, content.settings.window_mode != "line"
-        predictor = Predictor(content)
-        return cls(content.plain_vectors(), predictor.chances_of_others, counts / counts.sum(), sequences)
+        if not model.has_outputs:
+            ranks = 1 / np.arange(1, len(model) + 1)
+            return cls(model, functools.partial(_cosines, model), ranks / ranks.sum())
+        counts = model.vocabulary.counts
+        return cls(model, Predictor(model).chances_of_others, counts / counts.sum())
 
     def query(self, items: Sequence[str], rules: Rules) -> Query:
         items = items[-rules.last :] if rules.last else items
         ids = list(map(self.vectors.find, items))
         known = [i for i in ids if i is not None]
-        decay = rules.decay or (SEQUENCE_DECAY if self.sequences else 1)
+        decay = rules.decay or (SEQUENCE_DECAY if self.vectors.ordered else 1)
         weights, weight = dict.fromkeys(known, 0.0), 1.0
         for i in reversed(known):
             # Buying two of a thing says no more about the basket, but coming back to it in a session does.
-            weights[i] = weights[i] + weight if self.sequences else max(weights[i], weight)
+            weights[i] = weights[i] + weight if self.vectors.ordered else max(weights[i], weight)
             weight *= decay
         weights = {i: weight for i, weight in weights.items() if weight >= _NEGLIGIBLE}
         total, unknown = sum(weights.values()), [item for item, i in zip(items, ids, strict=True) if i is None]
@@ -102,5 +100,5 @@ class Recommender:
         return mixed
 
 
-def _cosines(vectors: Vectors, ids: np.ndarray) -> np.ndarray:
+def _cosines(vectors: Model, ids: np.ndarray) -> np.ndarray:
     return unit_rows(vectors.matrix[ids]) @ vectors.matrix.T / vectors.lengths

@@ -8,41 +8,41 @@ from collections.abc import Sequence
 import numpy as np
 
 from w2v_cli.errors import UnknownWord
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.model import Model
 from w2v_cli.query.lookup import Found, look_up
 from w2v_cli.query.ranking import top
 
 _SEARCHED = 200_000  # the commonest words
-_letters: "weakref.WeakKeyDictionary[Vectors, tuple[np.ndarray, np.ndarray]]" = weakref.WeakKeyDictionary()
+_letters: "weakref.WeakKeyDictionary[Model, tuple[np.ndarray, np.ndarray]]" = weakref.WeakKeyDictionary()
 
 
-def id_of(vectors: Vectors, word: str) -> int:
+def id_of(vectors: Model, word: str) -> int:
     if (found := vectors.find(word)) is None:
         raise unknown(vectors, str(word))
     return found
 
 
-def require_vectors(vectors: Vectors, words: Sequence[str]) -> Found:
+def require_vectors(vectors: Model, words: Sequence[str]) -> Found:
     found = look_up(vectors, words)
     if not found.usable.all():
         raise unknown(vectors, str(words[int(found.usable.argmin())]))
     return found
 
 
-def unknown(vectors: Vectors, word: str) -> UnknownWord:
+def unknown(vectors: Model, word: str) -> UnknownWord:
     tokenizer = vectors.tokenizer
     parts = tokenizer.split(word)
     if len(parts) > 1 and tokenizer.mode != "whitespace":
         return UnknownWord(word, f"--tokenize {tokenizer.mode} splits it into {' '.join(parts)}")
-    reason = vectors.why_absent(tokenizer.as_token(word)) if vectors.why_absent else ""
+    reason = vectors.why_absent(tokenizer.as_token(word))
     untrained = "none of its n-grams was trained" * bool(
-        vectors.subwords and not vectors.subwords.guess(parts[:1])[1].any()
+        vectors.word_features and not vectors.word_features.guess(parts[:1])[1].any()
     )
     close = ", ".join(close_spellings(vectors, word))
     return UnknownWord(word, "; ".join(filter(None, [reason, untrained, close and f"close spellings: {close}"])))
 
 
-def close_spellings(vectors: Vectors, word: str) -> list[str]:
+def close_spellings(vectors: Model, word: str) -> list[str]:
     """Up to three known words, sought among those that share the most pairs of letters with `word`."""
     letters, starts = _hashed_letters(vectors)
     lowered = f"\n{word.lower()[:40]}\n"
@@ -56,7 +56,7 @@ def close_spellings(vectors: Vectors, word: str) -> list[str]:
     return [spellings[match] for match in difflib.get_close_matches(lowered[1:-1], spellings, cutoff=0.7)]
 
 
-def _hashed_letters(vectors: Vectors) -> tuple[np.ndarray, np.ndarray]:
+def _hashed_letters(vectors: Model) -> tuple[np.ndarray, np.ndarray]:
     """The words' letters hashed to bytes, and the position of the newline before each word."""
     if vectors not in _letters:
         text = "\n".join(["", *vectors.words[:_SEARCHED], ""]).lower()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from w2v_cli.errors import W2VError
-from w2v_cli.model.vectors import all_finite
+from w2v_cli.model.matrix import all_finite
 from w2v_cli.training.ledger import Outcome
 from w2v_cli.training.weights import Weights
 

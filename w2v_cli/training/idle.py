@@ -3,12 +3,12 @@
 import logging
 
 from w2v_cli.config.settings import RunSettings, Settings, flag
-from w2v_cli.formats.config import Given
+from w2v_cli.config.user_options import UserOptions
 
 log = logging.getLogger(__name__)
 
 
-def warn_of_idle_options(given: Given, settings: Settings, run: RunSettings, text_files: bool) -> None:
+def warn_of_idle_options(given: UserOptions, settings: Settings, run: RunSettings, text_files: bool) -> None:
     """A config's option is passed over in silence where a flag of the user's own is what idles it."""
     traits, objective = settings.traits, f"with --objective {settings.objective}"
     # The options, whether they are idle, the options that make them so, and how to say it.

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from w2v_cli.config.settings import MODEL_OPTIONS, TOKENIZING, VERSION_1_RULES, Settings, flag
+from w2v_cli.config.user_options import UserOptions
 from w2v_cli.errors import W2VError
-from w2v_cli.formats.config import Given
-from w2v_cli.model.subwords import Hashing
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.model.features import FeatureScheme
+from w2v_cli.model.model import Model
+from w2v_cli.model.subwords import CharacterNgrams
 from w2v_cli.training.parts import default_parts
 
 log = logging.getLogger(__name__)
@@ -20,7 +21,7 @@ _FIXED_BY_MODEL = ("dim", "objective", "architecture", "subwords", "buckets", *T
 _NOT_INHERITED = ("epochs", "lr", "seed", "freeze", "inertia")
 
 
-def for_update(given: Given, base: Settings, words: int, path: str) -> Settings:
+def for_update(given: UserOptions, base: Settings, words: int, path: str) -> Settings:
     stored = base.stored()
     if base.walks and "graph" not in given.options:
         raise W2VError(f"{path} was trained with --graph; pass that again, or --no-graph if the corpus holds walks")
@@ -42,10 +43,10 @@ def for_update(given: Given, base: Settings, words: int, path: str) -> Settings:
     return _overrule(Settings(**given.implied | inherited | asked), stored, overruled, given, path)
 
 
-def for_init(given: Given, settings: Settings, init: Vectors, path: str, updating: bool) -> Settings:
+def for_init(given: UserOptions, settings: Settings, init: Model, path: str, updating: bool) -> Settings:
     dim = init.dim
-    if init.subwords and not updating:
-        settings = _with_subwords(given, settings, init.subwords.hashing, path)
+    if init.word_features and not updating:
+        settings = _with_subwords(given, settings, init.word_features.scheme, path)
     if dim != settings.dim and ("dim" in given.flags or updating):
         raise W2VError(f"{path} has dimension {dim}, not {settings.dim}; give the same --dim")
     if dim != settings.dim and "dim" in given.configured:
@@ -53,19 +54,19 @@ def for_init(given: Given, settings: Settings, init: Vectors, path: str, updatin
     return dataclasses.replace(settings, dim=dim)
 
 
-def _with_subwords(given: Given, settings: Settings, theirs: Hashing, path: str) -> Settings:
+def _with_subwords(given: UserOptions, settings: Settings, theirs: FeatureScheme, path: str) -> Settings:
     """The n-grams of an --init file carry on, unless the options rule that out."""
     if settings.traits.sampled and not settings.freeze:
         settings = dataclasses.replace(settings, **{k: v for k, v in theirs.options.items() if k not in given.options})
     spelt = " ".join(f"{flag(name)} {value}" for name, value in theirs.options.items())
-    if Hashing.of(settings) == theirs:
+    if CharacterNgrams.of(settings) == theirs:
         log.info(f"the n-grams of {path} that this corpus uses train on, with {spelt}; --update keeps the rest too")
     elif given.options.get("subwords") != "off":
         log.warning(f"only the words' vectors of {path} are taken, since this run cannot train n-grams with {spelt}")
     return settings
 
 
-def for_resume(given: Given, settings: Settings, saved: Settings, path: str) -> Settings:
+def for_resume(given: UserOptions, settings: Settings, saved: Settings, path: str) -> Settings:
     """A key that the config has lost gives way too. Any difference that is left is the caller's to refuse."""
     then = saved.stored()
     # A run finishes under the rules that it began with, whatever the defaults have become.
@@ -78,7 +79,9 @@ def for_resume(given: Given, settings: Settings, saved: Settings, path: str) -> 
     return _overrule(settings, then, overruled, given, path)
 
 
-def _overrule(settings: Settings, stored: Mapping[str, Any], names: Iterable[str], given: Given, path: str) -> Settings:
+def _overrule(
+    settings: Settings, stored: Mapping[str, Any], names: Iterable[str], given: UserOptions, path: str
+) -> Settings:
     kept, asked = {name: stored[name] for name in names}, settings.stored()
     if kept:
         changes = ", ".join(f"{flag(name)} {_shown(value)} (not {_shown(asked[name])})" for name, value in kept.items())

@@ -9,11 +9,11 @@ import tempfile
 from w2v_cli.config.settings import DEFAULT_MODEL, RunSettings
 from w2v_cli.errors import W2VError
 from w2v_cli.files.targets import check_room, is_stream
-from w2v_cli.formats.saving import Output
-from w2v_cli.model.rows import Rows
-from w2v_cli.model.trained import Model
+from w2v_cli.formats.outputs import Output
+from w2v_cli.model.model import Model
 from w2v_cli.training.request import Request
 from w2v_cli.training.start import Trainee
+from w2v_cli.training.weights import Rows
 
 log = logging.getLogger(__name__)
 WORTH_SAVING = 60  # seconds of training, past which an interrupted run is saved even with no --checkpoint
@@ -22,7 +22,7 @@ WORTH_SAVING = 60  # seconds of training, past which an interrupted run is saved
 def check_space(request: Request, rows: Rows) -> None:
     checkpoint = [Output(request.run.checkpoint, "model")] if request.run.checkpoint else []
     for output in (*request.outputs, *checkpoint):
-        check_room(output.path, output.least_size(rows, request.settings))
+        check_room(output.path, output.least_size(request.settings, rows.inputs, rows.features))
 
 
 def save_checkpoint(trainee: Trainee, path: str) -> bool:

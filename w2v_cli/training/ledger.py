@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from w2v_cli.model.trained import RunState
+from w2v_cli.model.model import RunState
 
 
 class Outcome(NamedTuple):

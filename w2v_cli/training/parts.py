@@ -6,7 +6,7 @@ import numpy as np
 
 from w2v_cli.config.settings import OPTIONS, Settings
 from w2v_cli.errors import W2VError
-from w2v_cli.kernels.dealing import deal_words
+from w2v_cli.kernels.partition import deal_words
 from w2v_cli.training.team import Team
 
 _WORDS_IN_A_PART = 6  # at least, by default

@@ -1,7 +1,7 @@
 """Choosing the shape of the kernel for a model's settings."""
 
 from w2v_cli.config.settings import Settings
-from w2v_cli.kernels.jit import vector_lanes
+from w2v_cli.kernels.compiler.jit import vector_lanes
 from w2v_cli.kernels.plan import EVERY_WORD, MAX_COLUMN_TILE, SAMPLED, TREE_PATH, Plan
 
 # A batch's shape is (far-apart streams, consecutive examples from each).

@@ -7,16 +7,16 @@ import numpy as np
 from zlib_ng.zlib_ng import crc32, crc32_combine
 
 from w2v_cli.config.settings import RunSettings, Settings
-from w2v_cli.corpus.counting import NEWLINE_ID, Census, count_corpus, count_input
+from w2v_cli.corpus.counting import NEWLINE_ID, TokenCounts, count_corpus, count_input
 from w2v_cli.corpus.graphs.lists import EdgeList
 from w2v_cli.corpus.inputs import Corpus
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words, rare_words
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
-from w2v_cli.formats.word_lists import read_word_list
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vocabulary import Vocabulary
 from w2v_cli.progress import Watcher
+from w2v_cli.tabular.word_lists import read_word_list
 from w2v_cli.training.cluster.counting import count_together
 from w2v_cli.training.request import Origins, Request, cannot_resume
 from w2v_cli.training.team import Team
@@ -106,14 +106,16 @@ def count_words(corpus: Corpus, settings: Settings, run: RunSettings, watch: Wat
     return census.tally.vocabulary(choose_words(census, settings, run, allowed))
 
 
-def _spool_print(spool: Spool, census: Census, team: Team) -> str:
+def _spool_print(spool: Spool, census: TokenCounts, team: Team) -> str:
     own, whole = functools.reduce(lambda checksum, ids: crc32(ids.data, checksum), spool.blocks(), 0), 0
     for checksum, length in team.share((own, len(spool))):
         whole = crc32_combine(whole, checksum, 4 * length)
     return f"{census.tokens}:{whole:08x}"
 
 
-def _choose_vocabulary(request: Request, origins: Origins, census: Census) -> tuple[Vocabulary, Vocabulary, np.ndarray]:
+def _choose_vocabulary(
+    request: Request, origins: Origins, census: TokenCounts
+) -> tuple[Vocabulary, Vocabulary, np.ndarray]:
     tally, base, known = census.tally, origins.base, np.zeros(0, np.int32)
     if base:
         known = tally.add_counts(base.vocabulary.packed, base.vocabulary.counts)

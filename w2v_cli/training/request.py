@@ -10,19 +10,18 @@ import numpy as np
 
 from w2v_cli.config.objectives import TREE_HAS_NO_OUTPUTS
 from w2v_cli.config.settings import RunSettings, Settings, flag
+from w2v_cli.config.user_options import UserOptions
 from w2v_cli.corpus.base import Input
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.evaluation.benchmarks import Benchmark, read_benchmark
 from w2v_cli.files.sources import one_stdin
 from w2v_cli.files.targets import check_targets, is_stream
-from w2v_cli.formats.config import Given
-from w2v_cli.formats.loading import load, load_model, vectors_of
-from w2v_cli.formats.saving import Output
-from w2v_cli.formats.word_lists import read_weights, read_word_list
-from w2v_cli.model.rows import tiles_of
+from w2v_cli.formats.loading import load, load_model
+from w2v_cli.formats.outputs import Output
+from w2v_cli.model.matrix import tiles_of
+from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import Tokenizer
-from w2v_cli.model.trained import Model
-from w2v_cli.model.vectors import Vectors
+from w2v_cli.tabular.word_lists import read_weights, read_word_list
 from w2v_cli.training import inheritance
 from w2v_cli.training.idle import warn_of_idle_options
 
@@ -43,13 +42,13 @@ class Origins:
 
     allowed: list[str] | None
     noise_weights: dict[str, float] | None
-    init: Vectors | None
+    init: Model | None
     base: Model | None  # being updated
     resumed: Model | None
     fingerprints: dict[str, str]
 
 
-def prepare(given: Given, corpus: Input, base: Model | None = None) -> tuple[Request, Origins]:
+def prepare(given: UserOptions, corpus: Input, base: Model | None = None) -> tuple[Request, Origins]:
     """A `base` in memory takes the place of --update's file, and that option only names it."""
     settings, run = given.settings, given.run
     outputs = [Output.named(path, run.format) for path in run.output]
@@ -60,7 +59,7 @@ def prepare(given: Given, corpus: Input, base: Model | None = None) -> tuple[Req
         settings = inheritance.for_update(given, base.settings, len(base.vocabulary), run.update)
         _check_names(base, run, corpus)
     if run.init:
-        init = vectors_of(load(run.init))
+        init = load(run.init)
         settings = inheritance.for_init(given, settings, init, run.init, updating=bool(base))
     if run.checkpoint and (resumed := _checkpoint_to_resume(run.checkpoint, run.resume)):
         settings = inheritance.for_resume(given, settings, resumed.settings, run.checkpoint)
@@ -187,13 +186,13 @@ def _check_combination(settings: Settings, run: RunSettings) -> None:
             raise W2VError(message)
 
 
-def _init_fingerprint(init: Vectors) -> str:
+def _init_fingerprint(init: Model) -> str:
     """Composing every word of a large fastText model would take minutes."""
-    return _fingerprint(init.words, tiles_of(init.first(10_000 if init.subwords else None).matrix))
+    return _fingerprint(init.words, tiles_of(init.first(10_000 if init.word_features else None).matrix))
 
 
 def _model_fingerprint(model: Model) -> str:
-    return _fingerprint(model.tokens, model.tiles("inputs"))
+    return _fingerprint(model.tokens, model.input_matrix.tiles())
 
 
 def _fingerprint(description: object, tiles: Iterable[tuple[slice, np.ndarray]] = ()) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 
 from w2v_cli.config.settings import Settings
 from w2v_cli.errors import excerpt
-from w2v_cli.model.trained import Model
-from w2v_cli.model.vectors import unit_rows
+from w2v_cli.model.matrix import unit_rows
+from w2v_cli.model.model import Model
 from w2v_cli.training.reading import Text
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def review(model: Model, pairs: int, updated: bool) -> dict[str, float | int]:
 def mean_cosine(model: Model) -> float:
     """Of the input vectors of two different trained words."""
     rows = np.flatnonzero(model.trained)
-    units = unit_rows(model.rows("inputs", rows[:: len(rows) // _SAMPLED_WORDS + 1]))
+    units = unit_rows(model.input_matrix.rows(rows[:: len(rows) // _SAMPLED_WORDS + 1]))
     total, size = units.sum(axis=0, dtype=np.float64), len(units)
     return float((total @ total - size) / (size * (size - 1))) if size > 1 else 0.0
 

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from w2v_cli.corpus.spool import Spool
-from w2v_cli.kernels import blocks, dealing
+from w2v_cli.kernels import blocks, partition
 from w2v_cli.kernels.blocks import GAP, Course
-from w2v_cli.kernels.dealing import Round, SkipGram
+from w2v_cli.kernels.partition import Round, SkipGram
 from w2v_cli.kernels.state import Stream, new_workspace
 from w2v_cli.training.ledger import Outcome
 from w2v_cli.training.start import Trainee
@@ -46,7 +46,7 @@ class Rounds:
         self._drawn = self.round.noise
         # Compile here, where Ctrl-C need not wait for it.
         self._list(np.zeros((0, 2), np.int64), 0, 0)
-        dealing.count_pairs(self.round, self.jobs, 1)
+        partition.count_pairs(self.round, self.jobs, 1)
         self._sort(self.jobs + parts)
         self._train(0, 0)
 
@@ -97,7 +97,7 @@ class Rounds:
         self.train_until(self.parts.count)
 
     def count_pairs(self, thread: int) -> None:
-        dealing.count_pairs(self.round, thread, self.threads)
+        partition.count_pairs(self.round, thread, self.threads)
 
     def train_until(self, diagonal: int) -> None:
         self.on_all_threads(lambda thread: self._train(diagonal, thread))
@@ -110,7 +110,7 @@ class Rounds:
 
     def _list(self, spans: np.ndarray, key: int, thread: int) -> None:
         network = self.weights.network
-        dealing.list_pairs(
+        partition.list_pairs(
             SkipGram(), self.round, self.schedule.windows, self._stream, spans, key, network.self_noise,
             network.trained, self._spaces[thread][0], thread, self.threads,
         )  # fmt: skip
@@ -135,8 +135,8 @@ class Rounds:
 
     def _sort(self, thread: int) -> None:
         turn = self.round
-        dealing.sort_pairs(turn, turn.lists.view(np.int64), turn.pairs.view(np.int64), thread, self.threads)
-        dealing.draw_noise(turn, self.weights.network.alias, self._drawn, thread, self.threads)
+        partition.sort_pairs(turn, turn.lists.view(np.int64), turn.pairs.view(np.int64), thread, self.threads)
+        partition.draw_noise(turn, self.weights.network.alias, self._drawn, thread, self.threads)
 
     def _train(self, end: int, thread: int) -> None:
         weights, own = self.weights, self.parts.own

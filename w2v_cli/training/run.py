@@ -9,13 +9,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from w2v_cli.config.settings import RunSettings
+from w2v_cli.config.user_options import UserOptions
 from w2v_cli.corpus.base import Input
 from w2v_cli.corpus.inputs import open_input
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
 from w2v_cli.files.targets import is_stream, open_target
-from w2v_cli.formats.config import Given
-from w2v_cli.model.trained import Model
+from w2v_cli.model.model import Model
 from w2v_cli.progress import Watcher, unwatched
 from w2v_cli.training import keeping, review
 from w2v_cli.training.cluster import mpi
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 Result = tuple[Model, dict[str, Any]]  # and its report
 
 
-def train(source: Iterable[Any], given: Given, watch: Watcher, base: Model | None = None) -> Result | None:
+def train(source: Iterable[Any], given: UserOptions, watch: Watcher, base: Model | None = None) -> Result | None:
     """None on all ranks of a team but the first. `base` is a model in memory to update."""
     if not given.run.mpi:
         if mpi.launched_with_others() and "mpi" not in given.options:
@@ -44,7 +44,7 @@ def train(source: Iterable[Any], given: Given, watch: Watcher, base: Model | Non
     return None
 
 
-def _train(source: Iterable[Any], given: Given, watch: Watcher, base: Model | None, team: Team) -> Result | None:
+def _train(source: Iterable[Any], given: UserOptions, watch: Watcher, base: Model | None, team: Team) -> Result | None:
     started = time.monotonic()
     corpus = open_input(source, given.run)
     if team.size > 1:

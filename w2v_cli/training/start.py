@@ -10,11 +10,10 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.model.huffman import node_uses
+from w2v_cli.model.matrix import ArrayMatrix, tile_slices
+from w2v_cli.model.model import Checkpoint, Model, RunState
 from w2v_cli.model.noise import log_noise
-from w2v_cli.model.rows import tile_slices
 from w2v_cli.model.tokens import Tokenizer
-from w2v_cli.model.trained import Checkpoint, Model, RunState
-from w2v_cli.model.vectors import Vectors
 from w2v_cli.training.guard import Guard
 from w2v_cli.training.parts import Parts
 from w2v_cli.training.rates import rates_by_age, rates_by_use
@@ -58,17 +57,27 @@ class Trainee:
             return self.gathered(checkpoint)
         weights, text = self.weights, self.text
         self.guard.check_weights(min(len(self.state.losses) + 1, self.settings.epochs))
-        inputs, own_rows, subwords = weights.inputs, None, None
-        biases = (weights.bias_column + weights.log_q).astype(np.float32)
-        if ngrams := weights.ngrams:
-            inputs, own_rows = ngrams.compose(weights.matrices.ngrams, inputs), inputs
-            subwords = ngrams.subwords(weights.matrices.ngrams)
+        inputs, own_rows, features = weights.inputs, None, None
+        if weights.composition:
+            own_rows = ArrayMatrix(weights.inputs)
+            inputs = weights.composition.compose(weights.matrices.features, weights.inputs)
+            features = weights.composition.feature_vectors(weights.matrices.features)
+        resumable = Checkpoint(self.state, weights.bias_column, weights.frozen, self.rates, own_rows)
         return Model(
-            self.settings, text.vocabulary, text.rare, inputs, weights.outputs, biases, self.log_noise,
-            weights.trained, self.tokens, self.earlier_losses + self.state.losses,
-            Checkpoint(self.state, weights.bias_column, weights.frozen, self.rates, own_rows) if checkpoint else None,
-            subwords,
-        )  # fmt: skip
+            settings=self.settings,
+            vocabulary=text.vocabulary,
+            input_matrix=ArrayMatrix(inputs),
+            output_matrix=ArrayMatrix(weights.outputs),
+            biases=(weights.bias_column + weights.log_q).astype(np.float32),
+            log_noise=self.log_noise,
+            trained=weights.trained,
+            rare=text.rare,
+            tokens=self.tokens,
+            losses=self.earlier_losses + self.state.losses,
+            ordered=self.settings.ordered,
+            features=features,
+            checkpoint=resumable if checkpoint else None,
+        )
 
 
 def needs_rates(request: Request) -> bool:
@@ -93,7 +102,7 @@ def begin(request: Request, origins: Origins, text: Text, team: Team, rated: boo
         weights.put(weights.bias_column, everything, saved.checkpoint.bias_column)
         weights.frozen[:] = saved.checkpoint.frozen
         if saved.checkpoint.own_rows is not None:
-            weights.inputs[:] = saved.checkpoint.own_rows
+            weights.inputs[:] = saved.checkpoint.own_rows.array()
         earlier = saved.losses[: len(saved.losses) - len(state.losses)]
         return Trainee(settings, text, noise, weights, schedule, saved.checkpoint.rates, state, saved.tokens, earlier)
 
@@ -115,8 +124,8 @@ def begin(request: Request, origins: Origins, text: Text, team: Team, rated: boo
         log.info(f"{state.new_words:,} new words join the {len(text.base_rows):,} of {request.run.update}")
     if origins.init:
         state.init_overlap = _take_vectors(weights, vocabulary.words, origins.init, request, given)
-    if weights.ngrams and given.any():
-        weights.ngrams.to_own_rows(weights.matrices.ngrams, weights.inputs, given)
+    if weights.composition and given.any():
+        weights.composition.decompose(weights.matrices.features, weights.inputs, given)
     tokens, earlier = (base.tokens, base.losses) if base else (0, [])
     return Trainee(
         settings, text, noise, weights, schedule, rates.astype(np.float32), state, tokens + text.tokens, earlier
@@ -125,23 +134,24 @@ def begin(request: Request, origins: Origins, text: Text, team: Team, rated: boo
 
 def _take_model(weights: Weights, model: Model, rows: np.ndarray) -> None:
     """A tile at a time, so that the model is never held twice."""
-    for part, tile in model.tiles("inputs"):
+    assert model.output_matrix
+    for part, tile in model.input_matrix.tiles():
         weights.put(weights.inputs, rows[part], tile)
-    for part, tile in model.tiles("outputs"):
+    for part, tile in model.output_matrix.tiles():
         weights.put(weights.outputs, rows[part], tile)
     weights.trained[rows] = model.trained
-    if weights.ngrams and model.subwords:
-        weights.ngrams.take(weights.matrices.ngrams, model.subwords)
+    if weights.composition and model.features:
+        weights.composition.copy_rows(weights.matrices.features, model.features)
 
 
 def _randomise(settings: Settings, weights: Weights) -> None:
     random, scale = np.random.default_rng(settings.seed), 2 * INITIAL_SCALES[settings.architecture] / settings.dim
-    for matrix, size in ((weights.inputs, weights.rows.inputs), (weights.matrices.ngrams, weights.rows.ngrams)):
+    for matrix, size in ((weights.inputs, weights.rows.inputs), (weights.matrices.features, weights.rows.features)):
         for part in tile_slices(size, settings.dim):
             weights.put(matrix, part, (random.random((part.stop - part.start, settings.dim), np.float32) - 0.5) * scale)
 
 
-def _take_vectors(weights: Weights, words: list[str], vectors: Vectors, request: Request, given: np.ndarray) -> int:
+def _take_vectors(weights: Weights, words: list[str], vectors: Model, request: Request, given: np.ndarray) -> int:
     """Flags the words in `given`, and returns how many had a vector."""
     fold, freeze, path = Tokenizer.of(request.settings).fold, request.settings.freeze, request.run.init
     index = {fold(word): row for row, word in reversed(list(enumerate(vectors.words)))} | vectors.index
@@ -153,9 +163,9 @@ def _take_vectors(weights: Weights, words: list[str], vectors: Vectors, request:
         weights.put(weights.inputs, rows[part], vectors.rows(found[rows[part]]))
     weights.frozen[rows] = freeze
     weights.trained[rows] = given[rows] = True
-    if weights.ngrams and vectors.subwords and vectors.subwords.hashing == weights.ngrams.hashing:
-        weights.ngrams.take(weights.matrices.ngrams, vectors.subwords)
-    elif weights.ngrams and not request.run.update:
-        weights.ngrams.imitate(weights.matrices.ngrams, weights.inputs, given)
+    if weights.composition and vectors.word_features and vectors.word_features.scheme == weights.composition.scheme:
+        weights.composition.copy_rows(weights.matrices.features, vectors.word_features)
+    elif weights.composition and not request.run.update:
+        weights.composition.start_from_words(weights.matrices.features, weights.inputs, given)
     log.info(f"{len(rows):,} of {len(found):,} words start from {path}" + " and stay frozen" * freeze)
     return len(rows)

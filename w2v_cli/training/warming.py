@@ -12,7 +12,7 @@ import numpy as np
 
 from w2v_cli.config.settings import Settings
 from w2v_cli.files.machine import usable_cpus
-from w2v_cli.kernels.jit import awaits_compiling
+from w2v_cli.kernels.compiler.jit import awaits_compiling
 from w2v_cli.kernels.state import new_workspace
 from w2v_cli.kernels.train import Job, train_job
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary

@@ -1,5 +1,7 @@
 """The matrices as the kernel wants them: padded, aligned, with room for each thread's own hot rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from w2v_cli.config.settings import Settings
@@ -8,11 +10,10 @@ from w2v_cli.kernels.plan import EVERY_WORD, SAMPLED, TREE_PATH, Plan
 from w2v_cli.kernels.random import alias_table
 from w2v_cli.kernels.state import Network, aligned_zeros
 from w2v_cli.kernels.train import merge_rows
+from w2v_cli.model.features import Composition, RaggedLists
 from w2v_cli.model.huffman import huffman_tree, path_table
-from w2v_cli.model.rows import Rows
-from w2v_cli.model.subwords import Hashing
+from w2v_cli.model.subwords import CharacterNgrams
 from w2v_cli.model.vocabulary import Vocabulary
-from w2v_cli.training.ngrams import Ngrams
 from w2v_cli.training.parts import Parts
 from w2v_cli.training.planning import choose_plan, chunk_tokens
 
@@ -21,6 +22,25 @@ MAX_HOT_ROWS = 256
 HOT_OCCURRENCES = 2500
 # Threads that each correct the same error would overshoot if their changes were simply added.
 MERGED_CHANGES = 1.4  # how many threads' worth a merge lets through
+
+
+class Rows(NamedTuple):
+    """How many rows of each kind a run trains. The output rows of hierarchical softmax are a tree's inner nodes."""
+
+    inputs: int
+    outputs: int
+    features: int
+
+
+def _rows_for_kernel(composition: Composition, first_feature_row: int) -> RaggedLists:
+    """List each word's own row and then its feature rows, as rows of `Network.weights`.
+
+    The lists are padded at the end, since the kernel's prefetching reads past the end of a list.
+    """
+    lists = composition.rows_of_words
+    words = np.arange(len(lists.starts))
+    members = np.insert(lists.members + first_feature_row, lists.starts[:-1], 2 * words[:-1])
+    return RaggedLists(lists.starts + words, np.pad(members, (0, lists.sizes.max() + 1)))
 
 
 class Matrices:
@@ -32,17 +52,17 @@ class Matrices:
     def __init__(self, plan: Plan, rows: Rows, private: int) -> None:
         self.shared = max(rows.inputs, rows.outputs)
         self.height = self.shared + private
-        paired, ngrams = 2 * self.height, f" and {rows.ngrams:,} n-grams" * bool(rows.ngrams)
+        paired, ngrams = 2 * self.height, f" and {rows.features:,} n-grams" * bool(rows.features)
         require_memory(
-            4 * (paired + rows.ngrams) * plan.stride,
+            4 * (paired + rows.features) * plan.stride,
             f"a model of {rows.inputs:,} words{ngrams} by {plan.dim:,} dimensions",
             f"lower --dim{' or --buckets' * bool(ngrams)}, or shrink the vocabulary with --min-count or --max-vocab",
         )
-        self.flat = aligned_zeros((paired + rows.ngrams) * plan.stride)
-        self.all_rows, self.all_rates = self.flat.reshape(-1, plan.stride), np.ones(paired + rows.ngrams, np.float32)
+        self.flat = aligned_zeros((paired + rows.features) * plan.stride)
+        self.all_rows, self.all_rates = self.flat.reshape(-1, plan.stride), np.ones(paired + rows.features, np.float32)
         self.inputs, self.outputs = self.all_rows[:paired].reshape(self.height, 2, plan.stride).swapaxes(0, 1)
         self.rates = self.all_rates[:paired].reshape(self.height, 2).T
-        self.ngrams, self.ngram_rates = self.all_rows[paired:, : plan.dim], self.all_rates[paired:]
+        self.features, self.feature_rates = self.all_rows[paired:, : plan.dim], self.all_rates[paired:]
         self.biases, self.self_offsets = np.zeros((2, self.height), np.float32)
         self.output_start = plan.stride
 
@@ -62,7 +82,7 @@ class SeparateMatrices(Matrices):
             self.shared * plan.stride,
         )
         self.all_rows, self.all_rates = self.flat.reshape(-1, plan.stride), np.ones(2 * self.height, np.float32)
-        self.inputs, self.outputs, self.ngrams = np.split(self.all_rows, [self.shared, len(self.all_rows)])
+        self.inputs, self.outputs, self.features = np.split(self.all_rows, [self.shared, len(self.all_rows)])
         self.rates, self.self_offsets = self.all_rates.reshape(-1, 2).T, np.zeros(words, np.float32)
         self.biases = np.zeros(self.height * plan.bias_gap, np.float32)
 
@@ -88,8 +108,9 @@ class Weights:
         self.paths = path_table(huffman_tree(vocabulary.counts)) if settings.traits.tree else np.zeros((0, 1), np.int32)
         self.depth = self.paths.shape[1] - 1
         self.plan, self.threads = choose_plan(settings, rated, self.depth), threads
-        self.ngrams = Ngrams(hashing, vocabulary.packed) if (hashing := Hashing.of(settings)) else None
-        self.rows = Rows.of(settings, len(vocabulary), len(self.ngrams.buckets) if self.ngrams else 0)
+        self.composition = Composition(scheme, vocabulary.packed) if (scheme := CharacterNgrams.of(settings)) else None
+        output_rows = len(vocabulary) - 1 if settings.traits.tree else len(vocabulary)
+        self.rows = Rows(len(vocabulary), output_rows, len(self.composition.keys) if self.composition else 0)
         self.log_q = (
             log_noise + np.log(settings.negative) if settings.traits.subtracts_log_q else np.zeros(len(log_noise))
         )
@@ -101,7 +122,7 @@ class Weights:
             else 0
         )
 
-        table = min(len(vocabulary), chunk_tokens(settings, threads) + 2 * settings.reach) if self.ngrams else 0
+        table = min(len(vocabulary), chunk_tokens(settings, threads) + 2 * settings.reach) if self.composition else 0
         self.private_rows = self.hot + table  # of each thread
 
         self.parts = parts
@@ -122,7 +143,9 @@ class Weights:
         noise, kind = np.exp(log_noise), self.plan.columns
         draws = 1 if self.plan.softmax or kind == EVERY_WORD else settings.negative
         pieces = (
-            self.ngrams.pieces(2 * matrices.height) if self.ngrams else (np.zeros(0, np.int64), np.zeros(0, np.int32))
+            _rows_for_kernel(self.composition, 2 * matrices.height)
+            if self.composition
+            else (np.zeros(0, np.int64), np.zeros(0, np.int32))
         )
         self.network = Network(
             weights=matrices.flat,
@@ -154,8 +177,8 @@ class Weights:
         """Call it once the frozen rows are known."""
         self.put(self.matrices.rates[0], slice(len(inputs)), np.where(self.frozen, 0, inputs))
         self.put(self.matrices.rates[1], slice(len(outputs)), outputs)
-        if self.ngrams and self.plan.rated:
-            self.matrices.ngram_rates[:] = self.ngrams.slowest(inputs)
+        if self.composition and self.plan.rated:
+            self.matrices.feature_rates[:] = self.composition.lowest_rates(inputs)
 
     def put(self, target: np.ndarray, words: np.ndarray | slice, values: np.ndarray) -> None:
         """Set the rows of those of the words that this process holds."""
@@ -175,7 +198,7 @@ class HotRows:
         matrices.rates[:, private : private + hot] = matrices.rates[:, :hot]
         matrices.self_offsets[private : private + hot] = matrices.self_offsets[:hot]
         shares = np.where(matrices.rates[:, :hot], np.float32(weights.share), np.float32(0))
-        shares[0] *= not weights.ngrams  # inputs are then trained in the thread's table
+        shares[0] *= not weights.composition  # inputs are then trained in the thread's table
         # Each is a table whose first rows are the shared ones, with a share for each of those.
         tables = [(matrices.all_rows, 2, shares.T.reshape(-1))]
         tables += [(matrices.biases.reshape(-1, 1), 1, shares[1].copy())] * weights.plan.bias

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import OPTIONS
+from w2v_cli.config.user_options import UserOptions, write_config
 from w2v_cli.evaluation.benchmarks import Asking
 from w2v_cli.files.targets import check_targets
-from w2v_cli.formats.config import Given, write_config
 from w2v_cli.progress import Watcher
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def tune(
-    source: Iterable[Any], given: Given, budget: str, output: str | None, asking: Asking, watch: Watcher
+    source: Iterable[Any], given: UserOptions, budget: str, output: str | None, asking: Asking, watch: Watcher
 ) -> dict[str, Any]:
     """The best so far is written even if the search is interrupted."""
     seconds = quantity("duration", OPTIONS["checkpoint_every"].checked("--budget", budget))

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import optuna
 
 from w2v_cli.config.settings import NOT_FOR_TUNING, flag
+from w2v_cli.config.user_options import UserOptions
 from w2v_cli.errors import W2VError
 from w2v_cli.evaluation.benchmarks import Asking, Benchmark
 from w2v_cli.files.targets import same_file
-from w2v_cli.formats.config import Given
-from w2v_cli.model.trained import Model
+from w2v_cli.model.model import Model
 from w2v_cli.progress import Progress, Watcher
 from w2v_cli.training.guard import Diverged
 from w2v_cli.tuning.halves import halves
@@ -39,7 +39,7 @@ class Finding(NamedTuple):
 class Search:
     """`result` can be asked at any moment, as after Ctrl-C."""
 
-    def __init__(self, source: Iterable[Any], given: Given, budget: float, asking: Asking) -> None:
+    def __init__(self, source: Iterable[Any], given: UserOptions, budget: float, asking: Asking) -> None:
         """Flags are held fixed, and a config is only where it starts."""
         self._budget, self._started = budget, time.monotonic()
         if unfit := [
@@ -58,7 +58,7 @@ class Search:
         self._trials = Trials(source, given)
         self.paths, self._start = self._trials.corpus.paths, self._trials.request.settings
         # What is hidden must not follow each trial's model, or the test would change.
-        unordered = self._start.window_mode == "line" or (given.run.item is not None and given.run.order is None)
+        unordered = not self._start.ordered or (given.run.item is not None and given.run.order is None)
         self._asking = asking._replace(hide=asking.hide or ("random" if unordered else "last"))
         tests = [
             dataclasses.replace(test, asking=self._asking, splits=_LABEL_SPLITS)

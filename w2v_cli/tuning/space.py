@@ -7,7 +7,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from w2v_cli.config.presets import PRESETS
 from w2v_cli.config.settings import Settings
-from w2v_cli.formats.config import read_config
+from w2v_cli.config.user_options import read_config
 
 Space = dict[str, BaseDistribution]
 NEW_KERNEL = ("negative", "objective", "architecture")  # another value of these may have to be compiled

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from w2v_cli.config.settings import WALKING, Settings
+from w2v_cli.config.user_options import UserOptions
 from w2v_cli.corpus.graphs.lists import EdgeList
 from w2v_cli.corpus.inputs import open_input
 from w2v_cli.corpus.spool import Spool
-from w2v_cli.formats.config import Given
-from w2v_cli.model.trained import Model
+from w2v_cli.model.model import Model
 from w2v_cli.progress import Progress, Watcher, unwatched
 from w2v_cli.training.epochs import Epochs
 from w2v_cli.training.parts import with_parts
@@ -30,7 +30,7 @@ class TooLong(Exception):
 
 
 class Trials(contextlib.AbstractContextManager):
-    def __init__(self, source: Iterable[Any], given: Given) -> None:
+    def __init__(self, source: Iterable[Any], given: UserOptions) -> None:
         self.corpus = open_input(source, given.run)
         self.request, self._origins = prepare(given, self.corpus)
         self.setup_seconds = 0.0  # the longest that it has taken to get ready, compiling included

@@ -16,8 +16,8 @@ from w2v_cli.corpus.graphs.edges import Edges
 from w2v_cli.corpus.paths import expand, is_parquet, name_of
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import Source, line_batches, open_source
-from w2v_cli.formats.node_rows import Batch, NodeRows
 from w2v_cli.model.tokens import Tokenizer, as_items
+from w2v_cli.tabular.node_rows import Batch, NodeRows
 
 if TYPE_CHECKING:
     from w2v_cli.corpus.graphs.graph import Graph

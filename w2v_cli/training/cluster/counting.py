@@ -6,7 +6,7 @@ import numpy as np
 
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.base import Corpus
-from w2v_cli.corpus.counting import Census, concluded, count_tokens, count_walks, new_tally, tally_budget
+from w2v_cli.corpus.counting import TokenCounts, concluded, count_tokens, count_walks, new_tally, tally_budget
 from w2v_cli.corpus.graphs.lists import EdgeList
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.text import FileCorpus
@@ -17,14 +17,14 @@ from w2v_cli.training.team import Team
 
 def count_together(
     team: Team, source: Corpus | EdgeList, settings: Settings, run: RunSettings, spool: Spool, watch: Watcher
-) -> Census:
+) -> TokenCounts:
     """Every rank gets the whole tally. What cannot be split, the first rank reads."""
 
     def heedful(progress: Progress) -> None:
         team.check()
         watch(progress)
 
-    own, split = Census(source.name, new_tally()), isinstance(source, FileCorpus) and source.size > 0
+    own, split = TokenCounts(source.name, new_tally()), isinstance(source, FileCorpus) and source.size > 0
     if isinstance(source, FileCorpus) and split:
         source.keep_share(team.rank, team.size)
     if isinstance(source, EdgeList):

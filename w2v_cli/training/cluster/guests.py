@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2v_cli.kernels.blocks import Course
-from w2v_cli.kernels.dealing import Round
+from w2v_cli.kernels.partition import Round
 from w2v_cli.training.parts import Parts
 from w2v_cli.training.team import Team
 from w2v_cli.training.weights import Weights

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from w2v_cli.corpus.spool import Spool
-from w2v_cli.model.trained import Checkpoint, LazyModel, Model, Side
-from w2v_cli.model.vectors import all_finite
+from w2v_cli.model.matrix import ComputedMatrix, all_finite
+from w2v_cli.model.model import Checkpoint, Model
 from w2v_cli.training.cluster.guests import Guests
 from w2v_cli.training.cluster.mpi import MpiTeam
 from w2v_cli.training.guard import Diverged
@@ -73,13 +73,23 @@ class Rank(Rounds):
             raise Diverged(min(len(state.losses) + 1, trainee.settings.epochs), trainee.settings.rate)
         trained = np.unpackbits(np.bitwise_or.reduce(flags), count=len(weights.trained)).view(bool)
         column = self._in_order(np.arange(len(trained)), columns)
-        return LazyModel(
-            lambda side, words: self._in_order(words, self.ask(self.own_rows, side, words)),
-            settings=trainee.settings, vocabulary=text.vocabulary, rare=text.rare,
-            biases=(column + weights.log_q).astype(np.float32), log_noise=trainee.log_noise, trained=trained,
-            tokens=trainee.tokens, losses=trainee.earlier_losses + state.losses,
+        shape = len(trained), trainee.settings.dim
+        return Model(
+            settings=trainee.settings,
+            vocabulary=text.vocabulary,
+            input_matrix=ComputedMatrix(shape, lambda ids: self._in_order(ids, self.ask(self.own_rows, "inputs", ids))),
+            output_matrix=ComputedMatrix(
+                shape, lambda ids: self._in_order(ids, self.ask(self.own_rows, "outputs", ids))
+            ),
+            biases=(column + weights.log_q).astype(np.float32),
+            log_noise=trainee.log_noise,
+            trained=trained,
+            rare=text.rare,
+            tokens=trainee.tokens,
+            losses=trainee.earlier_losses + state.losses,
+            ordered=trainee.settings.ordered,
             checkpoint=Checkpoint(state, column, weights.frozen, trainee.rates) if checkpoint else None,
-        )  # fmt: skip
+        )
 
     def _in_order(self, words: np.ndarray, shares: Any) -> np.ndarray:
         whole, ranks = (
@@ -126,7 +136,7 @@ class Rank(Rounds):
             weights.bias_column,
         )
 
-    def own_rows(self, side: Side, words: np.ndarray) -> np.ndarray:
+    def own_rows(self, side: str, words: np.ndarray) -> np.ndarray:
         rows = self.parts.rows[words]
         return getattr(self.weights, side)[rows[rows >= 0]]
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.formats.cells import is_number
-from w2v_cli.formats.tables import EXCEL_HINT, MAX_LINE, SAMPLE, split_row
+from w2v_cli.tabular.cells import is_number
+from w2v_cli.tabular.tables import EXCEL_HINT, MAX_LINE, SAMPLE, split_row
 
 log = logging.getLogger(__name__)
 _ATTRIBUTES = re.compile(

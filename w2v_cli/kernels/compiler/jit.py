@@ -27,7 +27,7 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, overload
 
 from w2v_cli.files.targets import open_target
-from w2v_cli.kernels.constants import Constants, ConstantsType, type_of
+from w2v_cli.kernels.compiler.constants import Constants, ConstantsType, type_of
 
 log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -260,7 +260,7 @@ def _say_once(level: int, message: str) -> None:
 
 @functools.cache
 def _source_digest() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.formats.cells import is_number
+from w2v_cli.tabular.cells import is_number
 
 _LOCAL_NUMBER = re.compile(r"[-+]?(\d*[.,]?\d+(e[-+]?\d+)?|\d{1,3}([.,]\d{3})+([.,]\d+)?)", re.I | re.A)
 

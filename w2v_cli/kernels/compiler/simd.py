@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, type_callable
 
-from w2v_cli.kernels.emitting import (
+from w2v_cli.kernels.compiler.llvm import (
     F32,
     I32,
     I64,

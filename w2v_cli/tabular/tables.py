@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.formats.cells import is_number
-from w2v_cli.formats.numerals import looks_numeric, numbers_by_column
+from w2v_cli.tabular.cells import is_number
+from w2v_cli.tabular.numerals import looks_numeric, numbers_by_column
 
 Line = tuple[int, str]
 Fit = Callable[[str, list[list[str]]], float]  # how well lines split at a separator suit a reader

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint32
 
-from w2v_cli.kernels.constants import Constants
-from w2v_cli.kernels.jit import helper, kernel
-from w2v_cli.kernels.pointers import with_pointers
+from w2v_cli.kernels.compiler.constants import Constants
+from w2v_cli.kernels.compiler.jit import helper, kernel
+from w2v_cli.kernels.compiler.pointers import with_pointers
 from w2v_cli.kernels.random import below, draw_alias, prefetch_alias, random_bits
 from w2v_cli.kernels.state import Examples, Stream, Windows
 from w2v_cli.kernels.windows import form_examples, mark_inputs, subsample

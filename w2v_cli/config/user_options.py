@@ -20,7 +20,7 @@ _MAX_CHARACTERS = 1 << 20
 
 
 @dataclass(frozen=True)
-class Given:
+class UserOptions:
     """The options that were set, each checked, by where they came from."""
 
     flags: Mapping[str, Any]
@@ -29,7 +29,7 @@ class Given:
     config_path: str | None
 
     @classmethod
-    def of(cls, flags: Mapping[str, Any], config: str | None = None) -> "Given":
+    def of(cls, flags: Mapping[str, Any], config: str | None = None) -> "UserOptions":
         path = _config_path(config) if config else None
         return cls(checked(flags), read_config(path) if path else {}, config, path)
 

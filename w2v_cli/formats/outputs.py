@@ -13,14 +13,14 @@ from w2v_cli.files.compression import decompressor_for
 from w2v_cli.files.sources import HEAD, Source
 from w2v_cli.files.targets import is_stream, open_target, open_targets, split_compression
 from w2v_cli.files.unpacking import Content
-from w2v_cli.formats import binary, cells, text
+from w2v_cli.formats import binary, text
 from w2v_cli.formats.fasttext import write_fasttext
 from w2v_cli.formats.layout import Layout, layout_of
 from w2v_cli.formats.naming import writable_words
 from w2v_cli.formats.native import write_native
-from w2v_cli.model.rows import Rows
-from w2v_cli.model.trained import Model
-from w2v_cli.model.vectors import Vectors, all_finite, tiles_of_vectors
+from w2v_cli.model.matrix import all_finite
+from w2v_cli.model.model import Model
+from w2v_cli.tabular import cells
 
 log = logging.getLogger(__name__)
 _EXTENSIONS = {".npz": "model", ".txt": "text", ".vec": "text", ".bin": "binary"}
@@ -52,49 +52,52 @@ class Output:
         stem, compression = split_compression(self.path)
         return [self.path] + [f"{os.path.splitext(stem)[0]}.metadata.tsv{compression}"] * (self.format == "projector")
 
-    def least_size(self, rows: Rows, settings: Settings) -> int:
-        """Bytes that a freshly trained model takes at the least."""
-        ngrams = {"model": rows.ngrams, "fasttext": settings.buckets * bool(rows.ngrams)}.get(self.format, 0)
-        return 4 * settings.dim * (rows.inputs * (1 if self.format == "binary" else 2) + ngrams)
+    def least_size(self, settings: Settings, words: int, features: int) -> int:
+        """Return the fewest bytes that a freshly trained model with so many words and feature rows can take."""
+        rows = words if self.format == "binary" else 2 * words
+        if self.format == "model":
+            rows += features
+        elif self.format == "fasttext" and features:
+            rows += settings.buckets
+        return 4 * settings.dim * rows
 
-    def write(self, content: Model | Vectors) -> None:
-        if isinstance(content, Vectors) and not all_finite(content.matrix):
+    def write(self, model: Model) -> None:
+        if not model.has_outputs and not all_finite(model.matrix):
             raise W2VError(f"cannot write {self.path}: its values overflow float32; leave out --center and --vectors")
         if self.format == "model":
             with open_target(self.path) as stream:
-                write_native(stream, content)
+                write_native(stream, model)
             return
-        vectors = content.vectors() if isinstance(content, Model) else content
-        words = writable_words(self.path, vectors.words, self.format)
+        words = writable_words(self.path, model.words, self.format)
         if self.format == "fasttext":
             with open_target(self.path) as stream:
-                write_fasttext(stream, words, vectors, content if isinstance(content, Model) else None)
+                write_fasttext(stream, words, model)
             return
-        if vectors.subwords:
+        if model.word_features:
             log.warning(
                 f"{self.path} drops the subwords, since the {'word2vec ' * (self.format in ('text', 'binary'))}"
                 f"{self.format} format holds whole words only; an .npz or --format fasttext keeps them"
             )
         if self.format == "projector":
             with open_targets(self.paths) as (values, labels):
-                for _, tile in tiles_of_vectors(vectors):
+                for _, tile in model.word_matrix.tiles():
                     values.writelines(row + b"\n" for row in text.number_rows(tile, b"\t"))
                 labels.write("\n".join([*words, ""]).encode())
             return
-        self._require_readable(words, vectors)
+        self._require_readable(words, model)
         with open_target(self.path) as stream:
-            self._write_rows(stream, words, vectors, len(words))
+            self._write_rows(stream, words, model, len(words))
 
-    def _write_rows(self, stream: BinaryIO, words: list[str], vectors: Vectors, rows: int) -> None:
+    def _write_rows(self, stream: BinaryIO, words: list[str], model: Model, rows: int) -> None:
         if self.format != "glove":
-            stream.write(b"%d %d\n" % (len(words), vectors.dim))
-        for part, tile in tiles_of_vectors(vectors.first(rows)):
+            stream.write(b"%d %d\n" % (len(words), model.dim))
+        for part, tile in model.first(rows).word_matrix.tiles():
             (binary if self.format == "binary" else text).write_rows(stream, words[part], tile)
 
-    def _require_readable(self, words: list[str], vectors: Vectors) -> None:
+    def _require_readable(self, words: list[str], model: Model) -> None:
         """Formats are recognised by their first bytes, which odd words or values can make look like another's."""
-        rows, dim = len(words), vectors.dim
-        self._write_rows(trial := io.BytesIO(), words, vectors, HEAD // (4 * dim) + 3)
+        rows, dim = len(words), model.dim
+        self._write_rows(trial := io.BytesIO(), words, model, HEAD // (4 * dim) + 3)
         meant = Layout(dim, None if self.format == "glove" else rows, None if self.format == "binary" else cells.spaced)
         source = Source(Content(self.path, iter([trial.getvalue()])), trial)
         with contextlib.suppress(W2VError):

@@ -10,8 +10,8 @@ import numpy as np
 
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import Source, line_batches
-from w2v_cli.formats.cells import is_number
-from w2v_cli.model.rows import tile_slices
+from w2v_cli.model.matrix import tile_slices
+from w2v_cli.tabular.cells import is_number
 
 # Batches of names and rows. A row's name is its word, or else its number.
 Probes = Iterator[tuple[list[str], np.ndarray]]

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from w2v_cli.kernels.emitting import (
+from w2v_cli.kernels.compiler.llvm import (
     I8,
     I32,
     I64,

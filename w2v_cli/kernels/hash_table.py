@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from w2v_cli.kernels.jit import helper, kernel
-from w2v_cli.kernels.memory import eight_bytes, prefetch
+from w2v_cli.kernels.compiler.jit import helper, kernel
+from w2v_cli.kernels.compiler.memory import eight_bytes, prefetch
 
 MISSING, TOO_LONG = -1, -2
 PADDING = 8

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.formats.numerals import column_values, looks_numeric, numbers_by_column
-from w2v_cli.formats.tables import (
+from w2v_cli.tabular.numerals import column_values, looks_numeric, numbers_by_column
+from w2v_cli.tabular.tables import (
     NUMBER_NAME,
     SAMPLE,
     WORD_NAME,

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import open_source
-from w2v_cli.formats.columns import scored_rows, word_columns
-from w2v_cli.formats.numerals import looks_numeric, numbers_by_column
-from w2v_cli.formats.tables import (
+from w2v_cli.model.tokens import MAX_TOKEN_BYTES, Tokenizer
+from w2v_cli.tabular.columns import scored_rows, word_columns
+from w2v_cli.tabular.numerals import looks_numeric, numbers_by_column
+from w2v_cli.tabular.tables import (
     QUOTED,
     SPACE,
     WHOLE,
@@ -21,7 +22,6 @@ from w2v_cli.formats.tables import (
     unquoted,
     with_number,
 )
-from w2v_cli.model.tokens import MAX_TOKEN_BYTES, Tokenizer
 
 log = logging.getLogger(__name__)
 _PROSE = 12  # words a line, on average, over which a list of names is running text

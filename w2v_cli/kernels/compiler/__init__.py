@@ -1,0 +1,1 @@
+"""What the kernels need from Numba and LLVM: compiling, caching, pointers and explicit vector operations."""
