@@ -4,7 +4,7 @@ import enum
 from dataclasses import dataclass
 
 
-class Rivals(enum.Enum):
+class Negatives(enum.Enum):
     """What a pair's target is scored against."""
 
     NOISE = enum.auto()
@@ -14,7 +14,7 @@ class Rivals(enum.Enum):
 
 @dataclass(frozen=True)
 class Objective:
-    rivals: Rivals
+    negatives: Negatives
     softmax: bool = False  # otherwise each score has a logistic loss of its own
     bias: bool = False
     subtracts_log_q: bool = False
@@ -23,15 +23,15 @@ class Objective:
 
     @property
     def sampled(self) -> bool:
-        return self.rivals is Rivals.NOISE
+        return self.negatives is Negatives.NOISE
 
     @property
     def full(self) -> bool:
-        return self.rivals is Rivals.EVERY_WORD
+        return self.negatives is Negatives.EVERY_WORD
 
     @property
     def tree(self) -> bool:
-        return self.rivals is Rivals.TREE
+        return self.negatives is Negatives.TREE
 
     @property
     def learns_odds(self) -> bool:
@@ -45,12 +45,12 @@ class Objective:
 
 
 OBJECTIVES = {
-    "neg": Objective(Rivals.NOISE, masks_hits=True),
-    "nce": Objective(Rivals.NOISE, bias=True, subtracts_log_q=True, self_noise=True),
-    "sampled-logistic": Objective(Rivals.NOISE, bias=True, subtracts_log_q=True, masks_hits=True),
-    "sampled-softmax": Objective(Rivals.NOISE, softmax=True, bias=True, subtracts_log_q=True),
-    "full-logistic": Objective(Rivals.EVERY_WORD, bias=True, masks_hits=True),
-    "full-softmax": Objective(Rivals.EVERY_WORD, softmax=True, bias=True, masks_hits=True),
-    "hierarchical-softmax": Objective(Rivals.TREE),
+    "neg": Objective(Negatives.NOISE, masks_hits=True),
+    "nce": Objective(Negatives.NOISE, bias=True, subtracts_log_q=True, self_noise=True),
+    "sampled-logistic": Objective(Negatives.NOISE, bias=True, subtracts_log_q=True, masks_hits=True),
+    "sampled-softmax": Objective(Negatives.NOISE, softmax=True, bias=True, subtracts_log_q=True),
+    "full-logistic": Objective(Negatives.EVERY_WORD, bias=True, masks_hits=True),
+    "full-softmax": Objective(Negatives.EVERY_WORD, softmax=True, bias=True, masks_hits=True),
+    "hierarchical-softmax": Objective(Negatives.TREE),
 }
 TREE_HAS_NO_OUTPUTS = "the output vectors of hierarchical-softmax belong to tree nodes, not words; use --vectors input"

@@ -146,7 +146,7 @@ class Settings:
         return self.traits.subtracts_log_q
 
     @property
-    def mirrors(self) -> float:
+    def effective_self_noise(self) -> float:
         """--self-noise where it applies."""
         return self.self_noise if self.traits.self_noise and self.architecture == "skipgram" else 0.0
 

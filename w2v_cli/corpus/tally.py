@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from w2v_cli.kernels import hash_table as kernels
-from w2v_cli.kernels.hash_table import PADDING, Table
+from w2v_cli.kernels.hash_table import PADDING, HashTable
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 
 _BYTES_PER_ENTRY = 80  # its slot at the lowest load, its count and offset, and a share of the working copies
@@ -38,7 +38,7 @@ class Strings:
 class Tally:
     def __init__(self) -> None:
         self.size = 0
-        self.table = Table(
+        self.table = HashTable(
             np.zeros(2048, np.uint64), np.zeros(PADDING, np.uint8), np.zeros(1, np.int64), np.zeros(0, np.int64)
         )
 
@@ -60,7 +60,7 @@ class Tally:
     def add(self, strings: Strings, step: int = 1) -> np.ndarray:
         """Count strings that have been looked up, and return the ids of those within the length limit."""
         self._reserve(self.size + strings.misses, self.table.offsets[self.size] + strings.missed_bytes + PADDING)
-        self.size, kept = kernels.absorb(
+        self.size, kept = kernels.add_and_count(
             self.table, self.size, strings.data, strings.starts, strings.ends, strings.ids, step
         )
         return strings.ids[:kept]
@@ -108,7 +108,10 @@ class Tally:
         lost = int(self.counts[~survives].max(initial=0))
         self.table = self.table._replace(slots=np.zeros(0, np.uint64))
         kept = self.vocabulary(np.flatnonzero(survives))
-        self.size, self.table = (len(kept), Table(self.table.slots, kept.packed.data, kept.packed.offsets, kept.counts))
+        self.size, self.table = (
+            len(kept),
+            HashTable(self.table.slots, kept.packed.data, kept.packed.offsets, kept.counts),
+        )
         self._reserve(self.size, len(kept.packed.data) + PADDING)
         return survives, lost
 

@@ -43,7 +43,7 @@ def hand_out(
             inputs + word * plan.pitch,
             fma(
                 step,
-                rates[2 * word] if plan.rated else np.float32(1),
+                rates[2 * word] if plan.has_row_rates else np.float32(1),
                 load(plan, inputs + word * plan.pitch, span.width),
             ),
         )

@@ -82,7 +82,7 @@ def arrange_with_noise(plan: Plan, network: Network, examples: Examples, scratch
         for at in range(i, total, width):
             columns[at] = columns[at - 1]
     use_own_rows(network, columns, total)
-    if plan.mirrors:
+    if plan.self_noise:
         # After the real examples come some inputs, each with itself as a false target.
         end += int(count * network.self_noise + below(random_bits(~key, 0), 2**20) / 2**20)
         for slot in range(count, end):
@@ -116,7 +116,7 @@ def spread_fetches(plan: Plan, network: Network, scratch: Scratch, listed: int, 
         scratch.fetched[i] = (soon[0] - 1) * plan.stride
     at, pace = 0, int(np.float32(room << 16) / np.float32(min(room, listed) + 0.01))
     for i in range(min(room, listed)):
-        if plan.rated:
+        if plan.has_row_rates:
             prefetch(network.rates, soon[i], False)
         prefetch(network.weights, soon[i] * plan.stride, True)  # asked for together, the pages are looked up together
         scratch.fetched[at >> 16], at = (soon[i] - 1) * plan.stride, at + max(pace, 1 << 16)
@@ -141,14 +141,14 @@ def shared_batch(
     size = min(plan.batch, (count if real else end) - start)
     spread_fetches(plan, network, scratch, listed, size)
     rows, targets, columns = examples.rows + start, examples.targets + start, scratch.columns + number * drawn
-    inputs = examples.slots + start if plan.subwords and not plan.cbow else rows
+    inputs = examples.slots + start if plan.has_features and not plan.cbow else rows
     batch = Batch(inputs, targets, size, columns, network.column_count, width, size, real, rows, targets, columns)
     return batch, start + size
 
 
 @helper
 def path_of(network: Network, row: int) -> np.ndarray:
-    return network.paths + (row - (network.private if row >= network.leaves else 0)) * network.path_room
+    return network.paths + (row - (network.private if row >= network.word_count else 0)) * network.path_capacity
 
 
 def path_batch(

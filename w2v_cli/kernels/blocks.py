@@ -22,14 +22,14 @@ from w2v_cli.kernels.random import below, random_bits
 from w2v_cli.kernels.state import Batch, Network, Scratch, Sides, Stream
 from w2v_cli.kernels.update import update
 
-GAP = 16  # between the numbers of two parts, so that they share no cache line
+PART_STRIDE = 16  # between the numbers of two parts, so that they share no cache line
 PULL_LOSS, PULLED, PUSH_LOSS, PUSHED = range(4)  # what is summed for each input part
 _PATIENCE = 20_000  # looks for a block that is ready, before a thread lets others run
 _PROBES = 64
 _SAFE_STEP = 0.1  # the rate, times the steps that one pair of words takes before any is seen
 
 
-class Course(NamedTuple):
+class RoundProgress(NamedTuple):
     """How a round is trained, and how far it has come."""
 
     states: np.ndarray  # for each input part: twice the diagonals that it has finished, plus 1 while it is in hand
@@ -42,14 +42,14 @@ class Course(NamedTuple):
     output_rows: np.ndarray
 
 
-def new_slots(plan: Plan, noise_words: int) -> np.ndarray:
+def new_batch_buffers(plan: Plan, noise_words: int) -> np.ndarray:
     """A thread's room for four batches: of each kind, the one in hand and the next."""
     return np.zeros(4 * (4 * slot_room(plan) + 2 * (noise_words + plan.column_tile)), np.int32)
 
 
 @helper
 def slot_room(plan: Plan) -> int:
-    return 2 * plan.batch_room + ID_RUN  # loops read past the end of a batch
+    return 2 * plan.batch_capacity + ID_RUN  # loops read past the end of a batch
 
 
 @helper
@@ -70,7 +70,9 @@ def take_pairs(batch: Batch, at: int, pairs: np.ndarray, size: int) -> None:
 
 
 @helper
-def find_rows(plan: Plan, course: Course, batch: Batch, noise: np.ndarray, scratch: Scratch, network: Network) -> None:
+def find_rows(
+    plan: Plan, course: RoundProgress, batch: Batch, noise: np.ndarray, scratch: Scratch, network: Network
+) -> None:
     """Complete a batch from its words, and list its rows for the batch before it to prefetch."""
     for i in range(batch.padded_count):
         word = batch.column_words[i] = noise[min(i, batch.column_count - 1)]
@@ -150,13 +152,13 @@ def train_block(
     plan: Plan,
     network: Network,
     turn: Round,
-    course: Course,
+    course: RoundProgress,
     scratch: Scratch,
     slots: np.ndarray,
     part: int,
     other: int,
 ) -> None:
-    key, sums, every = random_bits(turn.key, -1 - part), course.sums + part * GAP, course.measure_every
+    key, sums, every = random_bits(turn.key, -1 - part), course.sums + part * PART_STRIDE, course.measure_every
     starts, edges = turn.starts + 2 * part * turn.parts, turn.noise_starts + part * (turn.parts + 1)
     own, own_count = turn.pairs + 2 * starts[other], starts[other + 1] - starts[other]
     mirrors, mirror_count = (
@@ -228,7 +230,14 @@ def train_block(
 
 @kernel
 def train_blocks(
-    plan: Plan, network: Network, turn: Round, course: Course, scratch: Scratch, slots: np.ndarray, part: int, end: int
+    plan: Plan,
+    network: Network,
+    turn: Round,
+    course: RoundProgress,
+    scratch: Scratch,
+    slots: np.ndarray,
+    part: int,
+    end: int,
 ) -> bool:
     """Take blocks before the diagonal `end`, keeping to one input part while it can, since that is in the cache.
 
@@ -242,7 +251,7 @@ def train_blocks(
     )
     ids, idle, finished = with_pointers(Stream(slots, 0, 0)).ids, 0, 0
     while idle < _PATIENCE and finished < turn.parts:
-        own, ahead = course.states + part * GAP, course.states + (part + 1) % turn.parts * GAP
+        own, ahead = course.states + part * PART_STRIDE, course.states + (part + 1) % turn.parts * PART_STRIDE
         state = peek(own)
         if state % 2 == 0 and state // 2 < end and peek(ahead) >= state and claim(own, state, state + 1):
             train_block(

@@ -26,7 +26,7 @@ def list_inputs(network: Network, examples: Examples, inputs: np.ndarray, slots:
     """Give each distinct input a place in the table: returns how many there are."""
     size, first = 0, network.private + network.hot - 1
     for i in range(count):
-        word = inputs[i] - (network.private if inputs[i] >= network.leaves else 0)
+        word = inputs[i] - (network.private if inputs[i] >= network.word_count else 0)
         if not examples.slot_of[word]:
             examples.tabled[size], examples.uses[size] = word, 0
             size += 1
@@ -52,15 +52,15 @@ def compose_span(
 @helper
 def compose(plan: Plan, network: Network, examples: Examples, size: int, pull: float, spread: float) -> None:
     """`pull` is the share of its error that a word loses at each use, and `spread` the uses of one token."""
-    spans, starts, last = plan.long_spans, network.piece_starts, plan.long_spans.last_start
+    spans, starts, last = plan.long_spans, network.component_starts, plan.long_spans.last_start
     for place in range(size):
         word, slot = examples.tabled[place], network.private + network.hot + place
-        pieces, count = network.pieces + starts[word], starts[word + 1] - starts[word]
-        later, vector = network.pieces + starts[examples.tabled[place + 1]], network.weights + slot * plan.pitch
+        pieces, count = network.components + starts[word], starts[word + 1] - starts[word]
+        later, vector = network.components + starts[examples.tabled[place + 1]], network.weights + slot * plan.pitch
         examples.slot_of[word], network.rates[2 * slot] = 0, network.rates[2 * word]
         settled, tokens = np.float32(pull * examples.uses[place]), np.float32(examples.uses[place] / spread)
         for i in range(count):
-            faster = max(network.rates[pieces[i]], np.float32(1)) if plan.rated else np.float32(1)
+            faster = max(network.rates[pieces[i]], np.float32(1)) if plan.has_row_rates else np.float32(1)
             examples.loads[2 * pieces[i]] += min(settled * faster, np.float32(1))
             examples.loads[2 * pieces[i] + 1] += tokens
         if spans.several:
@@ -73,7 +73,7 @@ def compose(plan: Plan, network: Network, examples: Examples, size: int, pull: f
 def load_on(network: Network, loads: np.ndarray, row: int) -> Any:
     """From all threads. The others' chunks are taken to be like ours, less one token, which may be here by chance."""
     own, tokens = loads[2 * row], max(loads[2 * row + 1], np.float32(1))
-    return own + own * np.float32(network.rivals - 1) * (tokens - np.float32(1)) / tokens
+    return own + own * np.float32(network.threads - 1) * (tokens - np.float32(1)) / tokens
 
 
 @helper
@@ -85,7 +85,7 @@ def scatter_span(
     weights, most = network.weights + d, np.float32(ROW_LIMIT)
     while i < count:
         row, share = weights + pieces[i] * plan.stride, most / max(load_on(network, loads, pieces[i]), most)
-        if plan.rated:
+        if plan.has_row_rates:
             share *= network.rates[pieces[i]]
         prefetch_span(weights + later[i] * plan.stride, span.width * plan.lanes)
         store(row, fma(change, share, load(plan, row, span.width)))
@@ -94,11 +94,11 @@ def scatter_span(
 
 @helper
 def scatter(plan: Plan, network: Network, examples: Examples, size: int) -> None:
-    spans, starts, loads = plan.long_spans, network.piece_starts, examples.loads
+    spans, starts, loads = plan.long_spans, network.component_starts, examples.loads
     for place in range(size):
         word, slot = examples.tabled[place], network.private + network.hot + place
-        pieces, count = network.pieces + starts[word], starts[word + 1] - starts[word]
-        later, vector = network.pieces + starts[examples.tabled[place + 1]], network.weights + slot * plan.pitch
+        pieces, count = network.components + starts[word], starts[word + 1] - starts[word]
+        later, vector = network.components + starts[examples.tabled[place + 1]], network.weights + slot * plan.pitch
         gain = np.float32(0)
         for i in range(count):
             gain += min(load_on(network, loads, pieces[i]), np.float32(ROW_LIMIT))
@@ -109,4 +109,4 @@ def scatter(plan: Plan, network: Network, examples: Examples, size: int) -> None
         scatter_span(plan, spans.last, network, loads, pieces, count, later, vector, scale, spans.last_start)
     for place in range(size):
         for at in range(starts[examples.tabled[place]], starts[examples.tabled[place] + 1]):
-            loads[2 * network.pieces[at]] = loads[2 * network.pieces[at] + 1] = 0
+            loads[2 * network.components[at]] = loads[2 * network.components[at] + 1] = 0

@@ -17,7 +17,7 @@ WHOLE = 11  # bytes of a string that its slot holds
 AHEAD = 16  # strings between prefetching an entry and using it
 
 
-class Table(NamedTuple):
+class HashTable(NamedTuple):
     # Two numbers a slot: a string's first 8 bytes; then a tag of its last 3 bytes and its length, and its id + 1.
     # That is the whole of nearly every word, so most lookups touch nothing else.
     slots: np.ndarray
@@ -39,7 +39,7 @@ def mix(value: int) -> int:
 
 
 @helper
-def home(table: Table, data: np.ndarray, start: int, end: int) -> tuple[int, int]:
+def home(table: HashTable, data: np.ndarray, start: int, end: int) -> tuple[int, int]:
     """The first slot that the string could be in, and its tag."""
     tag = piece(data, max(start, end - (WHOLE - 8)), end) << uint64(8) | uint64(min(end - start, 0xFF))
     hashed = mix(piece(data, start, end) + tag * uint64(0x94D049BB133111EB))
@@ -50,7 +50,7 @@ def home(table: Table, data: np.ndarray, start: int, end: int) -> tuple[int, int
 
 
 @helper
-def same_rest(table: Table, word: int, data: np.ndarray, start: int, end: int) -> bool:
+def same_rest(table: HashTable, word: int, data: np.ndarray, start: int, end: int) -> bool:
     """Whether data[start:end] has the length of the string `word`, and its bytes after the first 8."""
     stored, stop = table.offsets[word], table.offsets[word + 1]
     same = stop - stored == end - start
@@ -60,7 +60,7 @@ def same_rest(table: Table, word: int, data: np.ndarray, start: int, end: int) -
 
 
 @helper
-def probe(table: Table, data: np.ndarray, start: int, end: int) -> tuple[int, int, int]:
+def probe(table: HashTable, data: np.ndarray, start: int, end: int) -> tuple[int, int, int]:
     """Returns the string's id or MISSING, the slot where it is or belongs, and its tag."""
     first, mask = piece(data, start, end), uint64(len(table.slots) - 2)
     slot, tag = home(table, data, start, end)
@@ -75,14 +75,14 @@ def probe(table: Table, data: np.ndarray, start: int, end: int) -> tuple[int, in
 
 
 @helper
-def occupy(table: Table, slot: int, tag: int, word: int) -> None:
+def occupy(table: HashTable, slot: int, tag: int, word: int) -> None:
     table.slots[slot] = piece(table.data, table.offsets[word], table.offsets[word + 1])
     table.slots[slot + uint64(1)] = tag << uint64(32) | uint64(word + 1)
 
 
 @kernel
 def look_up(
-    table: Table, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, limit: int, ids: np.ndarray
+    table: HashTable, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, limit: int, ids: np.ndarray
 ) -> tuple[int, int]:
     """Fill `ids` without changing the table, so threads may share it. Returns the misses and their bytes."""
     misses = size = 0
@@ -98,8 +98,8 @@ def look_up(
 
 
 @kernel
-def absorb(
-    table: Table, size: int, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, ids: np.ndarray, step: int
+def add_and_count(
+    table: HashTable, size: int, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, ids: np.ndarray, step: int
 ) -> tuple[int, int]:
     """Insert what `look_up` missed, add `step` to each string's count, and squeeze TOO_LONG out of `ids`.
 
@@ -129,7 +129,7 @@ def absorb(
 
 
 @kernel
-def reindex(table: Table, size: int) -> None:
+def reindex(table: HashTable, size: int) -> None:
     """Enter the first `size` strings in empty slots."""
     for word in range(size):
         _, slot, tag = probe(table, table.data, table.offsets[word], table.offsets[word + 1])

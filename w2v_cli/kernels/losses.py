@@ -52,7 +52,7 @@ def softplus(x: Block) -> Block:
 
 @helper
 def column_score(plan: Plan, batch: Batch, scores: np.ndarray, column: int, row: int) -> Block:
-    score = load(plan, scores + ((column + 1) * plan.batch_room + row), plan.loss_width)
+    score = load(plan, scores + ((column + 1) * plan.batch_capacity + row), plan.loss_width)
     if plan.mask_hits:
         score = replace_where_id(score, batch.target_words + row, batch.column_words[column], MASKED)
     return score
@@ -65,7 +65,7 @@ def allow_for_mirrors(plan: Plan, network: Network, batch: Batch, scores: np.nda
         if batch.row_words[row] == batch.target_words[row]:
             scores[row] += network.self_offsets[batch.row_words[row]]
     for column in range(batch.column_count):
-        some, word = scores + (column + 1) * plan.batch_room, batch.column_words[column]
+        some, word = scores + (column + 1) * plan.batch_capacity, batch.column_words[column]
         score = load(plan, some, plan.batch_vectors)
         store(some, replace_where_id(score, batch.row_words, word, score + network.self_offsets[word]))
 
@@ -73,9 +73,9 @@ def allow_for_mirrors(plan: Plan, network: Network, batch: Batch, scores: np.nda
 def logistic_steps(plan: Plan, network: Network, batch: Batch, scratch: Scratch, rate: float, measure: bool) -> float:
     """With sign +1 for a positive, loss = softplus(-sign * score) and step = rate * sign * σ(-sign * score)."""
     scores, whole = scratch.scores, 0.0
-    if plan.mirrors:
+    if plan.self_noise:
         allow_for_mirrors(plan, network, batch, scores)
-    real = batch.real or not plan.mirrors
+    real = batch.real or not plan.self_noise
     for row in range(0, batch.size, plan.loss_rows):
         loss = zeros(plan, 1, plan.loss_width)
         if plan.own_target:
@@ -88,7 +88,8 @@ def logistic_steps(plan: Plan, network: Network, batch: Batch, scratch: Scratch,
             signs = load(plan, scratch.signs + row, plan.loss_width) if plan.tree else np.float32(-1)
             margin = column_score(plan, batch, scores, column, row) * signs
             store(
-                scores + ((column + 1) * plan.batch_room + row), signs * np.float32(rate * real) / (exp(margin) + 1.0)
+                scores + ((column + 1) * plan.batch_capacity + row),
+                signs * np.float32(rate * real) / (exp(margin) + 1.0),
             )
             if measure:
                 loss = loss + softplus(0.0 - margin)
@@ -112,11 +113,11 @@ def softmax_steps(plan: Plan, network: Network, batch: Batch, scratch: Scratch, 
             whole = whole + weight
             # A kept hit's step is netted against the target's, since large opposed steps would not quite cancel.
             weight = replace_where_id(weight, batch.target_words + row, batch.column_words[column], 0.0)
-            store(scores + ((column + 1) * plan.batch_room + row), weight)
+            store(scores + ((column + 1) * plan.batch_capacity + row), weight)
             others = others + weight
         scale = (0.0 - rate) / whole
         store(scores + row, 0.0 - others * scale)
-        for at in range(plan.batch_room + row, (batch.column_count + 1) * plan.batch_room, plan.batch_room):
+        for at in range(plan.batch_capacity + row, (batch.column_count + 1) * plan.batch_capacity, plan.batch_capacity):
             store(scores + at, load(plan, scores + at, plan.loss_width) * scale)
         if measure:
             store(scratch.losses, whole)

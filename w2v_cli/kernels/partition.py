@@ -33,8 +33,8 @@ class Round(NamedTuple):
     """
 
     parts: int
-    homes: np.ndarray  # each word's part as an input
-    redealt: bool  # otherwise that is its part as a target too
+    input_parts: np.ndarray  # each word's part as an input
+    reshuffled: bool  # otherwise that is its part as a target too
     key: int
     room: int  # for the pairs of one job
     lists: np.ndarray  # each job's pairs, in the corpus's order
@@ -50,8 +50,8 @@ class Round(NamedTuple):
 @helper
 def target_part(turn: Round, word: int) -> int:
     """Redealing turns each run of `parts` words by its own amount, which keeps the parts even in rows and in use."""
-    if not turn.redealt:
-        return int(turn.homes[word])
+    if not turn.reshuffled:
+        return int(turn.input_parts[word])
     place = uint32(word + (turn.key & 0xFF))
     turned = below(random_bits(turn.key, place // uint32(turn.parts)), turn.parts)
     return int(uint32(place + turned) % uint32(turn.parts))
@@ -103,7 +103,7 @@ def count_pairs(turn: Round, first: int, step: int) -> None:
             counts[bucket] = 0
         for i in range(turn.sizes[job]):
             word, target = pairs[2 * i], pairs[2 * i + 1]
-            bucket = (2 * turn.homes[word] + (target < 0)) * turn.parts + target_part(
+            bucket = (2 * turn.input_parts[word] + (target < 0)) * turn.parts + target_part(
                 turn, word if target < 0 else target
             )
             buckets[i] = bucket
@@ -143,11 +143,11 @@ def draw_noise(turn: Round, alias: np.ndarray, drawn: np.ndarray, first: int, st
 
 
 @kernel
-def deal_words(uses: np.ndarray, loads: np.ndarray, room: np.ndarray, homes: np.ndarray) -> None:
+def partition_words(uses: np.ndarray, loads: np.ndarray, room: np.ndarray, input_parts: np.ndarray) -> None:
     """Each word in turn goes to the least used part that has room."""
     for word in range(len(uses)):
         best = -1
         for part in range(len(loads)):
             if room[part] and (best < 0 or loads[part] < loads[best]):
                 best = part
-        homes[word], loads[best], room[best] = best, loads[best] + uses[word], room[best] - 1
+        input_parts[word], loads[best], room[best] = best, loads[best] + uses[word], room[best] - 1

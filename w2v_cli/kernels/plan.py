@@ -44,21 +44,21 @@ class Plan(Constants):
     columns: int
     softmax: bool
     mask_hits: bool
-    mirrors: bool  # a word is also set against itself, as extra noise
-    rated: bool  # rows have rates of their own
+    self_noise: bool  # a word is also set against itself, as extra noise
+    has_row_rates: bool  # rows have rates of their own
     column_tile: int
-    staged: bool  # there may be several tiles of columns, so the hidden rows' gradient is collected apart
+    multi_tile: bool  # there may be several tiles of columns, so the hidden rows' gradient is collected apart
     streams: int  # far-apart places in a chunk that one batch draws from
     run: int  # consecutive examples taken from each
-    path_room: int = 0  # for a tree, at least its depth
-    subwords: bool = False
+    path_capacity: int = 0  # for a tree, at least its depth
+    has_features: bool = False
     blocks: bool = False  # for the repeatable schedule, whose batches may leave out one of these:
     targets: bool = True
-    rivals: bool = True
+    has_negatives: bool = True
 
     @property
     def pulling(self) -> "Plan":
-        return self if self.softmax else replace(self, rivals=False, staged=False)
+        return self if self.softmax else replace(self, has_negatives=False, multi_tile=False)
 
     @property
     def pushing(self) -> "Plan":
@@ -69,14 +69,14 @@ class Plan(Constants):
         return self.columns == TREE_PATH
 
     @property
-    def held(self) -> bool:
+    def columns_in_registers(self) -> bool:
         """Whether there is one tile of columns, which stays in registers."""
-        return self.rivals and not self.staged
+        return self.has_negatives and not self.multi_tile
 
     @property
     def ragged(self) -> bool:
         """Whether a batch's last tile of columns may be partly padding."""
-        return self.staged or self.tree or self.blocks
+        return self.multi_tile or self.tree or self.blocks
 
     @property
     def bias_gap(self) -> int:
@@ -101,13 +101,13 @@ class Plan(Constants):
         return self.streams * self.run
 
     @property
-    def batch_room(self) -> int:
+    def batch_capacity(self) -> int:
         """A batch's rows in whole vectors: the distance between columns of scores."""
-        return -(-(self.path_room or self.batch) // self.lanes) * self.lanes
+        return -(-(self.path_capacity or self.batch) // self.lanes) * self.lanes
 
     @property
     def batch_vectors(self) -> int:
-        return self.batch_room // self.lanes
+        return self.batch_capacity // self.lanes
 
     @property
     def loss_width(self) -> int:
@@ -133,9 +133,9 @@ class Plan(Constants):
         return self.cbow and self.own_target
 
     @property
-    def apart(self) -> bool:
+    def separate_gradient(self) -> bool:
         """Whether a hidden row's change is needed by itself, and so cannot be added to the row as it comes."""
-        return self.mean_rows or self.rated
+        return self.mean_rows or self.has_row_rates
 
     @property
     def prefetches(self) -> int:
@@ -145,9 +145,9 @@ class Plan(Constants):
     @property
     def spans(self) -> Spans:
         """For the update, which holds a tile of columns' changes. There are twice as many registers as lanes."""
-        if not self.rivals:
+        if not self.has_negatives:
             return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // 4)
-        return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // (4 if self.staged else 8))
+        return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // (4 if self.multi_tile else 8))
 
     @property
     def long_spans(self) -> Spans:

@@ -30,15 +30,15 @@ class Network(NamedTuple):
     trained: np.ndarray  # for each word, whether it has been an input
     alias: np.ndarray  # the noise distribution
     alias_size: int
-    leaves: int
-    paths: np.ndarray  # for each word, `path_room` numbers: its depth, then 2 * node + branch from the leaf up
-    path_room: int
+    word_count: int
+    paths: np.ndarray  # for each word, `path_capacity` numbers: its depth, then 2 * node + branch from the leaf up
+    path_capacity: int
     column_count: int  # shared columns in a batch
     column_load: float  # how hard the shared columns of one example bear on a single word
     # Subwords: for each word, the rows of `weights` that its vector is the mean of, its own first.
-    piece_starts: np.ndarray
-    pieces: np.ndarray
-    rivals: int  # threads that change those rows at once
+    component_starts: np.ndarray
+    components: np.ndarray
+    threads: int  # threads that change those rows at once
     hot: int = 0
     private: int = 0
 
@@ -56,7 +56,7 @@ class Windows(NamedTuple):
     thinned: int  # the index of that last entry
     mode: int
     reach: int  # the furthest a context can be from its centre
-    most: int  # the most contexts a centre can have
+    max_contexts: int  # the most contexts a centre can have
     partners: float  # if not 0, a centre draws partners * (the number in its reach) ** partner_power contexts
     partner_power: float
     forward: bool
@@ -141,27 +141,27 @@ def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examp
     """A thread's buffers. Loops read and write a little past their ends, and find valid ids there."""
 
     def ids(size: int) -> np.ndarray:
-        return np.zeros(size + plan.batch_room + 2 * ID_RUN, np.int32)
+        return np.zeros(size + plan.batch_capacity + 2 * ID_RUN, np.int32)
 
-    tokens, pairs = windows.chunk + 2 * windows.reach, windows.chunk * windows.most
+    tokens, pairs = windows.chunk + 2 * windows.reach, windows.chunk * windows.max_contexts
     count = windows.chunk if plan.cbow else pairs
     with_mirrors = count + 1 + int(count * network.self_noise)
     examples = Examples(
         survivors=ids(STRETCH),
-        words=ids(tokens + windows.most + windows.reach),
+        words=ids(tokens + windows.max_contexts + windows.reach),
         lines=ids(tokens),
-        contexts=ids(pairs + windows.most),
+        contexts=ids(pairs + windows.max_contexts),
         starts=ids(windows.chunk),
-        centres=ids(count + windows.most),
-        predicted=ids(count + windows.most),
+        centres=ids(count + windows.max_contexts),
+        predicted=ids(count + windows.max_contexts),
         numbers=np.arange(len(ids(count * plan.cbow)), dtype=np.int32),
         rows=ids(with_mirrors),
         targets=ids(with_mirrors),
-        slots=ids(with_mirrors * plan.subwords),
-        slot_of=ids(network.leaves * plan.subwords),
-        tabled=ids(tokens * plan.subwords),
-        uses=ids(tokens * plan.subwords),
-        loads=np.zeros(2 * len(network.rates) * plan.subwords, np.float32),
+        slots=ids(with_mirrors * plan.has_features),
+        slot_of=ids(network.word_count * plan.has_features),
+        tabled=ids(tokens * plan.has_features),
+        uses=ids(tokens * plan.has_features),
+        loads=np.zeros(2 * len(network.rates) * plan.has_features, np.float32),
     )
     padded = -(-network.column_count // plan.column_tile) * plan.column_tile
     columns = ids(padded * (count // plan.batch + 1 + LEAD if plan.columns == SAMPLED else 1))
@@ -170,16 +170,16 @@ def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examp
         columns[columns < network.hot] += network.private
     scratch = Scratch(
         columns=columns,
-        signs=aligned_zeros(plan.batch_room),
-        scores=aligned_zeros((padded + 1) * plan.batch_room),
+        signs=aligned_zeros(plan.batch_capacity),
+        scores=aligned_zeros((padded + 1) * plan.batch_capacity),
         losses=aligned_zeros(2 * plan.loss_rows),
-        row_rates=aligned_zeros(plan.batch_room),
+        row_rates=aligned_zeros(plan.batch_capacity),
         unit_rate=np.ones(1, np.float32),
-        target_steps=aligned_zeros(plan.batch_room),
-        soon=ids(2 * plan.streams * ID_RUN + (0 if plan.columns == EVERY_WORD else padded) + plan.path_room),
-        fetched=np.zeros(plan.prefetches * plan.batch_room, np.int64),
-        hidden=aligned_zeros(plan.batch_room * plan.pitch * plan.cbow),
-        pulls=aligned_zeros(plan.batch_room * plan.spans.body.width * plan.lanes),
-        counting=np.arange(plan.batch_room + 1, dtype=np.int32),
+        target_steps=aligned_zeros(plan.batch_capacity),
+        soon=ids(2 * plan.streams * ID_RUN + (0 if plan.columns == EVERY_WORD else padded) + plan.path_capacity),
+        fetched=np.zeros(plan.prefetches * plan.batch_capacity, np.int64),
+        hidden=aligned_zeros(plan.batch_capacity * plan.pitch * plan.cbow),
+        pulls=aligned_zeros(plan.batch_capacity * plan.spans.body.width * plan.lanes),
+        counting=np.arange(plan.batch_capacity + 1, dtype=np.int32),
     )
     return examples, scratch

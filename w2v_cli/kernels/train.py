@@ -47,7 +47,7 @@ def train_job(
         end = arrange(plan, network, examples, scratch, count, random_bits(key, 2))
         rate = job.rate + job.rate_slope * ((start + stop) / 2 - job.start)
         rate = rate * damping(plan, network, examples, count, pairs, random_bits(key, 3))
-        if plan.subwords:
+        if plan.has_features:
             if plan.cbow:
                 tabled = list_inputs(network, examples, examples.contexts, examples.contexts, pairs)
             else:
@@ -60,7 +60,7 @@ def train_job(
             loss += train_batch(plan, network, examples, batch, scratch, np.float32(rate), measure)
             measured += batch.examples * measure
             until_measured = job.measure_every - 1 if measure else until_measured - 1
-        if plan.subwords:
+        if plan.has_features:
             scatter(plan, network, examples, tabled)
         all_pairs += pairs
     return all_pairs, measured, loss

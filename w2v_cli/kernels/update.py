@@ -44,9 +44,9 @@ def score_tile(plan: Plan, sides: Sides, batch: Batch, scores: np.ndarray, colum
             shared = add_product(shared, x, transpose(load_rows(plan, outputs, columns, plan.column_tile, d, 1)))
             d = opaque(d + plan.lanes)
         if targets:
-            store_sums(scores + row, plan.batch_room, beside(own, shared))
+            store_sums(scores + row, plan.batch_capacity, beside(own, shared))
         else:
-            store_sums(scores + ((column + 1) * plan.batch_room + row), plan.batch_room, shared)
+            store_sums(scores + ((column + 1) * plan.batch_capacity + row), plan.batch_capacity, shared)
 
 
 @helper
@@ -57,7 +57,7 @@ def score_targets(plan: Plan, sides: Sides, batch: Batch, scores: np.ndarray) ->
             x = load_rows(plan, sides.rows, batch.rows + row, plan.row_tile, d, 1)
             own = fma(x, load_rows(plan, sides.columns, batch.targets + row, plan.row_tile, d, 1), own)
             d = opaque(d + plan.lanes)
-        store_sums(scores + row, plan.batch_room, own)
+        store_sums(scores + row, plan.batch_capacity, own)
 
 
 @helper
@@ -77,7 +77,11 @@ def step_tiles(plan: Plan, span: Span, sides: Sides, batch: Batch, scratch: Scra
     """
     width = span.width
     for column in range(0, batch.column_count, plan.column_tile):
-        steps, change, row = scratch.scores + (column + 1) * plan.batch_room, zeros(plan, plan.column_tile, width), 0
+        steps, change, row = (
+            scratch.scores + (column + 1) * plan.batch_capacity,
+            zeros(plan, plan.column_tile, width),
+            0,
+        )
         while row < batch.size:
             x = load(plan, sides.rows + (batch.rows[row] * plan.pitch + d), width)
             change, row = add_product(change, broadcast(plan, steps + row, plan.column_tile), x), opaque(row + 1)
@@ -92,9 +96,9 @@ def step_tiles(plan: Plan, span: Span, sides: Sides, batch: Batch, scratch: Scra
 def step_span(plan: Plan, span: Span, sides: Sides, network: Network, batch: Batch, scratch: Scratch, d: int) -> None:
     """Move both sides along a span of their rows, from float d on. A lone tile of columns stays in registers."""
     width, steps = span.width, scratch.scores
-    if plan.staged:
+    if plan.multi_tile:
         step_tiles(plan, span, sides, batch, scratch, d)
-    if plan.held:
+    if plan.columns_in_registers:
         y = load_rows(plan, sides.columns, batch.columns, plan.column_tile, d, width)
         change = zeros(plan, plan.column_tile, width)
     hidden, outputs = sides.rows + d, network.outputs + d
@@ -106,23 +110,23 @@ def step_span(plan: Plan, span: Span, sides: Sides, network: Network, batch: Bat
         for i in range(plan.prefetches):
             prefetch_span(outputs + scratch.fetched[plan.prefetches * row + i], width * plan.lanes)
         x = moved = load(plan, hidden + word, width)
-        if plan.apart:
+        if plan.separate_gradient:
             moved = zeros(plan, 1, width)
-        if plan.staged:
+        if plan.multi_tile:
             moved = moved + load(plan, scratch.pulls + row * width * plan.lanes, width)
             store(scratch.pulls + row * width * plan.lanes, zeros(plan, 1, width))
         if plan.own_target:
             own = load(plan, outputs + target, width)
             moved = fma(own, steps[row], moved)
-            store(outputs + target, fma(x, scratch.target_steps[row] if plan.rated else steps[row], own))
-        if plan.held:
-            step = broadcast(plan, steps + (plan.batch_room + row), plan.column_tile)
+            store(outputs + target, fma(x, scratch.target_steps[row] if plan.has_row_rates else steps[row], own))
+        if plan.columns_in_registers:
+            step = broadcast(plan, steps + (plan.batch_capacity + row), plan.column_tile)
             moved, change = add_product(moved, transpose(step), y), add_product(change, step, x)
-        if plan.rated and not plan.mean_rows:
+        if plan.has_row_rates and not plan.mean_rows:
             moved = fma(moved, scratch.row_rates[row], x)
         store(hidden + word, moved)
         row = opaque(row + 1)
-    if plan.held:
+    if plan.columns_in_registers:
         add_to_rows(plan, sides.column_changes + d, sides.column_rates, batch.columns, change)
 
 
@@ -138,7 +142,7 @@ def add_biases(plan: Plan, network: Network, batch: Batch, scores: np.ndarray) -
         for row in range(batch.size):
             scores[row] += network.biases[batch.targets[row] * plan.bias_gap]
     for column in range(batch.column_count):
-        some = scores + (column + 1) * plan.batch_room
+        some = scores + (column + 1) * plan.batch_capacity
         store(some, load(plan, some, plan.batch_vectors) + network.biases[batch.columns[column] * plan.bias_gap])
 
 
@@ -149,8 +153,8 @@ def step_biases(plan: Plan, network: Network, batch: Batch, steps: np.ndarray) -
         for row in range(batch.size):
             network.biases[batch.targets[row] * plan.bias_gap] += steps[row] * rates[2 * batch.targets[row]]
     for column in range(batch.column_count):
-        some, word = steps + (column + 1) * plan.batch_room, batch.columns[column]
-        for row in range(batch.size, plan.batch_room):
+        some, word = steps + (column + 1) * plan.batch_capacity, batch.columns[column]
+        for row in range(batch.size, plan.batch_capacity):
             some[row] = 0
         network.biases[word * plan.bias_gap] += total(load(plan, some, plan.batch_vectors)) * rates[2 * word]
 
@@ -161,11 +165,11 @@ def update(
 ) -> float:
     """One SGD step. Rows that are only means are replaced by their change."""
     scores = scratch.scores
-    if plan.rivals:
+    if plan.has_negatives:
         score_tile(plan, sides, batch, scores, 0, plan.own_target)
     else:
         score_targets(plan, sides, batch, scores)
-    if plan.staged:
+    if plan.multi_tile:
         for column in range(plan.column_tile, batch.column_count, plan.column_tile):
             score_tile(plan, sides, batch, scores, column, False)
     if plan.bias:
@@ -173,11 +177,11 @@ def update(
     loss = scores_to_steps(plan, network, batch, scratch, rate, measure)
     if plan.bias:
         step_biases(plan, network, batch, scores)
-    if plan.rated:
+    if plan.has_row_rates:
         gather_rates(plan, sides, batch, scratch)
     if plan.ragged:
         for column in range(batch.column_count, batch.padded_count):
-            store(scores + (column + 1) * plan.batch_room, zeros(plan, 1, plan.batch_vectors))
+            store(scores + (column + 1) * plan.batch_capacity, zeros(plan, 1, plan.batch_vectors))
     if plan.spans.several:
         for d in range(0, plan.spans.last_start, plan.spans.body.width * plan.lanes):
             step_span(plan, plan.spans.body, sides, network, batch, scratch, d)

@@ -63,7 +63,7 @@ def draw_reach(windows: Windows, bits: int) -> int:
 @helper
 def mean_partners(windows: Windows, in_reach: int) -> float:
     if not windows.partners:
-        return float(windows.most)
+        return float(windows.max_contexts)
     return windows.partners * float(in_reach) ** windows.partner_power if in_reach else 0.0
 
 
@@ -74,7 +74,7 @@ def form_examples(
     """List the contexts of the centres words[first:last]: returns the numbers of examples and of pairs."""
     words, lines, contexts, centres = examples.words, examples.lines, examples.contexts, examples.centres
     pairs = count = line_start = line_end = 0
-    side, sized, expected = min(windows.reach, windows.most), 0, 0.0
+    side, sized, expected = min(windows.reach, windows.max_contexts), 0, 0.0
     for centre in range(first, last):
         while line_end <= centre:
             line_start = line_end
@@ -85,7 +85,7 @@ def form_examples(
         low = max(line_start, centre - reach)
         high = centre + 1 if windows.forward else min(line_end, centre + reach + 1)
         size = high - low - 1
-        if size <= windows.most and not windows.partners:
+        if size <= windows.max_contexts and not windows.partners:
             # Copying a fixed length, and then overwriting the excess, spares a mispredicted branch.
             for i in range(0, side, ID_RUN):
                 copy_ids(contexts + (pairs + i), words + (low + i))
@@ -94,7 +94,7 @@ def form_examples(
         else:
             if size != sized:
                 sized, expected = size, mean_partners(windows, size)
-            size = min(int(expected + (bits & uint64(0xFFFFFFFF)) / 2**32), min(windows.most, sized))
+            size = min(int(expected + (bits & uint64(0xFFFFFFFF)) / 2**32), min(windows.max_contexts, sized))
             # Evenly spaced from a random start, so that each is as likely as any other and none comes twice.
             offset = below(random_bits(bits, 0), sized)
             for i in range(size):
@@ -104,7 +104,7 @@ def form_examples(
             examples.starts[count], centres[count], examples.predicted[count] = pairs, centre, words[centre]
             count += size > 0
         else:
-            for i in range(0, windows.most, ID_RUN):
+            for i in range(0, windows.max_contexts, ID_RUN):
                 fill_ids(centres + (pairs + i), centre)
                 fill_ids(examples.predicted + (pairs + i), words[centre])
             count += size

@@ -23,7 +23,7 @@ def warn_of_idle_options(given: UserOptions, settings: Settings, run: RunSetting
         ("window", settings.window_mode == "line", "window_mode", "with --window-mode line"),
         (
             "self_noise",
-            not settings.mirrors and settings.self_noise > 0,
+            not settings.effective_self_noise and settings.self_noise > 0,
             "objective architecture",
             "except in nce's skip-gram",
         ),

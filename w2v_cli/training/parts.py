@@ -6,7 +6,7 @@ import numpy as np
 
 from w2v_cli.config.settings import OPTIONS, Settings
 from w2v_cli.errors import W2VError
-from w2v_cli.kernels.partition import deal_words
+from w2v_cli.kernels.partition import partition_words
 from w2v_cli.training.team import Team
 
 _WORDS_IN_A_PART = 6  # at least, by default
@@ -46,13 +46,13 @@ class Parts:
 
     def __init__(self, count: int, uses: np.ndarray, team: Team) -> None:
         words, self.count, self.shared = len(uses), count, team.size > 1
-        self.homes = np.zeros(words, np.uint8)
-        deal_words(uses, np.zeros(count), (words + np.arange(count)) // count, self.homes)
+        self.input_parts = np.zeros(words, np.uint8)
+        partition_words(uses, np.zeros(count), (words + np.arange(count)) // count, self.input_parts)
         self.ranks = (np.arange(count) * team.size // count).astype(np.uint8)
         self.own = np.flatnonzero(self.ranks == team.rank)
         # A rank that holds only its own words numbers their rows afresh, and has further rows for guests.
         self.held, self.guest_room, self.rows = words, 0, np.zeros(0, np.int32)
         if self.shared:
-            here = self.ranks[self.homes] == team.rank
+            here = self.ranks[self.input_parts] == team.rank
             self.held, self.guest_room = int(here.sum()), words // count + 2
             self.rows = np.where(here, np.cumsum(here, dtype=np.int32) - 1, np.int32(-1))

@@ -10,7 +10,7 @@ import numpy as np
 
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.kernels import blocks, partition
-from w2v_cli.kernels.blocks import GAP, Course
+from w2v_cli.kernels.blocks import PART_STRIDE, RoundProgress
 from w2v_cli.kernels.partition import Round, SkipGram
 from w2v_cli.kernels.state import Stream, new_workspace
 from w2v_cli.training.ledger import Outcome
@@ -30,17 +30,17 @@ class Rounds:
         plan, windows, parts = weights.plan, schedule.windows, weights.parts.count
         self._stream, self._pool = Stream(spool.mapped(), first + len(spool), first), ThreadPoolExecutor(self.threads)
         self._spaces = [new_workspace(plan, weights.network, windows) for _ in range(self.threads)]
-        self._slots = [blocks.new_slots(plan, schedule.settings.negative) for _ in range(self.threads)]
+        self._slots = [blocks.new_batch_buffers(plan, schedule.settings.negative) for _ in range(self.threads)]
         # Room for the worst case costs nothing until it is used.
-        room = -(-schedule.length // schedule.jobs) * windows.most * (2 if plan.mirrors else 1) + 1
+        room = -(-schedule.length // schedule.jobs) * windows.max_contexts * (2 if plan.self_noise else 1) + 1
         self.round = Round(
-            parts, self.parts.homes, plan.softmax, 0, room, np.empty(2 * self.jobs * room, np.int32),
+            parts, self.parts.input_parts, plan.softmax, 0, room, np.empty(2 * self.jobs * room, np.int32),
             np.zeros(self.jobs, np.int64), np.empty(self.jobs * room, np.uint16),
             np.zeros(self.jobs * 2 * parts**2, np.int64), np.empty(2 * self.jobs * room, np.int32),
             np.zeros(2 * parts**2 + 1, np.int64), np.zeros(0, np.int32), np.zeros(parts * (parts + 1), np.int64),
         )  # fmt: skip
-        self.course = Course(
-            np.zeros(parts * GAP, np.int64), np.zeros(parts * GAP), 0, 0.0, schedule.measure_every, self.parts.shared,
+        self.course = RoundProgress(
+            np.zeros(parts * PART_STRIDE, np.int64), np.zeros(parts * PART_STRIDE), 0, 0.0, schedule.measure_every, self.parts.shared,
             self.parts.rows, self.parts.rows.copy(),
         )  # fmt: skip
         self._drawn = self.round.noise
@@ -69,9 +69,9 @@ class Rounds:
         pairs = self._place()
         self.on_all_threads(self._sort)
         self.course.states[:], self.course.sums[:] = 2 * parts, 0
-        self.course.states[self.parts.own * GAP] = 0
+        self.course.states[self.parts.own * PART_STRIDE] = 0
         self.train_diagonals()
-        return np.column_stack([self.course.sums.reshape(parts, GAP)[:, :4], pairs])
+        return np.column_stack([self.course.sums.reshape(parts, PART_STRIDE)[:, :4], pairs])
 
     def outcome(self, sums: np.ndarray) -> Outcome:
         pull_loss, pulled, push_loss, pushed, pairs = sums.sum(axis=0).tolist()

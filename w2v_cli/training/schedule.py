@@ -70,7 +70,7 @@ class Schedule:
             thinned=thinned,
             mode={"dynamic": DYNAMIC, "harmonic": HARMONIC}.get(settings.window_mode, FIXED),
             reach=settings.reach,
-            most=most,
+            max_contexts=most,
             partners=settings.partners,
             partner_power=settings.partner_power,
             forward=settings.context == "forward",

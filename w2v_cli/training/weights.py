@@ -136,8 +136,10 @@ class Weights:
             side[: matrices.shared, : settings.dim] for side in (matrices.inputs, matrices.outputs)
         )
         self.bias_column = matrices.biases[:: self.plan.bias_gap][: matrices.shared]
-        if settings.mirrors:
-            matrices.self_offsets[: len(vocabulary)] = self.log_q - np.logaddexp(self.log_q, np.log(settings.mirrors))
+        if settings.effective_self_noise:
+            matrices.self_offsets[: len(vocabulary)] = self.log_q - np.logaddexp(
+                self.log_q, np.log(settings.effective_self_noise)
+            )
         self.frozen, self.trained = np.zeros(self.rows.inputs, bool), np.zeros(self.rows.inputs, bool)
 
         noise, kind = np.exp(log_noise), self.plan.columns
@@ -154,22 +156,22 @@ class Weights:
             rates=matrices.all_rates,
             biases=matrices.biases,
             self_offsets=matrices.self_offsets,
-            self_noise=settings.mirrors,
+            self_noise=settings.effective_self_noise,
             trained=self.trained.view(np.uint8),
             alias=alias_table(noise) if kind == SAMPLED else np.zeros(0, np.uint64),
             alias_size=len(noise),
-            leaves=len(vocabulary),
+            word_count=len(vocabulary),
             paths=self.paths.reshape(-1),
-            path_room=self.paths.shape[1],
+            path_capacity=self.paths.shape[1],
             column_count={
                 SAMPLED: settings.negative,
                 EVERY_WORD: self.rows.outputs,
                 TREE_PATH: self.plan.batch,
             }[kind],
             column_load=1.0 if kind == TREE_PATH else draws * float(np.sqrt(np.square(noise).sum())),
-            piece_starts=pieces[0],
-            pieces=pieces[1],
-            rivals=threads,
+            component_starts=pieces[0],
+            components=pieces[1],
+            threads=threads,
             hot=self.hot,
         )
 
@@ -177,7 +179,7 @@ class Weights:
         """Call it once the frozen rows are known."""
         self.put(self.matrices.rates[0], slice(len(inputs)), np.where(self.frozen, 0, inputs))
         self.put(self.matrices.rates[1], slice(len(outputs)), outputs)
-        if self.composition and self.plan.rated:
+        if self.composition and self.plan.has_row_rates:
             self.matrices.feature_rates[:] = self.composition.lowest_rates(inputs)
 
     def put(self, target: np.ndarray, words: np.ndarray | slice, values: np.ndarray) -> None:

@@ -88,7 +88,7 @@ def add_to_rows(_: Any, plan: Type, matrix: Type, rates: Type, ids: Type, block:
         for i in range(block.rows):
             start = emit.row(plan, matrix, ids, i)
             rate = emit.ir.load(emit.ir.gep(rates, [emit.ir.mul(emit.id(ids, i), I64(2))]))
-            rate = emit.splat(rate if plan.constants.rated else F32(1), block.lanes)
+            rate = emit.splat(rate if plan.constants.has_row_rates else F32(1), block.lanes)
             for j, at in enumerate(range(i * block.columns, (i + 1) * block.columns)):
                 before = emit.load(start, j, block.lanes)
                 emit.store(start, j, emit.fma(entries[at], rate, before))
@@ -100,11 +100,11 @@ def add_to_rows(_: Any, plan: Type, matrix: Type, rates: Type, ids: Type, block:
 
 @operation
 def broadcast(_: Any, plan: Type, start: Type, rows: Type) -> Typed:
-    """A column of vectors, the i-th filled with start[i * plan.batch_room]."""
+    """A column of vectors, the i-th filled with start[i * plan.batch_capacity]."""
     block = _block(plan, rows, types.literal(1))
 
     def body(emit: Emitter, _: Value, start: Value, __: Value) -> list[Value]:
-        places = (emit.pointer(start, i * plan.constants.batch_room, F32) for i in range(block.rows))
+        places = (emit.pointer(start, i * plan.constants.batch_capacity, F32) for i in range(block.rows))
         return [emit.splat(emit.ir.load(place), block.lanes) for place in places]
 
     return typed(block, (plan, start, rows), body)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v_cli.kernels.blocks import Course
+from w2v_cli.kernels.blocks import RoundProgress
 from w2v_cli.kernels.partition import Round
 from w2v_cli.training.parts import Parts
 from w2v_cli.training.team import Team
@@ -27,14 +27,17 @@ class Guests:
         self._outputs = weights.matrices.outputs[:, : weights.plan.dim]
         self._biases = weights.matrices.biases[:: weights.plan.bias_gap] if weights.plan.bias else None
 
-    def invite(self, turn: Round, course: Course) -> None:
+    def invite(self, turn: Round, course: RoundProgress) -> None:
         """Work out this rank's stays, and tell each rank which of its rows are wanted when."""
         parts, own = self._parts, self._parts.own.tolist()
         entries = [(part, 0) for part in own] + [(own[-1], diagonal) for diagonal in range(1, parts.count)]
         self._course = course
         self._stays = [self._stay(turn, part, diagonal) for part, diagonal in entries]
         asked = [
-            [stay._replace(words=stay.words[parts.ranks[parts.homes[stay.words]] == rank]) for stay in self._stays]
+            [
+                stay._replace(words=stay.words[parts.ranks[parts.input_parts[stay.words]] == rank])
+                for stay in self._stays
+            ]
             for rank in range(self._team.size)
         ]
         self._borrowed, self._lent = asked, self._team.trade(asked)
@@ -55,7 +58,7 @@ class Guests:
 
     def change(self, diagonal: int) -> None:
         """Before a diagonal, or after the last: send home the stays that have ended, and fetch those that begin."""
-        rows, homes = self._course.output_rows, self._parts.rows
+        rows, input_parts = self._course.output_rows, self._parts.rows
 
         def listed(stays: list[list[Stay]], edge: str, table: np.ndarray) -> list[np.ndarray]:
             none = np.zeros(0, np.int32)
@@ -65,14 +68,14 @@ class Guests:
             ]
 
         if diagonal:
-            self._move(listed(self._borrowed, "end", rows), listed(self._lent, "end", homes))
+            self._move(listed(self._borrowed, "end", rows), listed(self._lent, "end", input_parts))
         if diagonal < self._parts.count:
             for number, stay in enumerate(self._stays):
                 if stay.first == diagonal:  # it takes the room of the stay that has just ended
                     first = self._parts.held + number % len(self._parts.own) * self._parts.guest_room
                     rows[stay.words] = np.arange(first, first + len(stay.words))
                     self._matrices.rates[1, first : first + len(stay.words)] = self._rates[stay.words]
-            self._move(listed(self._lent, "first", homes), listed(self._borrowed, "first", rows))
+            self._move(listed(self._lent, "first", input_parts), listed(self._borrowed, "first", rows))
 
     def _move(self, sent: list[np.ndarray], received: list[np.ndarray]) -> None:
         """The rows to send to each rank, and those to fill from it."""

@@ -94,7 +94,7 @@ class Rank(Rounds):
     def _in_order(self, words: np.ndarray, shares: Any) -> np.ndarray:
         whole, ranks = (
             np.empty((len(words), *shares[0].shape[1:]), np.float32),
-            self.parts.ranks[self.parts.homes[words]],
+            self.parts.ranks[self.parts.input_parts[words]],
         )
         for rank, share in enumerate(shares):
             whole[ranks == rank] = share
@@ -153,7 +153,7 @@ class Rank(Rounds):
         lists = turn.lists.view(np.int64).reshape(self.jobs, -1)
         for job in np.flatnonzero(turn.sizes).tolist():
             pairs = lists[job, : turn.sizes[job]]
-            ranks = self.parts.ranks[self.parts.homes[pairs.view(np.int32)[::2]]]
+            ranks = self.parts.ranks[self.parts.input_parts[pairs.view(np.int32)[::2]]]
             for rank, parcel in enumerate(parcels):
                 parcel[job] = pairs[ranks == rank]
         for parcel in self.team.trade(parcels):

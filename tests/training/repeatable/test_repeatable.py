@@ -100,8 +100,8 @@ def test_one_item_may_be_a_third_of_the_tokens(objective):
 
 def test_parts_are_even_in_rows_and_in_use():
     uses = 1 / np.arange(30, 10_030)
-    homes = Parts(16, uses, Team()).homes
-    assert np.ptp(np.bincount(homes)) <= 1 and np.ptp(np.bincount(homes, uses)) < 0.02 * uses.sum() / 16
+    input_parts = Parts(16, uses, Team()).input_parts
+    assert np.ptp(np.bincount(input_parts)) <= 1 and np.ptp(np.bincount(input_parts, uses)) < 0.02 * uses.sum() / 16
 
 
 @pytest.mark.parametrize("window_mode", ["dynamic", "line"])
