@@ -40,8 +40,8 @@ class Rounds:
             np.zeros(2 * parts**2 + 1, np.int64), np.zeros(0, np.int32), np.zeros(parts * (parts + 1), np.int64),
         )  # fmt: skip
         self.course = RoundProgress(
-            np.zeros(parts * PART_STRIDE, np.int64), np.zeros(parts * PART_STRIDE), 0, 0.0, schedule.measure_every, self.parts.shared,
-            self.parts.rows, self.parts.rows.copy(),
+            np.zeros(parts * PART_STRIDE, np.int64), np.zeros(parts * PART_STRIDE), 0, 0.0, schedule.measure_every,
+            self.parts.shared, self.parts.rows, self.parts.rows.copy(),
         )  # fmt: skip
         self._drawn = self.round.noise
         # Compile here, where Ctrl-C need not wait for it.
