@@ -12,28 +12,34 @@ from w2v_cli.kernels.compiler.simd import fma, load, store
 from w2v_cli.kernels.plan import Plan
 from w2v_cli.training.planning import choose_plan
 
-CHAINS = 12  # independent of each other: enough to fill the multiply-add units, and few enough to stay in registers
-TURNS = 50_000_000
+CHAINS = 12  # This many independent chains fill the multiply-add units, and still fit in the registers.
+ITERATIONS = 50_000_000
 
 
 @kernel
-def spin(plan: Plan, values: np.ndarray, turns: int) -> None:
+def spin(plan: Plan, values: np.ndarray, iterations: int) -> None:
+    """Apply one multiply-add to every chain, `iterations` times over."""
     chains = load(plan, values, CHAINS)
-    for _ in range(turns):
+    for _ in range(iterations):
         chains = fma(chains, 0.999, 0.5)
     store(values, chains)
 
 
 def main() -> None:
-    threads, plan, times = int(sys.argv[1]), choose_plan(Settings()), []
+    threads = int(sys.argv[1])
+    plan = choose_plan(Settings())
+
+    def work(_: int) -> None:
+        spin(plan, np.arange(CHAINS * plan.lanes, dtype=np.float32), ITERATIONS)
+
+    times = []
     with ThreadPoolExecutor(threads) as pool:
         for _ in range(8):
             started = time.perf_counter()
-            list(
-                pool.map(lambda _: spin(plan, np.arange(CHAINS * plan.lanes, dtype=np.float32), TURNS), range(threads))
-            )
+            list(pool.map(work, range(threads)))
             times.append(time.perf_counter() - started)
-    print(2 * threads * CHAINS * plan.lanes * TURNS / min(times) / 1e9)
+    operations = 2 * threads * CHAINS * plan.lanes * ITERATIONS  # A multiply-add counts as two.
+    print(operations / min(times) / 1e9)
 
 
 if __name__ == "__main__":

@@ -1,71 +1,85 @@
-"""The choices that are fixed when the training kernel is compiled."""
+"""The choices that are fixed when a training kernel is compiled, and the sizes that follow from them."""
 
 import math
 from dataclasses import dataclass, replace
 
 from w2v_cli.kernels.compiler.constants import Constants
 
-SAMPLED, EVERY_WORD, TREE_PATH = range(3)  # where a batch's shared columns come from
-MAX_COLUMN_TILE = 5  # with the target, six columns of accumulators: what the vector registers hold
+# A batch shares sampled noise words, the whole vocabulary, or the nodes on a path of the Huffman tree.
+SAMPLED, EVERY_WORD, TREE_PATH = range(3)
+MAX_COLUMN_TILE = 5  # With the target, this makes six columns of accumulators, which fill the vector registers.
 
 
 @dataclass(frozen=True)
 class Span(Constants):
-    """A run of vectors along a row that is held in registers at once."""
+    """A run of consecutive SIMD vectors in a row, which a loop holds in registers at once."""
 
-    width: int
+    width: int  # This is the number of vectors.
 
 
 @dataclass(frozen=True)
 class Spans(Constants):
-    """A row cut into spans like `body`, and from the float `last_start` on, a last one."""
+    """The division of a row into spans: any number like `body`, and then `last`, which may be narrower."""
 
     body: Span
-    last_start: int
+    last_start: int  # The last span starts this many floats into the row.
     last: Span
 
     @property
     def several(self) -> bool:
+        """Whether any span comes before the last."""
         return self.last_start > 0
 
     @classmethod
     def of(cls, vectors: int, lanes: int, widest: int) -> "Spans":
+        """Divide a row of `vectors` vectors into the fewest spans of at most `widest`, of about equal width."""
         count = -(-vectors // widest)
         width = -(-vectors // count)
-        return cls(Span(width), (count - 1) * width * lanes, Span(vectors - (count - 1) * width))
+        before_last = (count - 1) * width
+        return cls(body=Span(width), last_start=before_last * lanes, last=Span(vectors - before_last))
 
 
 @dataclass(frozen=True)
 class Plan(Constants):
-    lanes: int
-    dim: int
-    bias: bool
-    cbow: bool
-    columns: int
-    softmax: bool
-    mask_hits: bool
-    self_noise: bool  # a word is also set against itself, as extra noise
-    has_row_rates: bool  # rows have rates of their own
-    column_tile: int
-    multi_tile: bool  # there may be several tiles of columns, so the hidden rows' gradient is collected apart
-    streams: int  # far-apart places in a chunk that one batch draws from
-    run: int  # consecutive examples taken from each
-    path_capacity: int = 0  # for a tree, at least its depth
-    has_features: bool = False
-    blocks: bool = False  # for the repeatable schedule, whose batches may leave out one of these:
-    targets: bool = True
-    has_negatives: bool = True
+    """The description of one variant of the training kernel.
+
+    A kernel sees every field and property as a constant, and code under a false `if plan.flag:` is not compiled. Rows
+    and columns are those of a batch's matrix of scores (see `Batch`), and a tile is a few of either that are processed
+    together.
+    """
+
+    lanes: int  # A SIMD vector holds this many floats.
+    dim: int  # This is the dimension of the word vectors.
+    bias: bool  # If set, each output row has a bias.
+    cbow: bool  # If set, the architecture is CBOW. Otherwise it is skip-gram.
+    columns: int  # This is SAMPLED, EVERY_WORD or TREE_PATH.
+    softmax: bool  # If set, the loss is a softmax. Otherwise it is logistic.
+    mask_hits: bool  # If set, a noise word is ignored for any example whose target it is.
+    self_noise: bool  # If set, a word is also trained against itself, as an extra negative.
+    has_row_rates: bool  # If set, each row has its own factor on the learning rate.
+    column_tile: int  # A tile has this many columns.
+    multi_tile: bool  # If set, a batch may have several tiles of columns.
+    streams: int  # A batch takes examples from this many far-apart places in a chunk.
+    run: int  # It takes this many consecutive examples from each.
+    path_capacity: int = 0  # For a tree, this is at least its depth. Otherwise it is 0.
+    has_features: bool = False  # If set, an input vector is the mean of several rows: see `features`.
+    blocks: bool = False  # If set, the kernel is for the repeatable scheduler: see `blocks`.
+    targets: bool = True  # This is false only for that scheduler's negative batches.
+    has_negatives: bool = True  # This is false only for its positive batches under a logistic loss.
 
     @property
-    def pulling(self) -> "Plan":
+    def for_positives(self) -> "Plan":
+        """The plan for a block's positive batches. Only those of a softmax have negatives too."""
         return self if self.softmax else replace(self, has_negatives=False, multi_tile=False)
 
     @property
-    def pushing(self) -> "Plan":
+    def for_negatives(self) -> "Plan":
+        """The plan for a block's negative batches, which have no targets."""
         return replace(self, targets=False)
 
     @property
     def tree(self) -> bool:
+        """Whether the objective is hierarchical softmax."""
         return self.columns == TREE_PATH
 
     @property
@@ -80,42 +94,49 @@ class Plan(Constants):
 
     @property
     def bias_gap(self) -> int:
-        """Redealt neighbours go to different threads, which must not share a cache line."""
+        """The distance in floats between two words' biases.
+
+        Reshuffled parts put neighbouring words on different threads, which must not share a cache line.
+        """
         return 16 if self.blocks and self.softmax else 1
 
     @property
     def stride(self) -> int:
-        """Floats in a padded row."""
+        """The number of floats in a row, padded to whole vectors."""
         return -(-self.dim // self.lanes) * self.lanes
 
     @property
     def pitch(self) -> int:
-        """From a word's row to the next word's. Its two rows lie together, so fetching both looks up one page.
+        """The distance in floats from a word's row to the next word's row in the same matrix.
 
-        Blocks use them at different times, so there the matrices lie apart.
+        A word's input and output rows lie together, so that fetching both looks up one page. Blocks use the two at
+        different times, so for them the matrices lie apart.
         """
         return self.stride if self.blocks else 2 * self.stride
 
     @property
     def batch(self) -> int:
+        """The number of examples in a full batch."""
         return self.streams * self.run
 
     @property
     def batch_capacity(self) -> int:
-        """A batch's rows in whole vectors: the distance between columns of scores."""
+        """The most rows that a batch can have, padded to whole vectors. Columns of scores lie this far apart."""
         return -(-(self.path_capacity or self.batch) // self.lanes) * self.lanes
 
     @property
     def batch_vectors(self) -> int:
+        """The number of vectors in a column of scores."""
         return self.batch_capacity // self.lanes
 
     @property
     def loss_width(self) -> int:
-        """Vectors of scores that the loss works on at once, so that their long chains of arithmetic overlap."""
+        """The number of vectors that the loss works on at once, so that their long chains of arithmetic overlap."""
         return 1 if self.columns == TREE_PATH else math.gcd(self.batch_vectors, 2)
 
     @property
     def loss_rows(self) -> int:
+        """The number of rows that the loss works on at once."""
         return self.loss_width * self.lanes
 
     @property
@@ -125,11 +146,12 @@ class Plan(Constants):
 
     @property
     def row_tile(self) -> int:
+        """The number of rows that are scored at once."""
         return self.lanes // 4
 
     @property
     def mean_rows(self) -> bool:
-        """CBOW's means are a batch's rows, except against a tree, whose nodes are the rows."""
+        """Whether a batch's rows are CBOW's means. Against a tree they are not, since the nodes are the rows."""
         return self.cbow and self.own_target
 
     @property
@@ -139,17 +161,23 @@ class Plan(Constants):
 
     @property
     def prefetches(self) -> int:
-        """Rows to prefetch for each row trained. Every CBOW example brings in a centre and a context."""
-        return 1 + (self.mean_rows or (self.blocks and self.targets))
+        """The number of rows to prefetch for each row that is trained.
+
+        It is 2 where each example brings in both a new input and a new target.
+        """
+        return 2 if self.mean_rows or (self.blocks and self.targets) else 1
 
     @property
     def spans(self) -> Spans:
-        """For the update, which holds a tile of columns' changes. There are twice as many registers as lanes."""
+        """The spans for `update`, which are narrow because it holds one for every column of a tile.
+
+        The widths assume twice as many registers as lanes, as both AVX2 and AVX-512 have.
+        """
         if not self.has_negatives:
             return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // 4)
         return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // (4 if self.multi_tile else 8))
 
     @property
     def long_spans(self) -> Spans:
-        """For work on one row at a time."""
+        """The wider spans for loops that hold only one row at a time."""
         return Spans.of(self.stride // self.lanes, self.lanes, 13)

@@ -1,4 +1,7 @@
-"""The records that the training kernel works on."""
+"""The records that the training kernels work on, and the allocation of a thread's buffers.
+
+They are named tuples because Numba can pass those to compiled code. Kernels allocate nothing themselves.
+"""
 
 from typing import NamedTuple
 
@@ -7,145 +10,175 @@ import numpy as np
 from w2v_cli.kernels.compiler.memory import ID_RUN
 from w2v_cli.kernels.plan import EVERY_WORD, SAMPLED, Plan
 
-DYNAMIC, FIXED, HARMONIC = range(3)  # window modes
-LEAD = 1  # batches between prefetching a row and using it
-STRETCH = 512  # tokens subsampled at a time
+DYNAMIC, FIXED, HARMONIC = range(3)  # These are the window modes: see `windows.draw_reach`.
+LEAD = 1  # A row is prefetched this many batches before it is used.
+STRETCH = 512  # This many tokens are subsampled at a time.
 
 
 class Network(NamedTuple):
-    """The weights, and what picks their rows. Matrices are flat, with rows `plan.pitch` apart.
+    """The model's weights, and the tables that choose among their rows. Matrices are flat, with rows `plan.pitch`
+    apart.
 
-    Rows 0 to `hot` are also copied past the end of each matrix, once for every thread. A thread trains its
-    own copies, found `private` rows further on, so that cores do not fight over the commonest words.
-    With subwords, its copies are followed by a table of the vectors that it is training.
+    The rows of the `hot` commonest words are also copied past the end of each matrix, once for every thread. A thread
+    trains its own copies, so that cores do not contend for them. With subwords, a thread's copies are followed by its
+    table of composed vectors (see `features`).
     """
 
-    weights: np.ndarray  # input and output rows in turn
-    outputs: np.ndarray  # the same, from the first output row on
-    output_start: int  # which is this far in
-    rates: np.ndarray  # for each row of `weights`, a factor on its steps; 0 freezes it
-    biases: np.ndarray  # for each output row: its bias - log Q
-    self_offsets: np.ndarray  # for each row: what else comes off its score against itself
-    self_noise: float  # how often for each pair a word is set against itself
-    trained: np.ndarray  # for each word, whether it has been an input
-    alias: np.ndarray  # the noise distribution
-    alias_size: int
-    word_count: int
-    paths: np.ndarray  # for each word, `path_capacity` numbers: its depth, then 2 * node + branch from the leaf up
-    path_capacity: int
-    column_count: int  # shared columns in a batch
-    column_load: float  # how hard the shared columns of one example bear on a single word
-    # Subwords: for each word, the rows of `weights` that its vector is the mean of, its own first.
-    component_starts: np.ndarray
+    weights: np.ndarray  # These are all the rows, starting with the first input row.
+    outputs: np.ndarray  # This is the same memory, from the first output row on.
+    output_start: int  # `outputs` starts this many floats into `weights`.
+    # This is each row's factor on its steps, with a word's input and output side by side. 0 freezes a row.
+    rates: np.ndarray
+    biases: np.ndarray  # This is each output row's bias - log Q.
+    self_offsets: np.ndarray  # This is added to a word's score against itself, to correct for self-noise.
+    self_noise: float  # There are this many self-noise examples for each real one.
+    trained: np.ndarray  # This marks each word that has been an input.
+    alias: np.ndarray  # This is the alias table of the noise distribution.
+    alias_size: int  # That table has this many slots.
+    word_count: int  # The vocabulary has this many words.
+    paths: np.ndarray  # Each word's tree path is its depth, and then 2 * node + branch from the leaf up.
+    path_capacity: int  # Two words' paths lie this far apart.
+    column_count: int  # A batch has this many shared columns.
+    # This estimates how much of an example's gradient on the columns falls on one word: see `batches.damping`.
+    column_load: float
+    component_starts: np.ndarray  # With subwords, this is where each word's list starts in `components`.
+    # Each list holds the rows of `weights` whose mean is the word's vector, with the word's own row first.
     components: np.ndarray
-    threads: int  # threads that change those rows at once
-    hot: int = 0
-    private: int = 0
+    threads: int  # This many threads change those rows at once.
+    hot: int = 0  # This many words have a copy of their rows for each thread.
+    private: int = 0  # This thread's copy of hot word i is row `private` + i.
 
 
 class Stream(NamedTuple):
-    ids: np.ndarray  # -1 ends a line
-    length: int
-    first: int  # a machine may hold only the ids from here on
+    """The corpus as word ids."""
+
+    ids: np.ndarray  # The id -1 ends a line.
+    length: int  # This is the position at which the ids end.
+    first: int  # This is the position at which they begin, since a process may hold only a share of the corpus.
 
 
 class Windows(NamedTuple):
-    """How a stream of ids becomes examples."""
+    """The settings by which a stream of ids becomes examples."""
 
-    keep: np.ndarray  # a token survives if 32 random bits are at most its entry; the last serves all rarer words
-    thinned: int  # the index of that last entry
-    mode: int
-    reach: int  # the furthest a context can be from its centre
-    max_contexts: int  # the most contexts a centre can have
-    partners: float  # if not 0, a centre draws partners * (the number in its reach) ** partner_power contexts
+    keep: np.ndarray  # A token survives subsampling if 32 random bits are at most its word's entry.
+    thinned: int  # This is the index of the last entry of `keep`, which serves all rarer words too.
+    mode: int  # This is DYNAMIC, FIXED or HARMONIC.
+    reach: int  # A context is at most this far from its centre.
+    max_contexts: int  # A centre has at most this many contexts.
+    # Unless this is 0, a centre with n words in reach samples partners * n ** partner_power of them as contexts.
+    partners: float
     partner_power: float
-    forward: bool
-    lead: int  # how far past its centre a window usually brings in new words
-    chunk: int  # tokens turned into examples at a time
+    forward: bool  # If set, a word predicts only the words that follow it.
+    lead: int  # A window's newest word is usually this far past its centre, so that word is prefetched.
+    chunk: int  # This many tokens are turned into examples at a time.
 
 
 class Examples(NamedTuple):
-    """One chunk on its way from tokens to batches."""
+    """A thread's buffers for one chunk, on its way from tokens to batches.
 
-    survivors: np.ndarray  # for a short stretch of tokens: 1 for each that survives subsampling
-    words: np.ndarray  # the rows of the tokens that survived
-    lines: np.ndarray  # the line of each
-    contexts: np.ndarray  # every window's context words, end to end
-    starts: np.ndarray  # CBOW: where each example's contexts begin
-    centres: np.ndarray  # the position in `words` that each example predicts
-    predicted: np.ndarray  # the word at that position
-    numbers: np.ndarray  # CBOW: 0, 1, 2...
-    rows: np.ndarray  # in batch order: the input word, or for CBOW the example's number
-    targets: np.ndarray  # in batch order: the word to predict
-    # Subwords:
-    slots: np.ndarray  # `rows`, as rows of the table
-    slot_of: np.ndarray  # for each word, its place in the table from 1, or 0
-    tabled: np.ndarray  # the word in each place
-    uses: np.ndarray  # the pairs that each is the input of
-    loads: np.ndarray  # for each row of `Network.weights`: how many times over its words correct an error; their tokens
+    An example is a centre word to predict, with one context word in skip-gram or a whole window in CBOW. The fields
+    from `slots` on are used only by `features`.
+    """
+
+    survivors: np.ndarray  # For a stretch of tokens, this is 1 for each that survives subsampling.
+    words: np.ndarray  # These are the rows of the tokens that survived.
+    lines: np.ndarray  # This is the line number of each of those.
+    contexts: np.ndarray  # These are every window's context words, end to end.
+    starts: np.ndarray  # In CBOW, this is where each example's contexts begin.
+    centres: np.ndarray  # This is the position in `words` that each example predicts.
+    predicted: np.ndarray  # This is the word at that position.
+    numbers: np.ndarray  # In CBOW, these are the examples' numbers: 0, 1, 2 and so on.
+    rows: np.ndarray  # In batch order, this is each example's input word, or in CBOW its number.
+    targets: np.ndarray  # In batch order, this is the word that each example predicts.
+    slots: np.ndarray  # This is the table's row for each of `rows`.
+    slot_of: np.ndarray  # This is each word's place in the table, counted from 1, or 0 if it has none.
+    table_words: np.ndarray  # This is the word at each place of the table.
+    uses: np.ndarray  # This is the number of pairs in which each of those words is the input.
+    # Each row of `Network.weights` has two sums over the words that it is a component of: corrections and tokens.
+    loads: np.ndarray
 
 
 class Scratch(NamedTuple):
-    """One thread's room for a batch."""
+    """A thread's buffers for training one batch."""
 
-    columns: np.ndarray  # sampled: every batch's noise words; otherwise every word, or a path
-    signs: np.ndarray  # tree: +1 or -1, for the branch taken at each node
-    scores: np.ndarray  # the targets' scores, then each column's; overwritten by the steps
-    losses: np.ndarray
-    row_rates: np.ndarray
-    unit_rate: np.ndarray  # of a mean
-    target_steps: np.ndarray  # the targets' steps, at their own rates
-    soon: np.ndarray  # rows of `Network.weights` that a later batch needs
-    fetched: np.ndarray  # where in `Network.outputs` to prefetch, `plan.prefetches` for each row of the batch
-    hidden: np.ndarray
-    pulls: np.ndarray  # one span of the hidden rows' gradient, from the tiles of columns so far
-    counting: np.ndarray  # 0, 1, 2...: the row ids of `hidden`, which holds CBOW's means
+    # These are the noise words of all the chunk's batches, or every word, or the nodes of one path.
+    columns: np.ndarray
+    signs: np.ndarray  # In a tree, this is +1 or -1 for the branch that is taken at each node.
+    scores: np.ndarray  # The targets' scores come first, and then each column's. The loss replaces them with steps.
+    losses: np.ndarray  # A vector of losses is stored here to be summed.
+    row_rates: np.ndarray  # This is the rate factor of each of the batch's rows.
+    unit_rate: np.ndarray  # This holds the number 1, which is the rate factor of a CBOW mean.
+    target_steps: np.ndarray  # These are the targets' steps, times their own rate factors.
+    upcoming: np.ndarray  # These are the rows of `Network.weights` that a later batch needs.
+    # These are the offsets from `Network.outputs` to prefetch, `plan.prefetches` for each row of the batch.
+    prefetch_offsets: np.ndarray
+    hidden: np.ndarray  # This holds CBOW's means.
+    hidden_gradient: np.ndarray  # This is one span of the hidden rows' change, summed over the tiles of columns.
+    row_numbers: np.ndarray  # These are the ids of the rows of `hidden`: 0, 1, 2 and so on.
 
 
 class Batch(NamedTuple):
-    """Examples that meet the same columns. A tree's batch is turned round: its few examples are the columns, and the
-    nodes on their path are the rows, which fill a vector of scores far better."""
+    """Some examples that are trained together, as a matrix of scores.
 
-    rows: np.ndarray
-    targets: np.ndarray
-    size: int
-    columns: np.ndarray  # padded to whole tiles with a repeat that takes no step
-    column_count: int
-    padded_count: int
-    examples: int
-    real: bool  # otherwise each row's target is the row's own word, as noise, and the columns take no step
-    # The words that those three sets of rows stand for, by which the loss tells when a word meets itself.
+    A row is an example's hidden vector. It is scored against its own target, and against the columns, which are the
+    output vectors that all the examples share. A tree's batch is transposed: its few examples are the columns and the
+    nodes on their path are the rows, because the nodes fill a vector of scores far better.
+
+    The last three fields hold the words that `rows`, `targets` and `columns` stand for. The loss compares those to find
+    accidental hits, and words that meet themselves.
+    """
+
+    rows: np.ndarray  # These are ids in `Sides.rows`.
+    targets: np.ndarray  # This is each row's target, as an id in `Sides.columns`.
+    size: int  # This is the number of rows.
+    columns: np.ndarray  # These are ids in `Sides.columns`, padded to whole tiles with ids that take no step.
+    column_count: int  # This is the number of columns without the padding.
+    padded_count: int  # This is their number with it.
+    examples: int  # This is the number of examples, which is `size` except in a tree.
+    # If false, this is self-noise: each row's target is its own word as a negative, and the columns take no step.
+    real: bool
     row_words: np.ndarray
     target_words: np.ndarray
     column_words: np.ndarray
 
 
 class Sides(NamedTuple):
-    """The matrices in which a batch's ids are found. Rates are two apart."""
+    """The two matrices that a batch's row ids and column ids refer to, and their rate factors.
+
+    The rate factor of id i is at index 2 * i.
+    """
 
     rows: np.ndarray
     row_rates: np.ndarray
     columns: np.ndarray
     column_rates: np.ndarray
-    column_changes: np.ndarray  # where the columns' changes are added: to themselves, unless they are only means
+    # The columns' changes are added here. It is `columns` itself, unless those are CBOW's means.
+    column_changes: np.ndarray
 
 
 def aligned_zeros(size: int) -> np.ndarray:
-    """Floats that start on a cache line."""
+    """Return `size` float32 zeros that start on a cache line."""
     block = np.zeros(size + 16, np.float32)
     start = -block.ctypes.data % 64 // 4
     return block[start : start + size]
 
 
 def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examples, Scratch]:
-    """A thread's buffers. Loops read and write a little past their ends, and find valid ids there."""
+    """Allocate one thread's buffers.
+
+    Loops read and write a little past the ids that they need, so each list of ids has a margin of valid ones.
+    """
 
     def ids(size: int) -> np.ndarray:
         return np.zeros(size + plan.batch_capacity + 2 * ID_RUN, np.int32)
 
-    tokens, pairs = windows.chunk + 2 * windows.reach, windows.chunk * windows.max_contexts
+    tokens = windows.chunk + 2 * windows.reach
+    pairs = windows.chunk * windows.max_contexts
     count = windows.chunk if plan.cbow else pairs
-    with_mirrors = count + 1 + int(count * network.self_noise)
+    with_self_noise = count + 1 + int(count * network.self_noise)
+    # Buffers that the plan does not use are left at their smallest size.
+    cbow_count = count if plan.cbow else 0
+    table_size = tokens if plan.has_features else 0
     examples = Examples(
         survivors=ids(STRETCH),
         words=ids(tokens + windows.max_contexts + windows.reach),
@@ -154,14 +187,14 @@ def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examp
         starts=ids(windows.chunk),
         centres=ids(count + windows.max_contexts),
         predicted=ids(count + windows.max_contexts),
-        numbers=np.arange(len(ids(count * plan.cbow)), dtype=np.int32),
-        rows=ids(with_mirrors),
-        targets=ids(with_mirrors),
-        slots=ids(with_mirrors * plan.has_features),
-        slot_of=ids(network.word_count * plan.has_features),
-        tabled=ids(tokens * plan.has_features),
-        uses=ids(tokens * plan.has_features),
-        loads=np.zeros(2 * len(network.rates) * plan.has_features, np.float32),
+        numbers=np.arange(len(ids(cbow_count)), dtype=np.int32),
+        rows=ids(with_self_noise),
+        targets=ids(with_self_noise),
+        slots=ids(with_self_noise if plan.has_features else 0),
+        slot_of=ids(network.word_count if plan.has_features else 0),
+        table_words=ids(table_size),
+        uses=ids(table_size),
+        loads=np.zeros(2 * len(network.rates) if plan.has_features else 0, np.float32),
     )
     padded = -(-network.column_count // plan.column_tile) * plan.column_tile
     columns = ids(padded * (count // plan.batch + 1 + LEAD if plan.columns == SAMPLED else 1))
@@ -176,10 +209,10 @@ def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examp
         row_rates=aligned_zeros(plan.batch_capacity),
         unit_rate=np.ones(1, np.float32),
         target_steps=aligned_zeros(plan.batch_capacity),
-        soon=ids(2 * plan.streams * ID_RUN + (0 if plan.columns == EVERY_WORD else padded) + plan.path_capacity),
-        fetched=np.zeros(plan.prefetches * plan.batch_capacity, np.int64),
-        hidden=aligned_zeros(plan.batch_capacity * plan.pitch * plan.cbow),
-        pulls=aligned_zeros(plan.batch_capacity * plan.spans.body.width * plan.lanes),
-        counting=np.arange(plan.batch_capacity + 1, dtype=np.int32),
+        upcoming=ids(2 * plan.streams * ID_RUN + (0 if plan.columns == EVERY_WORD else padded) + plan.path_capacity),
+        prefetch_offsets=np.zeros(plan.prefetches * plan.batch_capacity, np.int64),
+        hidden=aligned_zeros(plan.batch_capacity * plan.pitch if plan.cbow else 0),
+        hidden_gradient=aligned_zeros(plan.batch_capacity * plan.spans.body.width * plan.lanes),
+        row_numbers=np.arange(plan.batch_capacity + 1, dtype=np.int32),
     )
     return examples, scratch

@@ -1,4 +1,9 @@
-"""The training kernel: one call trains one stretch of the corpus."""
+"""The Hogwild training kernel. Threads call it at once, each on a stretch of the corpus, and take no locks.
+
+It works on a chunk of tokens at a time. `windows` subsamples the chunk and forms its examples, `batches` groups those
+and draws their negatives, and `architectures` passes each batch to `update`. With subwords, `features` composes the
+input vectors before the chunk and distributes their changes after it.
+"""
 
 from typing import NamedTuple
 
@@ -16,12 +21,14 @@ from w2v_cli.kernels.windows import form_examples, mark_inputs, subsample
 
 
 class Job(NamedTuple):
-    start: int
+    """A stretch of the corpus for one call of the kernel, with its learning rate."""
+
+    start: int  # The job's centres are ids[start:stop].
     stop: int
-    key: int  # the epoch's: all of the job's randomness follows from this and its position
-    rate: float  # at `start`
-    rate_slope: float  # for each token after that
-    measure_every: int  # the loss is measured on one batch in this many
+    key: int  # This is the epoch's random key. All of the job's randomness follows from it and from the position.
+    rate: float  # This is the learning rate at `start`.
+    rate_slope: float  # The rate changes by this much with each token.
+    measure_every: int  # The loss is measured on one batch in this many.
 
 
 @kernel
@@ -32,9 +39,14 @@ def train_job(
 
     Returns the pairs trained, and the number and summed loss of the examples that were measured.
     """
-    network, windows, stream = with_pointers(network), with_pointers(windows), with_pointers(Stream(ids, len(ids), 0))
-    examples, scratch = with_pointers(examples), with_pointers(scratch)
-    all_pairs, measured, loss = 0, 0, 0.0
+    network = with_pointers(network)
+    windows = with_pointers(windows)
+    stream = with_pointers(Stream(ids, len(ids), 0))
+    examples = with_pointers(examples)
+    scratch = with_pointers(scratch)
+    all_pairs = 0
+    measured = 0
+    loss = 0.0
     for start in range(job.start, job.stop, windows.chunk):
         stop = min(start + windows.chunk, job.stop)
         key = random_bits(~job.key, start)
@@ -49,26 +61,29 @@ def train_job(
         rate = rate * damping(plan, network, examples, count, pairs, random_bits(key, 3))
         if plan.has_features:
             if plan.cbow:
-                tabled = list_inputs(network, examples, examples.contexts, examples.contexts, pairs)
+                table_size = list_inputs(network, examples, examples.contexts, examples.contexts, pairs)
             else:
-                tabled = list_inputs(network, examples, examples.rows, examples.slots, end)
-            compose(plan, network, examples, tabled, rate * count / pairs, pairs / (last - first))
+                table_size = list_inputs(network, examples, examples.rows, examples.slots, end)
+            compose(plan, network, examples, table_size, rate * count / pairs, pairs / (last - first))
         at = until_measured = 0
         while at < end:
             batch, at = next_batch(plan, network, examples, scratch, at, count, end, windows.lead)
             measure = until_measured == 0 and batch.real
             loss += train_batch(plan, network, examples, batch, scratch, np.float32(rate), measure)
-            measured += batch.examples * measure
+            measured += batch.examples if measure else 0
             until_measured = job.measure_every - 1 if measure else until_measured - 1
         if plan.has_features:
-            scatter(plan, network, examples, tabled)
+            scatter(plan, network, examples, table_size)
         all_pairs += pairs
     return all_pairs, measured, loss
 
 
 @kernel
 def merge_rows(shared: np.ndarray, own: np.ndarray, base: np.ndarray, shares: np.ndarray) -> None:
-    """Add a share of what a thread changed in its own rows to the shared ones, and start again from those."""
+    """Merge a thread's copies of the hot rows into the shared rows, and then refresh the copies from those.
+
+    `base` holds the copies as they were after the last merge, and each shared row gains shares[row] * (own - base).
+    """
     for row in range(len(shares)):
         share = shares[row]
         if share:

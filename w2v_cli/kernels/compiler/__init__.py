@@ -1,1 +1,1 @@
-"""What the kernels need from Numba and LLVM: compiling, caching, pointers and explicit vector operations."""
+"""The plumbing between the kernels and Numba or LLVM: compiling, caching, pointers and explicit vector operations."""

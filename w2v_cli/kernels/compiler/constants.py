@@ -1,4 +1,8 @@
-"""Frozen dataclasses as compile-time arguments: a kernel sees their attributes as literals."""
+"""Frozen dataclasses as compile-time arguments, whose attributes a kernel sees as literals.
+
+The dataclass is part of the argument's Numba type, so nothing is passed at run time, and each value compiles a kernel
+of its own.
+"""
 
 from typing import Any
 
@@ -7,10 +11,12 @@ from numba.extending import NativeValue, lower_getattr_generic, models, register
 
 
 class Constants:
-    """Base for frozen dataclasses whose attributes are integers, booleans or further Constants."""
+    """The base of frozen dataclasses whose attributes are integers, booleans or further Constants."""
 
 
 class ConstantsType(types.Type):
+    """The Numba type of one particular Constants value."""
+
     def __init__(self, constants: Constants) -> None:
         self.constants = constants
         super().__init__(repr(constants))
@@ -20,6 +26,7 @@ register_model(ConstantsType)(models.OpaqueModel)
 
 
 def type_of(value: Any) -> types.Type:
+    """Return the Numba type of an attribute of a Constants, which carries the attribute's value."""
     return ConstantsType(value) if isinstance(value, Constants) else types.literal(value)
 
 
@@ -30,11 +37,13 @@ def _typeof(value: Constants, _: Any) -> types.Type:
 
 @unbox(ConstantsType)
 def _unbox(_: ConstantsType, __: Any, call: Any) -> NativeValue:
+    """Pass a placeholder to the kernel, since the type holds all that there is to know."""
     return NativeValue(call.context.get_dummy_value())
 
 
 @lower_getattr_generic(ConstantsType)
 def _lower_attribute(context: Any, _: Any, owner: ConstantsType, __: Any, name: str) -> Any:
+    """Compile the reading of an attribute to its value."""
     value = getattr(owner.constants, name)
     if isinstance(value, Constants):
         return context.get_dummy_value()

@@ -1,4 +1,9 @@
-"""How kernels are compiled and cached. Every compile option, and every use of Numba's internals, is here."""
+"""The compiling and caching of kernels. Every compile option, and every use of Numba's internals, is here.
+
+`@kernel` marks a function that Python calls, and `@helper` one that kernels call. Both are compiled by a reduced
+pipeline, which is much quicker than Numba's own but supports only plain loops and arithmetic: there are no closures,
+exceptions or allocations, and helpers take positional arguments only.
+"""
 
 import contextlib
 import functools
@@ -35,12 +40,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so the runtime is off: its atomic reference counts would sit in the hot loops.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 _COMPILING = "compiling kernels for this CPU and these settings; later runs reuse them"
-_making = threading.Lock()
+_compile_lock = threading.Lock()
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _PruneByPlan(FunctionPass):
-    """Drops what `if plan.flag:` rules out, so that a plan compiles only the code that it uses."""
+    """A compiler pass that drops what `if plan.flag:` rules out, so a plan compiles only the code that it uses."""
 
     _name = "w2v_prune_by_plan"
 
@@ -48,19 +53,27 @@ class _PruneByPlan(FunctionPass):
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        code, pruned = state.func_ir, False
+        """Replace each branch on a constant with a jump, and return whether there was any."""
+        code = state.func_ir
+        pruned = False
 
-        def flag(variable: Any) -> Any:
+        def constant_of(variable: Any) -> Any:
+            """Return the value of a variable that is a Constants argument or an attribute of one, or else None."""
             value = ir_utils.guard(ir_utils.get_definition, code, variable)
             if isinstance(value, ir.Arg):
                 return getattr(state.args[value.index], "constants", None)
-            return getattr(flag(value.value), value.attr, None) if getattr(value, "op", "") == "getattr" else None
+            if getattr(value, "op", "") == "getattr":
+                return getattr(constant_of(value.value), value.attr, None)
+            return None
 
         for block in code.blocks.values():
-            if isinstance(last := block.terminator, ir.Branch):
-                test = code.get_definition(last.cond)  # a call of bool
-                if getattr(test, "op", "") == "call" and isinstance(known := flag(test.args[0]), bool):
-                    block.body[-1], pruned = ir.Jump(last.truebr if known else last.falsebr, last.loc), True
+            last = block.terminator
+            if isinstance(last, ir.Branch):
+                test = code.get_definition(last.cond)  # Numba wraps each condition in a call of `bool`.
+                known = constant_of(test.args[0]) if getattr(test, "op", "") == "call" else None
+                if isinstance(known, bool):
+                    block.body[-1] = ir.Jump(last.truebr if known else last.falsebr, last.loc)
+                    pruned = True
         if pruned:
             for label in compute_cfg_from_blocks(code.blocks).dead_nodes():
                 del code.blocks[label]
@@ -69,25 +82,35 @@ class _PruneByPlan(FunctionPass):
 
 
 class _Pipeline(CompilerBase):
-    """The passes that plain loops need. Numba's others, for closures, exceptions and the like, only take time."""
+    """The compiler passes that plain loops need. Numba's others, for closures and the like, only take time."""
 
     def define_pipelines(self) -> list[Any]:
         manager = PassManager("kernel")
         for step in (
-            untyped_passes.TranslateByteCode, untyped_passes.FixupArgs, untyped_passes.IRProcessing,
-            _PruneByPlan, untyped_passes.GenericRewrites, untyped_passes.ReconstructSSA,
-            typed_passes.NopythonTypeInference, typed_passes.PreLowerStripPhis, typed_passes.IRLegalization,
-            typed_passes.NativeLowering, typed_passes.NoPythonBackend,
-        ):  # fmt: skip
+            untyped_passes.TranslateByteCode,
+            untyped_passes.FixupArgs,
+            untyped_passes.IRProcessing,
+            _PruneByPlan,
+            untyped_passes.GenericRewrites,
+            untyped_passes.ReconstructSSA,
+            typed_passes.NopythonTypeInference,
+            typed_passes.PreLowerStripPhis,
+            typed_passes.IRLegalization,
+            typed_passes.NativeLowering,
+            typed_passes.NoPythonBackend,
+        ):
             manager.add_pass(step)
         manager.finalize()
         return [manager]
 
 
 class _HelperCode(JITCodeLibrary):
-    """Kept as it was written, for the kernel that inlines it to optimise. Numba would also make machine code of it."""
+    """A code library that keeps a helper as unoptimised LLVM code, for the kernel that inlines it to optimise.
 
-    codegen = SimpleNamespace(set_env=lambda *_: None)  # all that is asked of it
+    Numba's own library would also optimise each helper and make machine code of it, which nothing would run.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)  # Numba calls nothing else on it.
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -104,6 +127,8 @@ class _HelperCode(JITCodeLibrary):
 
 
 class _HelperPipeline(_Pipeline):
+    """The pipeline for helpers, which compiles into a `_HelperCode`."""
+
     def define_pipelines(self) -> list[Any]:
         self.state.library = _HelperCode(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
         return super().define_pipelines()
@@ -114,6 +139,8 @@ _INLINED = {**_OPTIONS, "forceinline": True, "no_cfunc_wrapper": True, "pipeline
 
 @infer_getattr
 class _ConstantAttributes(AttributeTemplate):
+    """The rule that tells Numba's type inference the type of an attribute of a Constants."""
+
     key = ConstantsType
 
     def generic_resolve(self, owner: ConstantsType, name: str) -> Any:
@@ -127,7 +154,10 @@ def helper(function: Function) -> Function:
 
 
 def chosen_by_plan(choose: Callable[[Any], Callable[..., Any]]) -> Callable[..., Any]:
-    """A helper whose body `choose` picks from its first argument, a plan. Other bodies are not compiled."""
+    """Make a helper whose body `choose` picks from the helper's first argument, which is a plan.
+
+    Kernels call the result with the arguments of that body. The other bodies are not compiled.
+    """
 
     def chosen(*args: Any) -> Any:
         raise TypeError(f"{choose.__name__} runs only inside a kernel")
@@ -137,37 +167,39 @@ def chosen_by_plan(choose: Callable[[Any], Callable[..., Any]]) -> Callable[...,
 
 
 def kernel(function: Function) -> Function:
-    """An entry point for Python: compiled at its first call, cached on disk, and run without the GIL.
+    """Make `function` an entry point for Python: compiled at its first call, cached on disk, and run without the GIL.
 
-    Each value of a first argument of type Constants is a variant of its own.
+    If the first argument is a Constants, each of its values gets a compiled variant of its own.
     """
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:
-        with _making:
+        with _compile_lock:
             compiled = _variant(function, args[0] if isinstance(args[0], Constants) else None)
             if not compiled.overloads:
-                _compile_aside(compiled, args)
+                _compile_on_thread(compiled, args)
         return compiled(*args)
 
     return call  # type: ignore[return-value]
 
 
 def awaits_compiling(entry: Callable[..., Any], constants: Constants) -> bool:
-    """Whether a kernel is not in the cache, and could be put there. If so, it says that it is compiling."""
+    """Return whether a kernel is missing from a cache that could hold it. If so, log that it is being compiled."""
     dispatcher = _variant(inspect.unwrap(entry), constants)
-    if dispatcher.overloads or not isinstance(cache := dispatcher._cache, _ForgivingCache):
+    cache = dispatcher._cache
+    if dispatcher.overloads or not isinstance(cache, _ForgivingCache):
         return False
-    if missing := not glob.glob(glob.escape(cache.prefix) + "*"):
+    missing = not glob.glob(glob.escape(cache.prefix) + "*")
+    if missing:
         _say_once(logging.INFO, _COMPILING)
     return missing
 
 
-def _compile_aside(dispatcher: Any, args: tuple[Any, ...]) -> None:
+def _compile_on_thread(dispatcher: Any, args: tuple[Any, ...]) -> None:
     """Compile on another thread, since LLVM would hold up Ctrl-C on this one, or swallow it."""
 
     def compile_quietly() -> None:
-        with contextlib.suppress(Exception):  # the call that follows raises it again
+        with contextlib.suppress(Exception):  # The call that follows raises it again.
             dispatcher.compile(tuple(map(numba.typeof, args)))
 
     thread = threading.Thread(target=compile_quietly, daemon=True)
@@ -177,7 +209,7 @@ def _compile_aside(dispatcher: Any, args: tuple[Any, ...]) -> None:
 
 @functools.cache
 def _variant(function: Callable[..., Any], constants: Constants | None) -> Any:
-    """The entry point for `function` with one set of compile-time constants.
+    """Return the Numba dispatcher for `function` with one set of compile-time constants.
 
     Numba keys its cache on the defining file alone, so each source version, CPU and variant gets a name of its own.
     """
@@ -193,7 +225,10 @@ def _variant(function: Callable[..., Any], constants: Constants | None) -> Any:
 
 
 class _CheckedFiles:
-    """One file an entry, led by its digest. Numba's own store would run damaged machine code."""
+    """A store that keeps each cache entry in one file, after its SHA-256 digest.
+
+    Numba's own store has no such check, and would run damaged machine code.
+    """
 
     def __init__(self, prefix: str, source_stamp: Any) -> None:
         self._prefix, self._stamp = prefix, (numba.__version__, source_stamp)
@@ -202,6 +237,7 @@ class _CheckedFiles:
         return f"{self._prefix}.{hashlib.sha256(repr((numba.__version__, key)).encode()).hexdigest()[:16]}.nbc"
 
     def load(self, key: Any) -> Any:
+        """Return the entry for `key`, or None if it is absent or stale. Raise ValueError if it is damaged."""
         try:
             content = Path(self._path(key)).read_bytes()
         except FileNotFoundError:
@@ -230,7 +266,7 @@ class _ForgivingCache(FunctionCache):
             # The public method first imports all of the compiler, which takes 0.3 s and which these kernels,
             # having no runtime, do not need.
             found = self._load_overload(signature, context)
-        except Exception:  # whatever is wrong with the entry, the next save replaces it
+        except Exception:  # Whatever is wrong with the entry, the next save replaces it.
             found = None
             _say_once(logging.WARNING, "the compile cache is damaged; rebuilding it")
         if found is None:
@@ -255,22 +291,27 @@ def _warn_uncached() -> None:
 
 @functools.cache
 def _say_once(level: int, message: str) -> None:
+    """Log a message, unless this process has logged it already."""
     log.log(level, message)
 
 
 @functools.cache
 def _source_digest() -> str:
+    """Return a digest of all the kernels' source, so that editing any helper invalidates the cache."""
     sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
 def _cpu() -> tuple[str, str, str]:
-    """The target triple, the CPU's name and its features."""
+    """Return the target triple, the CPU's name and its features."""
     return cpu_target.target_context.codegen().magic_tuple()
 
 
 def vector_lanes() -> int:
-    """Floats in a vector: 16 with AVX-512, otherwise 8. W2V_LANES=8 or 16 forces a width on any CPU."""
+    """Return the number of floats in a vector: 16 with AVX-512, and otherwise 8.
+
+    W2V_LANES=8 or 16 forces a width on any CPU.
+    """
     forced = os.environ.get("W2V_LANES")
     if forced in ("8", "16"):
         return int(forced)

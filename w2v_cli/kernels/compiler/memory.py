@@ -1,4 +1,4 @@
-"""Runs of ids, prefetching, and numbers that threads share. Nothing here checks bounds."""
+"""Operations on memory: copying runs of ids, prefetching, and atomic integers. Nothing here checks bounds."""
 
 import sys
 from typing import Any
@@ -19,12 +19,14 @@ from w2v_cli.kernels.compiler.llvm import (
     typed,
 )
 
-LINE_FLOATS = 16  # in a cache line
-ID_RUN = 8  # ids that copy_ids and fill_ids write at once
+LINE_FLOATS = 16  # A cache line holds this many floats.
+ID_RUN = 8  # The operations on ids write this many at once.
 
 
 @operation
 def copy_ids(_: Any, target: Type, source: Type) -> Typed:
+    """Copy ID_RUN ids from `source` to `target`."""
+
     def body(emit: Emitter, target: Value, source: Value) -> None:
         emit.store(target, 0, emit.load(source, 0, ID_RUN, I32))
 
@@ -33,7 +35,10 @@ def copy_ids(_: Any, target: Type, source: Type) -> Typed:
 
 @operation
 def list_rows(_: Any, target: Type, source: Type, plus: Type) -> Typed:
-    """From words to their places among all rows: `plus` is 0 for their input rows, and 1 for their output rows."""
+    """Write 2 * id + plus to `target` for each of ID_RUN word ids in `source`.
+
+    Input and output rows alternate, so that is the word's input row if `plus` is 0, and its output row if it is 1.
+    """
 
     def body(emit: Emitter, target: Value, source: Value, plus: Value) -> None:
         ids = emit.load(source, 0, ID_RUN, I32)
@@ -44,6 +49,8 @@ def list_rows(_: Any, target: Type, source: Type, plus: Type) -> Typed:
 
 @operation
 def fill_ids(_: Any, target: Type, word: Type) -> Typed:
+    """Write ID_RUN copies of `word` to `target`."""
+
     def body(emit: Emitter, target: Value, word: Value) -> None:
         emit.store(target, 0, emit.splat(emit.ir.trunc(word, I32), ID_RUN))
 
@@ -52,7 +59,7 @@ def fill_ids(_: Any, target: Type, word: Type) -> Typed:
 
 @operation
 def eight_bytes(_: Any, data: Type, at: Type) -> Typed:
-    """data[at : at + 8] as one integer, the first byte lowest."""
+    """Return data[at : at + 8] as a little-endian integer."""
 
     def body(emit: Emitter, data: Value, at: Value) -> Value:
         value = emit.ir.load(emit.pointer(emit.ir.gep(data, [at]), 0, I64), align=1)
@@ -74,22 +81,24 @@ def prefetch(_: Any, array: Type, at: Type, to_write: Type) -> Typed:
     return typed(types.void, (array, at, to_write), body)
 
 
-# --- Between threads. Whoever reads a number also sees all that was written before it. ---
+# --- Atomic operations. A thread that reads a number also sees all that was written before it. ---
 
 
 @operation
 def peek(_: Any, number: Type) -> Typed:
+    """Return the int64 that `number` points to, by an atomic load."""
     return typed(types.int64, (number,), lambda emit, place: emit.ir.load_atomic(place, "acquire", 8))
 
 
 @operation
 def publish(_: Any, number: Type, value: Type) -> Typed:
+    """Set the int64 that `number` points to, by an atomic store."""
     return typed(types.void, (number, value), lambda emit, place, new: emit.ir.store_atomic(new, place, "release", 8))
 
 
 @operation
 def claim(_: Any, number: Type, expected: Type, value: Type) -> Typed:
-    """Set it if it is still as expected: returns whether it was."""
+    """Compare and swap: set the number to `value` if it still is `expected`, and return whether it was."""
 
     def body(emit: Emitter, place: Value, old: Value, new: Value) -> Value:
         return emit.ir.extract_value(emit.ir.cmpxchg(place, old, new, "acq_rel", "acquire"), 1)

@@ -13,7 +13,7 @@ from numba.extending import intrinsic, lower_builtin, type_callable
 
 @intrinsic
 def with_pointers(_: Any, record: Any) -> Any:
-    """The same named tuple, with a pointer for each array."""
+    """Return the same named tuple, with a pointer in place of each array."""
     fields = [types.CPointer(field.dtype) if isinstance(field, types.Array) else field for field in record]
     result = types.NamedTuple(fields, record.instance_class)
 
@@ -30,9 +30,11 @@ def with_pointers(_: Any, record: Any) -> Any:
 
 @type_callable(operator.add)
 def _type_of_sum(_: Any) -> Any:
+    """Tell Numba that a pointer plus an integer is a pointer."""
     return lambda left, right: left if isinstance(left, types.CPointer) and isinstance(right, types.Integer) else None
 
 
 @lower_builtin(operator.add, types.CPointer, types.Integer)
 def _move(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Compile `pointer + n` to the address n elements further on."""
     return builder.gep(arguments[0], [context.cast(builder, arguments[1], signature.args[1], types.intp)])

@@ -1,8 +1,8 @@
-"""Explicit vectors for kernels.
+"""Explicit SIMD operations for kernels.
 
-A Block is a small matrix whose entries are vectors of `plan.lanes` floats, held in registers. Arithmetic
-works lane by lane, so `add_product` on blocks is many independent small matrix products at once. Matrices
-are pointers to rows `plan.pitch` apart. Nothing here checks bounds.
+A Block is a small matrix whose entries are vectors of `plan.lanes` floats, held in registers. Its shape must be known
+at compile time. Arithmetic works lane by lane, so `add_product` on blocks is many independent small matrix products at
+once. Matrices in memory are pointers to rows `plan.pitch` apart. Nothing here checks bounds.
 """
 
 import functools
@@ -40,6 +40,7 @@ def _block(plan: Type, rows: Type, columns: Type) -> BlockType:
 
 @operation
 def zeros(_: Any, plan: Type, rows: Type, columns: Type) -> Typed:
+    """Return a block of `rows` by `columns` vectors of zeros."""
     block = _block(plan, rows, columns)
     zero = ir.Constant(ir.VectorType(F32, block.lanes), None)
     return typed(block, (plan, rows, columns), lambda *_: [zero] * (block.rows * block.columns))
@@ -47,7 +48,7 @@ def zeros(_: Any, plan: Type, rows: Type, columns: Type) -> Typed:
 
 @operation
 def load(_: Any, plan: Type, start: Type, width: Type) -> Typed:
-    """A row of `width` vectors."""
+    """Return a block of one row: the `width` vectors from `start` on."""
     block = _block(plan, types.literal(1), width)
 
     def body(emit: Emitter, _: Value, start: Value, __: Value) -> list[Value]:
@@ -58,6 +59,8 @@ def load(_: Any, plan: Type, start: Type, width: Type) -> Typed:
 
 @operation
 def store(_: Any, start: Type, block: Type) -> Typed:
+    """Write a block's vectors to memory, end to end from `start` on."""
+
     def body(emit: Emitter, start: Value, vectors: list[Value]) -> None:
         for j, vector in enumerate(vectors):
             emit.store(start, j, vector)
@@ -67,7 +70,7 @@ def store(_: Any, start: Type, block: Type) -> Typed:
 
 @operation
 def load_rows(_: Any, plan: Type, matrix: Type, ids: Type, rows: Type, d: Type, width: Type) -> Typed:
-    """`width` vectors, from float d on, of each of the rows ids[:rows]."""
+    """Return a block of `width` vectors, from float `d` on, of each of the matrix's rows ids[:rows]."""
     block = _block(plan, rows, width)
 
     def body(emit: Emitter, _: Value, matrix: Value, ids: Value, __: Value, d: Value, ___: Value) -> list[Value]:
@@ -79,9 +82,10 @@ def load_rows(_: Any, plan: Type, matrix: Type, ids: Type, rows: Type, d: Type, 
 
 @operation
 def add_to_rows(_: Any, plan: Type, matrix: Type, rates: Type, ids: Type, block: Type) -> Typed:
-    """Add row i of the block to the row ids[i], at its rate if the plan has rates: returns what each held just before.
+    """Add row i of the block to the matrix's row ids[i], and return what each of those held just before.
 
-    They go in turn, so a repeated row gets both shares.
+    If the plan has row rates, each row's change is scaled by rates[2 * ids[i]]. The rows are changed in turn, so a
+    repeated id gets both of its changes.
     """
 
     def body(emit: Emitter, _: Value, matrix: Value, rates: Value, ids: Value, entries: list[Value]) -> list[Value]:
@@ -100,7 +104,7 @@ def add_to_rows(_: Any, plan: Type, matrix: Type, rates: Type, ids: Type, block:
 
 @operation
 def broadcast(_: Any, plan: Type, start: Type, rows: Type) -> Typed:
-    """A column of vectors, the i-th filled with start[i * plan.batch_capacity]."""
+    """Return a block of one column, whose vector i is filled with start[i * plan.batch_capacity]."""
     block = _block(plan, rows, types.literal(1))
 
     def body(emit: Emitter, _: Value, start: Value, __: Value) -> list[Value]:
@@ -112,11 +116,12 @@ def broadcast(_: Any, plan: Type, start: Type, rows: Type) -> Typed:
 
 @operation
 def total(_: Any, block: Type) -> Typed:
-    """The sum of all its floats."""
+    """Return the sum of all the floats in a block."""
 
     def body(emit: Emitter, vectors: list[Value]) -> Value:
         vector = functools.reduce(emit.ir.fadd, vectors)
-        while half := vector.type.count // 2:
+        while vector.type.count > 1:
+            half = vector.type.count // 2
             vector = emit.ir.fadd(*(emit.shuffle(vector, vector, range(at, at + half)) for at in (0, half)))
         return emit.ir.extract_element(vector, I32(0))
 
@@ -125,7 +130,7 @@ def total(_: Any, block: Type) -> Typed:
 
 @operation
 def store_sums(_: Any, start: Type, gap: Type, block: Type) -> Typed:
-    """start[j * gap + i] = the sum of the lanes of block[i, j]."""
+    """Set start[j * gap + i] to the sum of the lanes of block[i, j]."""
     lanes = block.lanes
 
     def fold(emit: Emitter, vectors: list[Value], width: int, group: int) -> list[Value]:
@@ -157,6 +162,7 @@ def store_sums(_: Any, start: Type, gap: Type, block: Type) -> Typed:
 
 @operation
 def transpose(_: Any, block: Type) -> Typed:
+    """Return the block with its rows and columns swapped. The vectors are unchanged, so this costs nothing."""
     order = [i * block.columns + j for j in range(block.columns) for i in range(block.rows)]
     result = BlockType(block.columns, block.rows, block.lanes)
     return typed(result, (block,), lambda _, entries: [entries[i] for i in order])
@@ -164,7 +170,7 @@ def transpose(_: Any, block: Type) -> Typed:
 
 @operation
 def beside(_: Any, column: Type, block: Type) -> Typed:
-    """The block with one more column on its left."""
+    """Return the block with `column` added on its left."""
 
     def body(_: Emitter, first: list[Value], rest: list[Value]) -> list[Value]:
         width = block.columns
@@ -178,7 +184,7 @@ def beside(_: Any, column: Type, block: Type) -> Typed:
 
 @operation
 def add_product(_: Any, total: Type, left: Type, right: Type) -> Typed:
-    """total + left @ right."""
+    """Return total + left @ right."""
 
     def body(emit: Emitter, sums: list[Value], a: list[Value], b: list[Value]) -> list[Value]:
         for k in range(left.columns):
@@ -204,10 +210,12 @@ def _entrywise(compute: Callable[..., Value]) -> Callable[..., list[Value]]:
 
 
 def _shape_of(*arguments: Type) -> BlockType | None:
+    """Return the type of the first argument that is a block, or None."""
     return next((argument for argument in arguments if isinstance(argument, BlockType)), None)
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+    """Define an arithmetic operator entry by entry, for two blocks or for a block and a float."""
     type_callable(symbol)(lambda _: lambda left, right: _shape_of(left, right))
     lower = lowering(_entrywise(lambda emit, a, b: getattr(emit.ir, instruction)(a, b)))
     for pair in ((BlockType, BlockType), (BlockType, types.Float), (types.Float, BlockType)):
@@ -222,27 +230,27 @@ _define_operator(operator.truediv, "fdiv")
 
 @operation
 def fma(_: Any, a: Type, b: Type, c: Type) -> Typed:
-    """a * b + c, entry by entry."""
+    """Return a * b + c, entry by entry."""
     return typed(_shape_of(a, b, c), (a, b, c), _entrywise(Emitter.fma))
 
 
 @operation
 def at_least(_: Any, block: Type, floor: Type) -> Typed:
-    """The larger of the two; NaN in the block stays NaN."""
+    """Return the larger of the two, entry by entry. A NaN in the block stays NaN."""
     body = _entrywise(lambda emit, a, b: emit.ir.select(emit.ir.fcmp_ordered("<", a, b), b, a))
     return typed(block, (block, floor), body)
 
 
 @operation
 def at_most(_: Any, block: Type, ceiling: Type) -> Typed:
-    """The smaller of the two; NaN in the block stays NaN."""
+    """Return the smaller of the two, entry by entry. A NaN in the block stays NaN."""
     body = _entrywise(lambda emit, a, b: emit.ir.select(emit.ir.fcmp_ordered(">", a, b), b, a))
     return typed(block, (block, ceiling), body)
 
 
 @operation
 def add_to_exponent(_: Any, block: Type, carrier: Type) -> Typed:
-    """block * 2**n, where n is the integer in the low bits of `carrier`."""
+    """Return block * 2**n, where n is the integer in the low bits of `carrier`."""
 
     def compute(emit: Emitter, value: Value, carrier: Value) -> Value:
         integers = ir.VectorType(I32, block.lanes)
@@ -254,7 +262,7 @@ def add_to_exponent(_: Any, block: Type, carrier: Type) -> Typed:
 
 @operation
 def replace_where_id(_: Any, block: Type, ids: Type, word: Type, other: Type) -> Typed:
-    """A row of vectors, which takes from `other` each float i where ids[i] is `word`."""
+    """Return a one-row block in which float i is taken from `other` wherever ids[i] is `word`."""
     lanes = block.lanes
 
     def body(emit: Emitter, vectors: list[Value], ids: Value, word: Value, other: Any) -> list[Value]:
@@ -267,7 +275,7 @@ def replace_where_id(_: Any, block: Type, ids: Type, word: Type, other: Type) ->
 
 @operation
 def opaque(_: Any, number: Type) -> Typed:
-    """The same number, passed through an empty instruction that the optimiser cannot see into.
+    """Return the same number, passed through an empty instruction that the optimiser cannot see into.
 
     A loop that holds one is not unrolled. Unrolling a loop that fills the registers would spill them.
     """
