@@ -9,7 +9,7 @@ import numpy as np
 from numba import int64, uint64
 
 from w2v_cli.kernels.compiler.jit import helper, kernel
-from w2v_cli.kernels.compiler.memory import prefetch
+from w2v_cli.kernels.compiler.memory import peek, prefetch
 from w2v_cli.kernels.compiler.pointers import with_pointers
 from w2v_cli.kernels.random import below, draw_alias, random_bits
 
@@ -112,16 +112,21 @@ def biased_step(graph: Adjacency, bias: Bias, previous: int, node: int, key: int
 
 
 @kernel
-def walk(graph: Adjacency, bias: Bias, key: int, first: int, walks: np.ndarray, length: int) -> None:
+def walk(
+    graph: Adjacency, bias: Bias, key: int, first: int, walks: np.ndarray, length: int, cancelled: np.ndarray
+) -> None:
     """Continue each row of `walks` from its first node to `length` nodes.
 
-    A walk depends only on the key and on its number, which is `first` plus its row.
+    A walk depends only on the key and on its number, which is `first` plus its row. Extreme values of p and q
+    can make a call take minutes, so it returns early if another thread sets cancelled[0].
     """
     graph = with_pointers(graph)
     biased = bias.back != 1 or bias.near != bias.far
     for group in range(0, len(walks), _INTERLEAVED):
         rows = range(group, min(group + _INTERLEAVED, len(walks)))
         for step in range(1, length):
+            if peek(cancelled):
+                return
             # The first loop prefetches the edge that each walk will propose, and the second takes the steps.
             for row in rows:
                 node = max(walks[row, step - 1], 0)

@@ -1,4 +1,4 @@
-"""Walks over a graph, made on all threads. They follow from the seed alone."""
+"""Random walks over a graph. They are made on all threads, and depend only on the graph and the settings."""
 
 import collections
 import hashlib
@@ -16,39 +16,51 @@ _STEPS_AT_ONCE = 1 << 18
 
 
 class Walks:
-    """Each round has a walk from every node, in an order of its own."""
+    """The walks of a graph. Each round has one walk from every node, and visits the nodes in an order of its own."""
 
     def __init__(self, edges: EdgeList, settings: Settings) -> None:
         assert settings.walks and settings.walk_length and settings.p and settings.q
         self.graph = edges.graph(settings)
-        self._rounds, self._length, highest = settings.walks, settings.walk_length, max(1, 1 / settings.q)
-        self._bias = Bias(1 / settings.p / highest, 1 / highest, 1 / settings.q / highest)
+        self.count = settings.walks * len(self.graph.walked)
+        self._rounds = settings.walks
+        self._length = settings.walk_length
+        highest = max(1, 1 / settings.q)
+        self._bias = Bias(back=1 / settings.p / highest, near=1 / highest, far=1 / settings.q / highest)
         self._key = int.from_bytes(hashlib.sha256(f"walks {settings.seed}".encode()).digest()[:7], "little")
         self._threads = min(edges.run.threads or usable_cpus(), 64)
-        self.count = self._rounds * len(self.graph.walked)
 
     def blocks(self) -> Iterator[np.ndarray]:
-        """The nodes' numbers, with 0 after each walk."""
-        self._walk(0, self.graph.walked[:0])  # any compiling happens here, where Ctrl-C need not wait for it
-        waiting, first = collections.deque[Future[np.ndarray]](), 0
+        """Yield the walks in order, as arrays of node numbers with a 0 after each walk."""
+        cancelled = np.zeros(1, np.int64)
+        # An empty call compiles the kernel on this thread, where Ctrl-C need not wait for it.
+        self._walk(0, self.graph.walked[:0], cancelled)
+        waiting = collections.deque[Future[np.ndarray]]()
+        first = 0
         with ThreadPoolExecutor(self._threads) as pool:
-            for nodes in self._beginnings():
-                waiting.append(pool.submit(self._walk, first, nodes))
-                first += len(nodes)
-                if len(waiting) > 2 * self._threads:
-                    yield waiting.popleft().result()
-            yield from (block.result() for block in waiting)
+            try:
+                for nodes in self._start_nodes():
+                    waiting.append(pool.submit(self._walk, first, nodes, cancelled))
+                    first += len(nodes)
+                    if len(waiting) > 2 * self._threads:
+                        yield waiting.popleft().result()
+                yield from (block.result() for block in waiting)
+            finally:
+                cancelled[0] = 1
 
-    def _beginnings(self) -> Iterator[np.ndarray]:
-        random, nodes = np.random.RandomState(self._key % 2**32), self.graph.walked  # the same in every NumPy version
-        step = max(1, _STEPS_AT_ONCE // self._length)
-        together = max(1, step // len(nodes))  # rounds of a small graph
-        for done in range(0, self._rounds, together):
-            order = np.concatenate([random.permutation(nodes) for _ in range(min(together, self._rounds - done))])
-            yield from (order[start : start + step] for start in range(0, len(order), step))
+    def _start_nodes(self) -> Iterator[np.ndarray]:
+        """Yield the first node of every walk, in pieces of a suitable size for one call of the kernel."""
+        random = np.random.RandomState(self._key % 2**32)  # Its stream is the same in every NumPy version.
+        nodes = self.graph.walked
+        piece = max(1, _STEPS_AT_ONCE // self._length)
+        rounds_at_once = max(1, piece // len(nodes))
+        for done in range(0, self._rounds, rounds_at_once):
+            rounds = min(rounds_at_once, self._rounds - done)
+            order = np.concatenate([random.permutation(nodes) for _ in range(rounds)])
+            yield from (order[start : start + piece] for start in range(0, len(order), piece))
 
-    def _walk(self, first: int, nodes: np.ndarray) -> np.ndarray:
+    def _walk(self, first: int, nodes: np.ndarray, cancelled: np.ndarray) -> np.ndarray:
+        """Return the walks that start at `nodes`, of which the first is walk number `first`."""
         walks = np.zeros((len(nodes), self._length + 1), np.int32)
         walks[:, 0] = nodes
-        walk(self.graph.adjacency, self._bias, self._key, first, walks, self._length)
+        walk(self.graph.adjacency, self._bias, self._key, first, walks, self._length, cancelled)
         return walks[walks != ENDED] if ENDED in walks[:, -2] else walks.reshape(-1)
