@@ -16,8 +16,7 @@ from support import DIM, FIXTURES, SMALL, refusal, vector_model, w2v, write
 import w2v_cli
 from w2v_cli import W2VError
 from w2v_cli.cli import figures, main
-from w2v_cli.files.pipes import reader_left
-from w2v_cli.files.targets import check_targets, open_target, open_targets
+from w2v_cli.files.targets import check_targets, open_target, open_targets, reader_left
 from w2v_cli.formats.archive import Writer
 
 

@@ -1,48 +1,69 @@
-"""From the paths that a user names to the files to read."""
+"""Finding the files to read, given the files and folders that a user names."""
 
 import os
 from collections.abc import Iterable, Sequence
 
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import STDIN
+from w2v_cli.files.zips import is_hidden
 
 
-def expand(paths: Iterable[str], tables: bool = False, _parents: tuple[str, ...] = ()) -> list[str]:
-    """Replace each folder by the files under it, sorted by name.
+def expand(paths: Iterable[str], tables: bool = False) -> list[str]:
+    """Return the paths with each folder replaced by the files under it, sorted by name.
 
-    Hidden files in folders are passed over, and among tables so are markers such as _SUCCESS.
+    Hidden files in folders are passed over. If the files are `tables`, so are markers such as _SUCCESS.
     """
     files = []
     for path in paths:
-        if path != "-" and os.path.isdir(path):
-            if (real := os.path.realpath(path)) in _parents:
-                continue  # a link back up the tree
-            try:
-                names = sorted(name for name in os.listdir(path) if not name.startswith("."))
-            except OSError as error:
-                raise W2VError(f"cannot read {path}: {error.strerror}; check its permissions") from None
-            names = [name for name in names if not (tables and is_marker(name))]
-            inside = expand((os.path.join(path, name) for name in names), tables, (*_parents, real))
-            if not inside and not _parents:
-                raise W2VError(f"the folder {path} holds no files; name a folder with text in it")
-            files += inside
-        elif path == "-" or os.access(path, os.R_OK):
-            files.append(path)
-        else:
-            cause = "Permission denied" if os.path.exists(path) else "No such file or directory"
-            hint = "; in Python, text must be split into lists of tokens" * (len(path.split()) > 2)
-            raise W2VError(f"cannot read {path}: {cause}; check the path{hint}")
+        found = _files_under(path, tables, parents=())
+        if not found:
+            raise W2VError(f"the folder {path} holds no files; name a folder with text in it")
+        files += found
     return files
 
 
+def _files_under(path: str, tables: bool, parents: tuple[str, ...]) -> list[str]:
+    """Return a file itself, or the files under a folder. `parents` has the real paths of the folders around it."""
+    if path == "-":
+        return [path]
+    if not os.path.isdir(path):
+        _require_readable(path)
+        return [path]
+    real_path = os.path.realpath(path)
+    if real_path in parents:  # This is a link back up the tree.
+        return []
+    try:
+        names = sorted(os.listdir(path))
+    except OSError as error:
+        raise W2VError(f"cannot read {path}: {error.strerror}; check its permissions") from None
+    files = []
+    for name in names:
+        if not is_hidden(name) and not (tables and is_marker(name)):
+            files += _files_under(os.path.join(path, name), tables, (*parents, real_path))
+    return files
+
+
+def _require_readable(path: str) -> None:
+    if os.access(path, os.R_OK):
+        return
+    cause = "Permission denied" if os.path.exists(path) else "No such file or directory"
+    message = f"cannot read {path}: {cause}; check the path"
+    if len(path.split()) > 2:  # The caller has probably passed sentences, which were taken for paths.
+        message += "; in Python, text must be split into lists of tokens"
+    raise W2VError(message)
+
+
 def name_of(paths: Sequence[str]) -> str:
-    return ", ".join(STDIN if path == "-" else path for path in paths[:3]) + ", …" * (len(paths) > 3)
+    """Return what messages call the corpus that these paths make up."""
+    listed = ", ".join(STDIN if path == "-" else path for path in paths[:3])
+    return f"{listed}, …" if len(paths) > 3 else listed
 
 
 def is_marker(name: str) -> bool:
-    """Whether a file or folder among a table's parts is the bookkeeping of the job that wrote them."""
+    """Return whether a file or folder among a table's parts is the bookkeeping of the job that wrote them."""
     return name.startswith("_") and "=" not in name
 
 
 def is_parquet(head: bytes) -> bool:
-    return head.startswith(b"PAR1\x15")  # text may start with the first four bytes
+    """Return whether a file starts as Parquet does. The fifth byte rules out text that starts with `PAR1`."""
+    return head.startswith(b"PAR1\x15")

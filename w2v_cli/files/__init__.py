@@ -1,1 +1,1 @@
-"""Opening and replacing files, and what the machine has room for."""
+"""Reading and replacing the user's files, and finding the machine's limits."""

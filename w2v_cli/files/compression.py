@@ -1,11 +1,15 @@
-"""gzip, bzip2, xz and zstd. Every stream of a file is read, since `bz2.open` and `lzma.open` stop in silence."""
+"""Reading and writing gzip, bzip2, xz and zstd.
+
+A compressed file may hold several streams, one after another. `bz2.open` and `lzma.open` stop without an error when a
+later stream is damaged, so this module runs its own loop over the streams.
+"""
 
 import bz2
 import lzma
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, Protocol, cast
 
 from isal import igzip_lib
 from xopen import xopen
@@ -15,42 +19,72 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-PIECE = 1 << 17  # bytes that are read, or unpacked, at once
-MAGIC_SIZE = 10  # bytes that tell the formats apart; none of them is a newline
-_PADDING = b"\0\r\n "  # between and after streams
+CHUNK = 1 << 17  # The number of bytes that are read or decompressed at once.
+MAGIC_SIZE = 10  # This many first bytes tell the formats apart. No signature holds a newline.
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+_PADDING = b"\0\r\n "  # These bytes may come between streams and after the last.
 
 
-def _zstd() -> Any:
+class Decompressor(Protocol):
+    """A decompressor of one stream, with the interface of `bz2.BZ2Decompressor`."""
+
+    @property
+    def eof(self) -> bool: ...
+
+    @property
+    def needs_input(self) -> bool: ...
+
+    @property
+    def unused_data(self) -> bytes: ...
+
+    def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
+
+
+def _zstd_decompressor() -> Decompressor:
+    """Return a decompressor that accepts the largest window, which files written by `zstd --long` need."""
     window = zstd.DecompressionParameter.window_log_max
-    return zstd.ZstdDecompressor(options={window: window.bounds()[1]})  # as `zstd --long` needs
+    return zstd.ZstdDecompressor(options={window: window.bounds()[1]})
 
 
-_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
+_DECOMPRESSORS: dict[bytes, Callable[[], Decompressor]] = {
     rb"\x1f\x8b": lambda: igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP),
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.BZ2Decompressor,
     rb"\xfd7zXZ\0": lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ),
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _zstd,  # a frame, or a skippable one
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _zstd_decompressor,  # A zstd file may start with a skippable frame.
 }
 
 
-def decompressor_for(head: bytes) -> Callable[[], Any] | None:
-    return next((new for magic, new in _DECOMPRESSORS.items() if re.match(magic, head)), None)
+def decompressor_for(head: bytes) -> Callable[[], Decompressor] | None:
+    """Return the function that makes decompressors for a file that starts with `head`, or None if it is plain."""
+    for signature, new_decompressor in _DECOMPRESSORS.items():
+        if re.match(signature, head):
+            return new_decompressor
+    return None
 
 
-def decompressed(new: Callable[[], Any], pieces: Iterable[bytes]) -> Iterator[bytes]:
+def decompressed(new_decompressor: Callable[[], Decompressor], chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the content of every stream, in chunks that are not empty. Raise an error if any stream is incomplete."""
     stream = None
-    for data in pieces:
-        while (data := data if stream else data.lstrip(_PADDING)) or (stream and not stream.needs_input):
-            stream = stream or new()
-            if piece := stream.decompress(data, PIECE):
-                yield piece
-            data, stream = (stream.unused_data, None) if stream.eof else (b"", stream)
-    if stream:
+    for data in chunks:
+        while data or (stream is not None and not stream.needs_input):
+            if stream is None:
+                data = data.lstrip(_PADDING)
+                if not data:
+                    break
+                stream = new_decompressor()
+            content = stream.decompress(data, CHUNK)
+            if content:
+                yield content
+            data = b""
+            if stream.eof:
+                data = stream.unused_data
+                stream = None
+    if stream is not None:
         raise EOFError("it ends inside a compressed stream")
 
 
 def compressing(raw: BinaryIO, suffix: str) -> BinaryIO:
-    """A stream that writes to `raw` in the format of this extension, with a checksum."""
+    """Return a stream that writes to `raw`, with a checksum, in the format that one of COMPRESSIONS names."""
     if suffix == ".zst":
         return cast(BinaryIO, zstd.ZstdFile(raw, "wb", options={zstd.CompressionParameter.checksum_flag: 1}))
     return xopen(raw, "wb", threads=0, format=cast(Any, suffix[1:]))

@@ -1,10 +1,8 @@
-"""Telling a closed pipe from a failed write."""
-
-import errno
-import sys
+"""Forwards `reader_left`, whose home is `targets.py`."""
 
 
 def reader_left(error: OSError) -> bool:
-    """Whether a write failed because its pipe was closed, which Windows reports as an invalid argument."""
-    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
-    return on_windows or isinstance(error, BrokenPipeError)
+    """Call `targets.reader_left`. The import waits until a write has failed, to keep start-up fast."""
+    from w2v_cli.files import targets
+
+    return targets.reader_left(error)

@@ -1,53 +1,66 @@
-"""Writing the user's files: checked before any work, and replaced atomically."""
+"""Writing the user's files. Outputs are checked before any work is done, and replaced atomically.
+
+Each output is written to a hidden partial file beside it, which is renamed once it is complete.
+"""
 
 import contextlib
 import errno
+import glob
 import os
+import secrets
 import shutil
+import stat
 import sys
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 from w2v_cli.errors import W2VError
-from w2v_cli.files.compression import compressing
+from w2v_cli.files.compression import COMPRESSIONS, compressing
 from w2v_cli.files.machine import in_units
-from w2v_cli.files.partials import Partial, put_in_place
-from w2v_cli.files.pipes import reader_left
 
-COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+if sys.platform != "win32":
+    import fcntl
+    import resource
 
 
 def split_compression(path: str) -> tuple[str, str]:
-    """`a.txt.gz` gives `a.txt` and `.gz`; `a.txt` gives itself and nothing."""
+    """Split off the extension of a compressed file: `a.txt.gz` gives ("a.txt", ".gz"), and `a.txt` ("a.txt", "")."""
     stem, suffix = os.path.splitext(path)
     return (stem, suffix) if suffix.lower() in COMPRESSIONS else (path, "")
 
 
 def is_stream(path: str) -> bool:
-    """Standard output, a pipe or a device: written to, never replaced."""
+    """Return whether an output is standard output, a pipe or a device, which is written to and never replaced."""
     if path == "-" or path.startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")):
         return True
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
 def same_file(one: str, other: str) -> bool:
+    """Return whether two paths, which need not exist yet, name one file."""
     if os.path.exists(one) and os.path.exists(other):
         return os.path.samefile(one, other)
     return os.path.realpath(one) == os.path.realpath(other)
 
 
-def _named(output: str) -> str:
-    return "/dev/stdout" if output == "-" else output
+def reader_left(error: OSError) -> bool:
+    """Return whether a write failed because its pipe was closed, which Windows reports as an invalid argument."""
+    if sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename:
+        return True
+    return isinstance(error, BrokenPipeError)
 
 
 def check_targets(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
     """Refuse outputs that cannot be written, that are also inputs, or that are named twice."""
-    inputs, seen = ["/dev/stdin" if path == "-" else path for path in inputs], list[str]()
+    inputs = ["/dev/stdin" if path == "-" else path for path in inputs]
+    seen: list[str] = []
     for path in outputs:
-        if path != os.devnull and any(same_file(_named(path), _named(other)) for other in seen):
+        file = "/dev/stdout" if path == "-" else path
+        if path != os.devnull and any(same_file(file, other) for other in seen):
             raise W2VError(f"{path} is named for two outputs; give each its own file")
-        seen.append(path)
+        seen.append(file)
         if is_stream(path):
             if path != "-" and not os.access(path, os.W_OK):
                 raise W2VError(f"cannot write {path}: permission denied; choose another output")
@@ -59,7 +72,7 @@ def check_targets(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise W2VError(f"cannot write {path}: it is read-only; choose another output")
         try:
-            Partial(path).close()
+            _PartialFile(path).close()
         except OSError as error:
             raise W2VError(
                 f"cannot write {path}: {error.strerror}; name a file in a folder that exists and is writable"
@@ -67,14 +80,13 @@ def check_targets(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
 
 
 def check_room(path: str, size: int) -> None:
-    """Refuse now an output of at least `size` bytes that would fail after the work is done."""
+    """Refuse an output of at least `size` bytes if the disk, or the limit on file sizes, has no room for it."""
     if is_stream(path) or split_compression(path)[1]:
         return
     limits = {"its disk has only {} free": shutil.disk_usage(Path(path).resolve().parent).free}
     if sys.platform != "win32":
-        import resource
-
-        if (limit := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) != resource.RLIM_INFINITY:
+        limit, _ = resource.getrlimit(resource.RLIMIT_FSIZE)
+        if limit != resource.RLIM_INFINITY:
             limits["the file-size limit (ulimit -f) is {}"] = limit
     for cause, limit in limits.items():
         if size > limit:
@@ -86,22 +98,23 @@ def check_room(path: str, size: int) -> None:
 
 @contextlib.contextmanager
 def open_target(path: str) -> Iterator[BinaryIO]:
-    """A stream to `path`, compressed if its name says so. A file appears whole, or stays as it was."""
+    """Open a stream to `path`, compressed if its name says so. A file is replaced whole, or stays as it was."""
     with open_targets([path]) as (stream,):
         yield stream
 
 
 @contextlib.contextmanager
 def open_targets(paths: Sequence[str]) -> Iterator[list[BinaryIO]]:
-    """The same for files that belong together: all are replaced, or none."""
+    """Open streams to files that belong together, as `open_target` does. All of them are replaced, or none is."""
     try:
-        with contextlib.ExitStack() as held:
-            partials = {
-                path: held.enter_context(contextlib.closing(Partial(path))) for path in paths if not is_stream(path)
-            }
+        with contextlib.ExitStack() as cleanup:
+            partials = {}
+            for path in paths:
+                if not is_stream(path):
+                    partials[path] = cleanup.enter_context(contextlib.closing(_PartialFile(path)))
             with contextlib.ExitStack() as writing:
-                yield [_stream(writing, path, partials.get(path)) for path in paths]
-            put_in_place(list(partials.values()))
+                yield [_open_stream(writing, path, partials.get(path)) for path in paths]
+            _rename_together(list(partials.values()))
     except OSError as error:
         if reader_left(error) and any(map(is_stream, paths)):
             raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
@@ -109,10 +122,91 @@ def open_targets(paths: Sequence[str]) -> Iterator[list[BinaryIO]]:
         raise W2VError(f"cannot write {name}: {error.strerror or error}; make room or choose another output") from None
 
 
-def _stream(stack: contextlib.ExitStack, path: str, partial: Partial | None) -> BinaryIO:
-    if partial or path == "-":
-        raw = stack.enter_context(open(os.dup((partial.file if partial else sys.stdout).fileno()), "wb"))  # noqa: SIM115
+class _PartialFile:
+    """The hidden file that an output is written to. Closing it removes it, unless it has been renamed to `final`.
+
+    Its name is random, since process ids repeat between containers. Its writer holds a lock on it, so that a later
+    run can recognise and remove the partial files of a run that was killed.
+    """
+
+    def __init__(self, path: str) -> None:
+        self.final = Path(os.path.realpath(path))
+        # A long name is cut to leave room for the rest, and the checksum tells such names apart.
+        prefix = f".{self.final.name[:40]}.{zlib.crc32(os.fsencode(self.final.name)):08x}."
+        for other in self.final.parent.glob(glob.escape(prefix) + "*.partial"):
+            _remove_if_abandoned(other)
+        while True:
+            self.path = self.final.with_name(f"{prefix}{secrets.token_hex(8)}.partial")
+            self._create()
+            if self.path.exists():
+                break
+            self.close()  # Another writer removed it as abandoned, in the moment before it was locked.
+
+    def _create(self) -> None:
+        """Create and lock the file, and give it the permissions of the file that it will replace."""
+        try:
+            mode = stat.S_IMODE(self.final.stat().st_mode)
+        except FileNotFoundError:
+            mode = None
+        self.file = open(self.path, "xb", buffering=0)  # noqa: SIM115
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError):  # On a file system without locks, no file counts as abandoned.
+                fcntl.flock(self.file, fcntl.LOCK_EX)
+        if mode is not None:
+            with contextlib.suppress(OSError):  # Some file systems have no permissions.
+                self.path.chmod(mode)
+
+    def close(self) -> None:
+        self.file.close()
+        self.path.unlink(missing_ok=True)
+
+
+def _remove_if_abandoned(path: Path) -> None:
+    """Remove a partial file, unless its writer is still running."""
+    with contextlib.suppress(OSError):
+        if sys.platform == "win32":
+            path.unlink()  # Windows refuses this while the file is open.
+        else:
+            with open(path, "rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                path.unlink()
+
+
+def _open_stream(stack: contextlib.ExitStack, path: str, partial: _PartialFile | None) -> BinaryIO:
+    """Open the stream for one output. Closing it leaves the partial file locked, and standard output open."""
+    raw: BinaryIO
+    if partial is not None:
+        raw = open(os.dup(partial.file.fileno()), "wb")  # noqa: SIM115
+    elif path == "-":
+        raw = open(os.dup(sys.stdout.fileno()), "wb")  # noqa: SIM115
     else:
-        raw = stack.enter_context(open(path, "ab"))  # noqa: SIM115
+        raw = open(path, "ab")  # noqa: SIM115
+    stack.enter_context(raw)
     suffix = split_compression(path)[1].lower()
     return stack.enter_context(compressing(raw, suffix)) if suffix else raw
+
+
+def _rename_together(partials: Sequence[_PartialFile]) -> None:
+    """Give every partial file its final name, or none of them.
+
+    The last rename commits the change. Until then the other old files are kept as backups, and a failure restores them.
+    """
+    for partial in partials:
+        os.fsync(partial.file.fileno())
+        if sys.platform == "win32":
+            partial.file.close()  # Windows cannot rename an open file.
+    backups = {partial: partial.path.with_suffix(".old") for partial in partials[:-1]}
+    try:
+        for partial in partials:
+            if partial in backups and partial.final.is_file():
+                partial.final.replace(backups[partial])
+            partial.path.replace(partial.final)
+    finally:
+        for partial, backup in backups.items():
+            committed = not partials[-1].path.exists()
+            if committed:
+                backup.unlink(missing_ok=True)
+            elif backup.exists():
+                backup.replace(partial.final)
+            elif not partial.path.exists():  # It has been renamed, and there was no old file.
+                partial.final.unlink()
