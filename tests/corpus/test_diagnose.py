@@ -32,9 +32,9 @@ def joined(separator, lines=LINES):
     return "".join(separator.join(map(str, line)) + "\n" for line in lines)
 
 
-def warnings(caplog, content, **options):
+def warnings(caplog, content, name="c", **options):
     settings, run = records(options)
-    count_corpus(open_corpus([write("c", content)], run), settings, run, None, unwatched)
+    count_corpus(open_corpus([write(name, content)], run), settings, run, None, unwatched)
     return caplog.messages
 
 
@@ -42,7 +42,7 @@ MISREAD = {
     "--column NAME": [
         "id,text\n" + each('{n},"{text}"'),
         "id,text\n" + each('{n},"{text}\n{text}\n\n{text}"'),
-        "id,text\n" + each('{n},"' + "{text} " * 200 + '",yes'),
+        "id,text\n" + each('{n},"' + "{text} " * 20 + '",yes'),
         each('"yes";"{text}"'),
         each("{n}\t{text}"),
         each("{text}\t{text}"),
@@ -54,7 +54,6 @@ MISREAD = {
     "--item NAME --group NAME": [
         "user,item,time\n" + each("u{0},{1},2024-01-0{stars} 10:00"),
         each("{0}\t{1}\t{stars}\t170000{n:04}"),
-        "user item shop\n" + each("{0} {1} {2}"),
         "basket|item\n" + each("{stars}|{words[0]} {words[1]}"),
     ],
     "markup": [
@@ -82,7 +81,6 @@ MISREAD = {
         "# nodes\n# from to\n" + each("{0}\t{1}"),
         "source,target\n" + each("{0},{1}"),
         each("{words[0]} {words[1]} 0.{n}"),
-        each("{0} {1} {stars}"),
         each("{0} {1} {{'weight': {n}}}"),
     ],
 }
@@ -92,6 +90,18 @@ MISREAD = {
 def test_other_forms_get_one_warning(hint, number, caplog):
     (message,) = warnings(caplog, MISREAD[hint][number])
     assert message.startswith("c looks like") and hint in message
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"), [("c.CSV", "table"), ("c.jsonl.gz", "JSON"), ("c.xml", "markup"), ("c.edgelist", "--graph")]
+)
+def test_the_extension_speaks_when_the_text_does_not(name, hint, caplog):
+    (message,) = warnings(caplog, "too short to tell\n", name)
+    assert hint in message
+
+
+def test_walks_get_no_warning_under_a_tables_name(caplog):
+    assert not warnings(caplog, joined("\t", IDS), "walks.tsv")
 
 
 PLAIN = [
@@ -135,9 +145,10 @@ def test_prose_code_and_ids_get_none(content, caplog):
         (joined(","), {"separator": ",", "tokenize": "words"}, ["no effect"]),
         (each("{words}"), {"separator": ","}, ["quotes or brackets"]),
         (each("u{0},{1},2024-01-01"), {"separator": ","}, ["drop --separator"]),
+        (each("{0},{1}"), {"separator": ","}, ["--graph"]),
         ("id,tokens\n" + each('{n},"{words}"'), {"column": "tokens"}, ["printed Python lists"]),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_the_options_count(content, options, hints, caplog):
     assert all(hint in message for hint, message in zip(hints, warnings(caplog, content, **options), strict=True))

@@ -16,10 +16,9 @@ from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.base import BLOCK, Corpus
-from w2v_cli.corpus.diagnose import SEGMENTING, diagnose
+from w2v_cli.corpus.diagnose import SAMPLE_BYTES, SEGMENTING, diagnose
 from w2v_cli.corpus.graphs.lists import EdgeList
 from w2v_cli.corpus.graphs.walking import Walks
-from w2v_cli.corpus.sample import Sample
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
 from w2v_cli.errors import W2VError
@@ -77,20 +76,21 @@ def count_tokens(
     corpus: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
 ) -> TokenCounts:
     """With case not yet folded, and nothing yet said."""
-    census, sample = TokenCounts(corpus.name, new_tally()), Sample()
+    census = TokenCounts(corpus.name, new_tally())
     tally, budget = census.tally, tally_budget(settings, run)
     threads = min(run.threads or usable_cpus(), 32)
     tokenizer, started = replace(Tokenizer.of(settings), lowercase=False), time.monotonic()
     if settings.tokenize == "jieba":
         require_extra("zh", "--tokenize jieba")
     reading, splitter = corpus.blocks(tokenizer), corpus.splitter(tokenizer)
-    blocks = sample.taking(_encoded(map(splitter.prepare, reading), census))
+    blocks = _encoded(map(splitter.prepare, reading), census)
     scan = functools.partial(_scan, tally, splitter.classes)
     with contextlib.closing(reading), ThreadPoolExecutor(threads) as pool:
         scan(bytearray(b"\n"))  # any compiling happens here, where Ctrl-C need not wait for it
         # Threads look up one round of blocks while the next is read. New tokens are then added in corpus
         # order, so ids, and with them the order of tied words, do not depend on the threads.
         texts = list(itertools.islice(blocks, 2 * threads))
+        start = texts[0][:SAMPLE_BYTES].decode(errors="ignore") if texts else ""
         while texts:
             scans = pool.map(scan, texts)
             texts = list(itertools.islice(blocks, 2 * threads))
@@ -110,7 +110,7 @@ def count_tokens(
             watch(Progress("reading", fraction, census.tokens, time.monotonic() - started))
     watch(Progress("reading", 1.0, census.tokens, time.monotonic() - started, finished=True))
     census.skipped_rows = corpus.skipped_rows
-    census.looks = diagnose(sample, corpus, tokenizer, run)
+    census.looks = diagnose(start, corpus, tokenizer, run)
     if corpus.itemised and settings.tokenize != "whitespace":
         log.warning(f"--tokenize {settings.tokenize} has no effect on {corpus.name}, whose items are taken whole")
     return census

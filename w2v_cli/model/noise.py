@@ -1,4 +1,4 @@
-"""Noise distributions, held as log q so that no exponent can overflow."""
+"""The noise distribution q, from which negative samples are drawn. It is held as log q, so no power overflows."""
 
 from collections.abc import Mapping
 
@@ -8,25 +8,33 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.model.vocabulary import Vocabulary
 
+# Relative to the commonest word, this is far below anything that is ever drawn. It keeps float32 biases precise.
+_LOG_FLOOR = -100
+
 
 def log_noise(
     vocabulary: Vocabulary, settings: Settings, weights: Mapping[str, float] | None = None, path: str | None = None
 ) -> np.ndarray:
-    """log q of each word, from any `weights` that the file `path` gave. A word never drawn has -inf."""
+    """Return log q for each word, which is -inf for a word that is never drawn.
+
+    If `weights` are given, they replace the distribution that `settings` name. Messages call their file `path`.
+    """
     if weights is not None:
         logs = _log_weights(vocabulary, settings, weights, path)
     elif settings.noise == "log-uniform":
         logs = np.log(np.log1p(1 / np.arange(1, len(vocabulary) + 1)))
+    elif settings.noise == "unigram":
+        logs = np.log(vocabulary.counts) * settings.noise_power
     else:
-        logs = np.log(vocabulary.counts) * (settings.noise_power if settings.noise == "unigram" else 0)
-    # Far below anything that is ever drawn; the floor keeps the bias column's float32 precise.
-    logs = np.where(np.isfinite(logs), np.maximum(logs - logs.max(), -100), logs)
+        logs = np.zeros(len(vocabulary))
+    logs = np.where(np.isfinite(logs), np.maximum(logs - logs.max(), _LOG_FLOOR), logs)
     return logs - np.log(np.exp(logs).sum())
 
 
 def _log_weights(
     vocabulary: Vocabulary, settings: Settings, weights: Mapping[str, float], path: str | None
 ) -> np.ndarray:
+    """Return the log of each word's weight, and refuse weights that the objective cannot train with."""
     values = np.array([weights.get(word, 0.0) for word in vocabulary.words])
     missing = np.flatnonzero(values == 0)
     if len(missing) == len(values):

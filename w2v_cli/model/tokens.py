@@ -1,4 +1,8 @@
-"""What a token is. The compiled scanner and `Tokenizer.split` both follow one table of character classes."""
+"""Splitting text into tokens.
+
+One table gives every character a class. Training finds tokens with a compiled scanner, and queries find them with
+`Tokenizer.split`. Both follow that table, so they agree.
+"""
 
 import functools
 import re
@@ -13,17 +17,28 @@ import numpy as np
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import TOKENIZING, Settings
 
-# A token is a LETTER and any LETTERs and MARKs after it, or a SOLO and any MARKs after it.
+# These are the classes of characters. A token is a LETTER and any LETTERs and MARKs after it, or else a SOLO, such as
+# a Han character under `--tokenize chars`, and any MARKs after it.
 SEPARATOR, LETTER, MARK, SOLO, NEWLINE = range(5)
-MAX_TOKEN_BYTES = 1000
-ITEM_END = "\0"  # parts the items of a line on their way to the scanner; no text holds it
+MAX_TOKEN_BYTES = 1000  # Longer tokens are skipped.
+# An item is a token that is given whole, and may hold spaces. This character, which no text holds, separates the
+# items of a line on their way to the scanner.
+ITEM_END = "\0"
 # Inside an item these become spaces, since they would break the lines and columns that it is written in.
 BREAKS = "\0\t\n\v\f\r\x1c\x1d\x1e\x85\u2028\u2029\ufeff"
 _BREAK = re.compile(f"[{BREAKS}]")
-_HAN_AND_KANA = (
-    (0x3005, 0x3007), (0x3021, 0x3029), (0x3038, 0x303C), (0x3041, 0x30FF), (0x31F0, 0x31FF), (0x3400, 0x9FFF),
-    (0xF900, 0xFAFF), (0xFF66, 0xFF9D), (0x1AFF0, 0x1B16F), (0x20000, 0x323AF),
-)  # fmt: skip
+_HAN_AND_KANA = (  # Each range has its first and its last code point.
+    (0x3005, 0x3007),
+    (0x3021, 0x3029),
+    (0x3038, 0x303C),
+    (0x3041, 0x30FF),
+    (0x31F0, 0x31FF),
+    (0x3400, 0x9FFF),
+    (0xF900, 0xFAFF),
+    (0xFF66, 0xFF9D),
+    (0x1AFF0, 0x1B16F),
+    (0x20000, 0x323AF),
+)
 
 # jieba would cut other scripts into single letters, so it sees only these. Its words may hold ASCII, as T恤 does.
 _CHINESE = re.compile("[0-9A-Za-z\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]+")
@@ -31,34 +46,41 @@ _CHINESE = re.compile("[0-9A-Za-z\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U00
 
 @functools.cache
 def character_classes(mode: str, inner: str = "") -> np.ndarray:
-    """The class of every code point. The mode is that of --tokenize, or `items`; `inner` is --keep-inside."""
+    """Return the class of every code point.
+
+    `mode` is a value of --tokenize, or "items" for items separated by ITEM_END. `inner` is the value of --keep-inside.
+    """
     if mode == "items":
         classes = np.full(sys.maxunicode + 1, LETTER, np.uint8)
         classes[ord(ITEM_END)] = SEPARATOR
     elif mode == "whitespace":
         classes = np.full(sys.maxunicode + 1, LETTER, np.uint8)
-        classes[[code for code in range(0x3001) if chr(code).isspace()]] = SEPARATOR
+        classes[[code for code in range(0x3001) if chr(code).isspace()]] = SEPARATOR  # U+3000 is the last space.
     else:
         classes = np.full(sys.maxunicode + 1, SEPARATOR, np.uint8)
+        # Each Unicode category has two letters. The first is L for letters, N for numbers and M for marks.
         initials = "".join(map(unicodedata.category, map(chr, range(0x20000))))[::2]
         assigned = np.frombuffer(initials.encode(), np.uint8)
         classes[:0x20000][np.isin(assigned, list(b"LN"))] = LETTER
         classes[:0x20000][assigned == ord("M")] = MARK
-        classes[0x20000:0x323B0] = classes[ord("_")] = LETTER
+        classes[0x20000:0x323B0] = LETTER  # These are the rarer Han characters.
+        classes[ord("_")] = LETTER
         # Joiners, the halfwidth voicing marks and variation selectors belong to the character before them.
-        classes[[0x200C, 0x200D, 0xFF9E, 0xFF9F]] = classes[0xE0100:0xE01F0] = MARK
+        classes[[0x200C, 0x200D, 0xFF9E, 0xFF9F]] = MARK
+        classes[0xE0100:0xE01F0] = MARK
         classes[[code for code in map(ord, inner) if classes[code] == SEPARATOR]] = MARK
         if mode == "chars":
             for first, last in _HAN_AND_KANA:
                 span = classes[first : last + 1]
                 span[span == LETTER] = SOLO
-    classes[0xFEFF] = SEPARATOR  # a byte order mark, also in the middle of concatenated files
+    classes[0xFEFF] = SEPARATOR  # Concatenated files have byte order marks in the middle too.
     classes[ord("\n")] = NEWLINE
     return classes
 
 
 @functools.cache
 def _token_pattern(mode: str, inner: str) -> re.Pattern[str]:
+    """Return the regular expression that matches one token."""
     ranges = functools.partial(_ranges, character_classes(mode, inner))
     solo = f"|[{ranges(SOLO)}][{ranges(MARK)}]*" if mode == "chars" else ""
     return re.compile(f"[{ranges(LETTER)}][{ranges(LETTER, MARK)}]*{solo}")
@@ -66,18 +88,20 @@ def _token_pattern(mode: str, inner: str) -> re.Pattern[str]:
 
 @functools.cache
 def _stray_pattern(mode: str, inner: str) -> re.Pattern[str]:
-    """The marks of --keep-inside that are not between two letters."""
+    """Return the regular expression that matches a character of --keep-inside that is not between two letters."""
     ranges = functools.partial(_ranges, character_classes(mode))
     return re.compile(f"[{re.escape(inner)}](?:(?![{ranges(LETTER)}])|(?<![{ranges(LETTER, MARK)}].))")
 
 
 def _ranges(classes: np.ndarray, *kinds: int) -> str:
+    """Return the characters of some classes as ranges, to go between the brackets of a regular expression."""
     edges = np.flatnonzero(np.diff(np.isin(classes, kinds), prepend=False, append=False))
     return "".join(f"\\U{first:08x}-\\U{end - 1:08x}" for first, end in edges.reshape(-1, 2))
 
 
 @functools.cache
 def _jieba() -> Callable[[str], list[str]]:
+    """Return jieba's function that cuts Chinese text into words."""
     require_extra("zh", "--tokenize jieba")
     import rjieba
 
@@ -85,11 +109,14 @@ def _jieba() -> Callable[[str], list[str]]:
 
 
 def _segmented(run: re.Match[str]) -> str:
-    return run[0] if run[0].isascii() else f" {' '.join(_jieba()(run[0]))} "
+    """Return a match of _CHINESE with spaces around each of its words."""
+    if run[0].isascii():
+        return run[0]
+    return f" {' '.join(_jieba()(run[0]))} "
 
 
 def as_items(names: Iterable[str]) -> list[str]:
-    """Names as tokens: stripped, with spaces for any tabs and line breaks, and without the empty ones."""
+    """Return names as items: strip them, turn their tabs and line breaks into spaces, and drop the empty ones."""
     items = list(map(str.strip, names))
     if not "".join(items).isprintable():
         items = [_BREAK.sub(" ", item).strip() for item in items]
@@ -98,33 +125,45 @@ def as_items(names: Iterable[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Tokenizer:
-    mode: str = "whitespace"
+    """The rules by which text becomes tokens."""
+
+    mode: str = "whitespace"  # --tokenize
     lowercase: bool = False
-    separator: str | None = None  # overrules the mode. It belongs to a file, so no model stores it
-    inner: str = ""
-    form: str = "off"
+    separator: str | None = None  # --separator overrides the mode. It belongs to a file, so no model stores it.
+    inner: str = ""  # --keep-inside
+    form: str = "off"  # --normalize-text
 
     @classmethod
     def of(cls, settings: Settings) -> "Tokenizer":
-        return cls(settings.tokenize, settings.lowercase, None, settings.keep_inside, settings.normalize_text)
+        """Return the tokenizer that a model's settings describe."""
+        return cls(settings.tokenize, settings.lowercase, inner=settings.keep_inside, form=settings.normalize_text)
 
     @property
     def options(self) -> dict[str, Any]:
+        """The settings that describe this tokenizer, by name."""
         return dict(zip(TOKENIZING, (self.mode, self.lowercase, self.inner, self.form), strict=True))
 
     @property
     def classes(self) -> np.ndarray:
-        """For scanning what `prepare` gives."""
+        """The table of character classes with which to scan the result of `prepare`."""
         return character_classes("items") if self.separator else character_classes(self.mode, self.inner)
 
     def normalize(self, text: str) -> str:
-        return text if self.form == "off" else unicodedata.normalize("NFC" if self.form == "nfc" else "NFKC", text)
+        """Return text in the chosen Unicode normal form, if there is one."""
+        if self.form == "off":
+            return text
+        return unicodedata.normalize("NFC" if self.form == "nfc" else "NFKC", text)
 
     def fold(self, word: str) -> str:
-        return self.normalize(word).lower() if self.lowercase else self.normalize(word)
+        """Return a word normalised and lower-cased as the corpus's words are, without splitting it."""
+        word = self.normalize(word)
+        return word.lower() if self.lowercase else word
 
     def prepare(self, text: str) -> str:
-        """All the work that a table of classes cannot do, on text that ends between tokens."""
+        """Do the work that a table of classes cannot: normalise, segment Chinese and drop stray inner punctuation.
+
+        The text must end between tokens.
+        """
         text = self.normalize(text)
         if self.separator or self.mode == "whitespace":
             return text
@@ -133,6 +172,7 @@ class Tokenizer:
         return _stray_pattern(self.mode, self.inner).sub(" ", text) if self.inner else text
 
     def split(self, text: str) -> list[str]:
+        """Return the tokens of a text."""
         if self.separator:
             tokens = list(map(self.normalize, as_items(text.split(self.separator))))
         else:
@@ -140,57 +180,71 @@ class Tokenizer:
         return list(map(str.lower, tokens)) if self.lowercase else tokens
 
     def as_token(self, word: str) -> str:
-        """A word of a query as the corpus would have stored it."""
+        """Return a word of a query as the vocabulary would spell it."""
         tokens = self.split(word)
         return tokens[0] if len(tokens) == 1 else self.fold(word)
 
     def whole_tokens(self, blocks: Iterable[str]) -> Iterator[str]:
-        """The same text, cut only between tokens and ending in a newline. With a separator, ITEM_END parts them.
+        """Yield the same text in blocks that end between tokens. The last block ends in a newline.
 
-        Of a token that runs across blocks, only enough is kept for it to be over the length limit.
+        With a separator, ITEM_END takes its place. Of a very long token that runs across blocks, only enough is kept
+        for it to be over the length limit.
         """
         return _whole_items(blocks, self.separator) if self.separator else self._whole_words(blocks)
 
     def _whole_words(self, blocks: Iterable[str]) -> Iterator[str]:
-        carried, last = "", "\n"
+        carried = ""  # This is the start of a token that the next block may continue.
+        ends_line = True
         for block in blocks:
-            text, last = carried + block, block[-1]
+            text = carried + block
+            ends_line = block.endswith("\n")
             cut = self._open_token_start(text)
             if self.mode == "jieba" and len(text) - cut > MAX_TOKEN_BYTES and not text[cut:].isascii():
-                cut = len(text)  # no one token, but a long clause
+                cut = len(text)  # This is not one token, but a long clause that jieba has yet to segment.
             carried = text[cut : cut + MAX_TOKEN_BYTES + 1]
             if cut:
                 yield text[:cut]
-        if last != "\n":
+        if not ends_line:
             yield carried + "\n"
 
     def _open_token_start(self, text: str) -> int:
-        """Where the token that reaches the end of `text` starts, or the end if none does."""
+        """Return where the token that reaches the end of `text` starts, or the length of `text` if none does."""
+        # The last few characters nearly always hold a break, so the whole text is seldom searched.
         for offset in (max(0, len(text) - 256), 0):
             codes = np.frombuffer(text[offset:].encode("utf-32-le", "surrogatepass"), "<u4")
             kinds = self.classes[codes]
             breaks = np.flatnonzero((kinds != LETTER) & (kinds != MARK))
             if len(breaks):
                 break
-        after = breaks[-1] + 1 if len(breaks) else 0
-        letters = kinds[after:] == LETTER
+        after_break = breaks[-1] + 1 if len(breaks) else 0
+        letters = kinds[after_break:] == LETTER
         if letters.any():
-            return int(offset + after + letters.argmax())
-        return int(offset + after - 1) if after and kinds[after - 1] == SOLO else len(text)
+            return int(offset + after_break + letters.argmax())
+        if after_break and kinds[after_break - 1] == SOLO:  # The next block may hold more of its marks.
+            return int(offset + after_break - 1)
+        return len(text)
 
 
 def _whole_items(blocks: Iterable[str], separator: str) -> Iterator[str]:
-    def parted(text: str) -> str:
+    """Do the work of `Tokenizer.whole_tokens` for text whose items have a separator between them."""
+
+    def with_item_ends(text: str) -> str:
         return "\n".join(ITEM_END.join(as_items(line.split(separator))) for line in text.split("\n"))
 
-    carried, last, enough = "", "\n", MAX_TOKEN_BYTES + 1
+    over_limit = MAX_TOKEN_BYTES + 1
+    carried = ""  # This is the start of an item that the next block may continue.
+    ends_line = True
     for block in blocks:
-        text, last = carried + block, block[-1]
+        text = carried + block
+        ends_line = block.endswith("\n")
         cut = max(text.rfind(separator), text.rfind("\n")) + 1
         rest = text[cut:].lstrip()
-        carried = rest[:enough] + rest[enough:].strip()[:1]
+        # Trailing spaces will be stripped, so an overlong item must also keep a later character that is not a space.
+        carried = rest[:over_limit] + rest[over_limit:].strip()[:1]
         if cut:
-            whole = parted(text[:cut])
-            yield whole + ITEM_END * (text[cut - 1] != "\n" and whole[-1:] not in "\n")
-    if last != "\n":
-        yield parted(carried) + "\n"
+            items = with_item_ends(text[:cut])
+            if items and not items.endswith("\n") and text[cut - 1] != "\n":
+                items += ITEM_END
+            yield items
+    if not ends_line:
+        yield with_item_ends(carried) + "\n"
