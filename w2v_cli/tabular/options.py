@@ -1,0 +1,56 @@
+"""What a user can say about a table: how its text is laid out, and which column is meant."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from w2v_cli.errors import W2VError, excerpt, excerpts
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """How to read a file of delimited text. A field that is None is worked out from the file."""
+
+    delimiter: str | None = None  # One or more characters. A single space stands for any run of whitespace.
+    header: bool | None = None  # Whether a row names the columns.
+    encoding: str = "utf-8"
+    encoding_errors: str = "strict"
+
+
+def column_index(choice: str | int, header: Sequence[str], width: int | None = None) -> int | None:
+    """Return the index of the column that `choice` means, or None if it means no column or several.
+
+    A column is found by its exact name, then by its name in any case, and then by its number from 1. So a column that
+    is named `2` wins over the second column. `width` is the number of columns, if the header does not give it.
+    """
+    choice = str(choice)
+    matches = _columns_named(choice, header)
+    if matches:
+        return matches[0] if len(matches) == 1 else None
+    is_number = choice.isascii() and choice.isdecimal() and len(choice) < 10
+    if is_number and 1 <= int(choice) <= (width or len(header)):
+        return int(choice) - 1
+    return None
+
+
+def find_column(table: str, choice: str | int, header: Sequence[str], width: int | None = None) -> int:
+    """Return `column_index`, or refuse the choice with a message that names the `table` and lists its columns."""
+    index = column_index(choice, header, width)
+    if index is not None:
+        return index
+    name = excerpt(str(choice))
+    if _columns_named(str(choice), header):
+        raise W2VError(f"{table} has several columns named {name}; give the number of the right one, counting from 1")
+    numbers = f"a number from 1 to {width or len(header)}"
+    if any(header):
+        raise W2VError(f"{table} has no column {name}; its columns are {excerpts(header, 50)}; give one, or {numbers}")
+    raise W2VError(f"{table} has no column {name}, and no header row to name its columns; give {numbers}")
+
+
+def _columns_named(name: str, header: Sequence[str]) -> list[int]:
+    """Return the columns with exactly this name, or else those that differ from it only in case or a leading `#`."""
+    exact = [index for index, heading in enumerate(header) if heading == name]
+    return exact or [index for index, heading in enumerate(header) if heading and _folded(heading) == _folded(name)]
+
+
+def _folded(name: str) -> str:
+    return name.lstrip("#").strip().casefold()
