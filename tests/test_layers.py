@@ -19,7 +19,7 @@ LAYERS = [
     {"files", "config"},
     {"errors", "progress", "__version__"},
 ]
-OWNERS = {"numba": "kernels", "llvmlite": "kernels", "click": "cli", "tqdm": "cli", "matplotlib": "cli"}
+OWNERS = {"numba": "kernels", "llvmlite": "kernels", "click": "cli", "tqdm": "api", "matplotlib": "cli"}
 
 
 def depth(part):

@@ -1,6 +1,30 @@
-"""The Python interface, over the same code as the commands."""
+"""The Python interface. Every operation is implemented once, here or below, and the commands call it.
 
-from w2v_cli.api.embeddings import Embeddings
-from w2v_cli.api.functions import load, phrases, presets, train, tune, vocab, walks
+A name is imported when it is first used, so that `w2v --help` does not wait for NumPy, nor a query for the trainer.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from w2v_cli.api.embeddings import Embeddings
+    from w2v_cli.api.functions import load, phrases, presets, train, tune, vocab, walks
 
 __all__ = ["Embeddings", "load", "phrases", "presets", "train", "tune", "vocab", "walks"]
+
+_MODULES = {
+    "Embeddings": "embeddings",
+    "load": "functions",
+    "phrases": "functions",
+    "presets": "functions",
+    "train": "functions",
+    "tune": "functions",
+    "vocab": "functions",
+    "walks": "functions",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

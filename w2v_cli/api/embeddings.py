@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Unpack
 
 from w2v_cli.api.arguments import Path, as_given, as_names, as_source, listing_options, refusing_gensim, whole
+from w2v_cli.api.display import showing
 from w2v_cli.api.keywords import Options
 from w2v_cli.api.scores import Scores
-from w2v_cli.cli.console import showing
 from w2v_cli.cli.pictures import Picture
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.gensim import GENSIM_ATTRIBUTES

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from w2v_cli.cli import console
+from w2v_cli.cli.console import print_table as print_table  # Forwards print_table, whose home is console.py
 from w2v_cli.errors import UnknownWord, W2VError, excerpt
 
 if TYPE_CHECKING:
@@ -62,19 +63,6 @@ def gathered(batches: Iterable[list[str]]) -> Iterator[list[str]]:
         if len(lines) >= _LINES_AT_ONCE:
             yield lines
             lines = []
-
-
-def print_table(rows: Sequence[Sequence[Any]]) -> None:
-    """The first column to the left, the rest to the right."""
-    from unicodedata import east_asian_width
-
-    def width(cell: str) -> int:
-        return sum(1 + (east_asian_width(character) in "WF") for character in cell)
-
-    cells = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows]
-    first, *widths = (max(map(width, column)) for column in zip(*cells, strict=True))
-    for name, *rest in cells:
-        print(name + " " * (first - width(name)), *map(str.rjust, rest, widths), sep="  ")
 
 
 class Asker:
