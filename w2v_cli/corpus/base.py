@@ -1,49 +1,20 @@
-"""What every kind of corpus offers: its text, in blocks that end between tokens."""
+"""Forwards `Source` and `TextSource`, whose home is `source.py`, under the names `Input` and `Corpus`."""
 
-import abc
-import contextlib
-import dataclasses
-from collections.abc import Generator, Iterator, Sequence
+from typing import Any
 
-from w2v_cli.model.tokens import ITEM_END, MAX_TOKEN_BYTES, Tokenizer
+from w2v_cli.corpus.source import BLOCK, TABLE_FLAGS, Blocks, Source
+from w2v_cli.corpus.source import TextSource as Corpus
 
-BLOCK = 1 << 20  # characters
-TABLE_FLAGS = "pass --column NAME for a column of text or of lists, or --item NAME --group NAME for events"
-Blocks = Generator[str, None, None]
+__all__ = ["BLOCK", "TABLE_FLAGS", "Blocks", "Corpus", "Input"]
 
 
-class Input:
-    """What a run learns from: a corpus or a graph."""
+class Input(Source):
+    """Forwards `Source`, for the edge list."""
 
-    name = "the corpus"
-    paths: Sequence[str] = ()
-    folders: Sequence[str] = ()
-    skipped_rows = 0  # of a table, for an empty cell
+    def count(self: Any, settings: Any, run: Any, spool: Any, watch: Any) -> Any:
+        from w2v_cli.corpus.counting import count_walks
 
+        return count_walks(self, settings, spool, watch)
 
-class Corpus(Input, abc.ABC):
-    size = position = 0  # how much there is to read, where that is known, and how much has been read
-    itemised = False  # whether tokens come whole, parted by ITEM_END; settled by the call of `blocks`
-
-    @abc.abstractmethod
-    def blocks(self, tokenizer: Tokenizer) -> Blocks:
-        """The last ends in a newline. Case is not folded yet. Closing them removes any temporary files."""
-
-    def splitter(self, tokenizer: Tokenizer) -> Tokenizer:
-        """What finds the tokens in the lines of `blocks`."""
-        return dataclasses.replace(tokenizer, separator=ITEM_END if self.itemised else None)
-
-    def lines(self, tokenizer: Tokenizer) -> Iterator[list[str]]:
-        """The tokens of each line, blank ones too, as training sees them."""
-        blocks, tokens = self.blocks(tokenizer), list[str]()
-        split = dataclasses.replace(self.splitter(tokenizer), lowercase=False).split
-        with contextlib.closing(blocks):
-            for block in blocks:
-                for number, part in enumerate(block.split("\n")):
-                    if number:
-                        yield list(map(str.lower, tokens)) if tokenizer.lowercase else tokens
-                        tokens = []
-                    found = split(part)
-                    if 4 * len(part) > MAX_TOKEN_BYTES:
-                        found = [token for token in found if len(token.encode(errors="replace")) <= MAX_TOKEN_BYTES]
-                    tokens += found
+    def keep_in_memory(self) -> None:
+        self.keeps_graph = True

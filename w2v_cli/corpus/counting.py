@@ -1,4 +1,8 @@
-"""The one pass over a corpus's text, or a graph's walks: count the tokens, and spool their ids."""
+"""The one pass over a corpus, which counts its tokens and writes their ids to the spool.
+
+`count_corpus` reads a whole source. Where several processes read one corpus, each calls `count_share`, and then
+`merge_shares` gives them all the counts that one process would have found.
+"""
 
 import contextlib
 import functools
@@ -6,196 +10,156 @@ import itertools
 import logging
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import RunSettings, Settings
-from w2v_cli.corpus.base import BLOCK, Corpus
 from w2v_cli.corpus.diagnose import SAMPLE_BYTES, SEGMENTING, diagnose
-from w2v_cli.corpus.graphs.lists import EdgeList
-from w2v_cli.corpus.graphs.walking import Walks
+from w2v_cli.corpus.source import BLOCK, Source, TextSource
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
-from w2v_cli.errors import W2VError
+from w2v_cli.errors import W2VError, plural
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.kernels.hash_table import PADDING
 from w2v_cli.kernels.scan import BEGINS, ENDS, find_tokens
 from w2v_cli.model.tokens import LETTER, MARK, MAX_TOKEN_BYTES, NEWLINE, SEPARATOR, SOLO, Tokenizer
-from w2v_cli.model.vocabulary import PackedWords
+from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 from w2v_cli.progress import Progress, Watcher
 
 log = logging.getLogger(__name__)
-NEWLINE_ID = 0  # the end of a line is counted as a token, the tally's first
+NEWLINE_ID = 0  # The end of a line is counted as a token, and is the first entry of every tally of tokens.
+_MAX_THREADS = 32
+
+
+def new_tally() -> Tally:
+    """Return a tally that holds only the end of a line."""
+    tally = Tally()
+    tally.add_counts(PackedWords.of("\n"), np.zeros(1, np.int64))
+    return tally
+
+
+@dataclass(frozen=True)
+class ShareCounts:
+    """The counts of one share of a corpus, in a compact form that can be sent to another process."""
+
+    words: Vocabulary
+    tokens: int
+    skipped: int
+    exact: bool
+    diagnosis: str
 
 
 @dataclass
 class TokenCounts:
     """What reading a corpus found."""
 
-    name: str
-    tally: Tally
-    folded: np.ndarray | None = None  # the tally's id for each id in the spool, where they differ
+    name: str  # Messages call the corpus this.
+    tally: Tally = field(default_factory=new_tally)
+    folded: np.ndarray | None = None  # If the spool's ids are not the tally's, this maps the former to the latter.
     tokens: int = 0
-    skipped: int = 0  # for their length
-    skipped_rows: int = 0  # of a table, for an empty cell
-    fingerprint: str = ""
-    exact: bool = True  # false once the tally has had to forget tokens
-    lost: int = 0  # from any one count, at most
+    skipped: int = 0  # This many tokens were too long.
+    skipped_rows: int = 0  # This many rows of a table had an empty cell.
+    fingerprint: str = ""  # A checkpoint records this length and checksum, to recognise its corpus.
+    exact: bool = True  # It is false once the tally has forgotten tokens to save memory.
+    lost: int = 0  # Forgetting has taken at most this much from any one count.
     walking_seconds: float = 0.0
-    looks: str = ""  # what it looks like and what to do, if that is not plain text
+    looks: str = ""  # If the corpus does not look like plain text, this says what it looks like and what to do.
 
     def advice(self, usual: str) -> str:
-        """What to do about a corpus that gives nothing to train on."""
+        """Return what to do about a corpus that gives nothing to train on, which is `usual` if it is plain text."""
         return f"it {self.looks}" if self.looks else usual
 
     def renumber(self, spool: Spool, mapping: np.ndarray) -> None:
-        """Give the spool the ids that `mapping` has for the tally's."""
+        """Rewrite the spool with new ids. `mapping` holds the new id of each entry of the tally."""
         spool.renumber(mapping if self.folded is None else mapping[self.folded])
 
-
-def count_input(
-    source: Corpus | EdgeList, settings: Settings, run: RunSettings, spool: Spool, watch: Watcher
-) -> TokenCounts:
-    if isinstance(source, EdgeList):
-        return count_walks(source, settings, spool, watch)
-    return count_corpus(source, settings, run, spool, watch)
+    def as_share(self) -> ShareCounts:
+        """Return what `merge_shares` needs of these counts."""
+        words = self.tally.vocabulary(np.arange(self.tally.size))
+        return ShareCounts(words, self.tokens, self.skipped, self.exact, self.looks)
 
 
 def count_corpus(
-    corpus: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
+    source: Source, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
 ) -> TokenCounts:
-    return concluded(count_tokens(corpus, settings, run, spool, watch), settings, run)
+    """Read a whole source into `spool`, and return its counts. Warn of what looks wrong, and refuse an empty source."""
+    return _finish(source.count(settings, run, spool, watch), settings, run)
 
 
-def count_tokens(
-    corpus: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
+def count_share(
+    source: Source, k: int, n: int, settings: Settings, run: RunSettings, spool: Spool, watch: Watcher
 ) -> TokenCounts:
-    """With case not yet folded, and nothing yet said."""
-    census = TokenCounts(corpus.name, new_tally())
-    tally, budget = census.tally, tally_budget(settings, run)
-    threads = min(run.threads or usable_cpus(), 32)
-    tokenizer, started = replace(Tokenizer.of(settings), lowercase=False), time.monotonic()
-    if settings.tokenize == "jieba":
-        require_extra("zh", "--tokenize jieba")
-    reading, splitter = corpus.blocks(tokenizer), corpus.splitter(tokenizer)
-    blocks = _encoded(map(splitter.prepare, reading), census)
-    scan = functools.partial(_scan, tally, splitter.classes)
-    with contextlib.closing(reading), ThreadPoolExecutor(threads) as pool:
-        scan(bytearray(b"\n"))  # any compiling happens here, where Ctrl-C need not wait for it
-        # Threads look up one round of blocks while the next is read. New tokens are then added in corpus
-        # order, so ids, and with them the order of tied words, do not depend on the threads.
-        texts = list(itertools.islice(blocks, 2 * threads))
-        start = texts[0][:SAMPLE_BYTES].decode(errors="ignore") if texts else ""
-        while texts:
-            scans = pool.map(scan, texts)
-            texts = list(itertools.islice(blocks, 2 * threads))
-            stale = False
-            for tokens in list(scans):
-                ids = tally.add(tally.look_up(tokens, MAX_TOKEN_BYTES) if stale else tokens)
-                census.skipped += len(tokens.ids) - len(ids)
-                census.tokens += int(np.count_nonzero(ids))
-                if spool is not None:
-                    spool.append(ids)
-                while tally.memory > budget and tally.size > 1:
-                    survives, highest = tally.forget_rarest()
-                    census.lost, stale, census.exact = census.lost + highest, True, False
-                    if spool is not None:
-                        spool.note_eviction(survives)
-            fraction = corpus.position / corpus.size if corpus.size else None
-            watch(Progress("reading", fraction, census.tokens, time.monotonic() - started))
-    watch(Progress("reading", 1.0, census.tokens, time.monotonic() - started, finished=True))
-    census.skipped_rows = corpus.skipped_rows
-    census.looks = diagnose(start, corpus, tokenizer, run)
-    if corpus.itemised and settings.tokenize != "whitespace":
-        log.warning(f"--tokenize {settings.tokenize} has no effect on {corpus.name}, whose items are taken whole")
-    return census
+    """Read share `k` of `n` into `spool`, and return counts that are only for `as_share` and `merge_shares`."""
+    share = source.share(k, n)
+    if share is None:
+        return TokenCounts(source.name)
+    return share.count(settings, run, spool, watch)
+
+
+def merge_shares(
+    own: TokenCounts, k: int, shares: Iterable[ShareCounts], settings: Settings, run: RunSettings
+) -> TokenCounts:
+    """Return the counts of the whole corpus, as `count_corpus` would, for the process that counted share `k`.
+
+    `shares` gives every share in order, since the order of first occurrence breaks ties between words. It is always
+    consumed to its end, one share at a time.
+    """
+    whole = replace(own, tally=new_tally(), tokens=0, skipped=0, exact=True, looks="")
+    for number, share in enumerate(shares):
+        ids = whole.tally.add_counts(share.words.packed, share.words.counts)
+        if number == k:
+            whole.folded = ids
+        whole.tokens += share.tokens
+        whole.skipped += share.skipped
+        whole.exact = whole.exact and share.exact
+        whole.looks = whole.looks or share.diagnosis
+    may_forget = not run.graph  # The nodes of a graph are all kept, however much memory they take.
+    if not whole.exact or (may_forget and whole.tally.memory > tally_budget(settings, run)):
+        raise W2VError(
+            f"counting {own.name} outgrew --count-memory {run.count_memory}, and what is forgotten would depend on "
+            "the number of processes; raise --count-memory"
+        )
+    return _finish(whole, settings, run)
 
 
 def tally_budget(settings: Settings, run: RunSettings) -> float:
-    return quantity("size", run.count_memory) / (1 + settings.lowercase)  # folding builds a second tally
+    """Return the bytes that a tally may take. Folding case builds a second tally, so then each gets half."""
+    budget = quantity("size", run.count_memory)
+    return budget / 2 if settings.lowercase else budget
 
 
-def concluded(census: TokenCounts, settings: Settings, run: RunSettings) -> TokenCounts:
-    _warn(census, run)
-    if census.tokens == 0:
-        fix = SEGMENTING if census.skipped else "give text with words separated by spaces"
-        raise W2VError(f"{census.name} is empty: it holds no tokens; {census.advice(fix)}")
-    if settings.lowercase:
-        census.tally, mapping = _lowercased(census.tally)
-        census.folded = mapping if census.folded is None else mapping[census.folded]
-    return census
-
-
-def count_walks(edges: EdgeList, settings: Settings, spool: Spool, watch: Watcher) -> TokenCounts:
-    """The walks go straight to the spool, and are never text."""
-    walks, started, done = Walks(edges, settings), time.monotonic(), 0
-    census, names = TokenCounts(edges.name, Tally()), PackedWords.of(walks.graph.names)
-    census.tally.add_counts(names, np.zeros(len(names), np.int64))
-    spool.require_room(walks.count * (2 if settings.directed else settings.walk_length or 0))
-    checksum = zlib.crc32(names.data.data, zlib.crc32(names.offsets.data))
-    for ids in walks.blocks():
-        np.add.at(census.tally.counts, ids, 1)
-        spool.append(ids)
-        checksum, done = zlib.crc32(ids.data, checksum), int(census.tally.counts[NEWLINE_ID])
-        census.tokens = len(spool) - done
-        watch(Progress("walking", done / walks.count, census.tokens, time.monotonic() - started))
-    watch(Progress("walking", 1.0, census.tokens, time.monotonic() - started, finished=True))
-    census.fingerprint, census.walking_seconds = f"{len(spool)}:{checksum:08x}", time.monotonic() - started
-    return census
-
-
-def new_tally() -> Tally:
-    tally = Tally()
-    tally.add_counts(PackedWords.of("\n"), np.zeros(1, np.int64))
-    return tally
-
-
-def _encoded(blocks: Iterable[str], census: TokenCounts) -> Iterator[bytearray]:
-    """UTF-8 blocks of a useful size, even from many small files. Sets the census's fingerprint at the end."""
-    checksum, total, waiting = 0, 0, bytearray()
-    for block in blocks:
-        data = block.encode(errors="replace")
-        checksum, total = zlib.crc32(data, checksum), total + len(data)
-        waiting += data
-        if len(waiting) >= BLOCK // 2:
-            yield waiting
-            waiting = bytearray()
-    if waiting:
-        yield waiting
-    census.fingerprint = f"{total}:{checksum:08x}"
-
-
-def _moves() -> np.ndarray:
-    """The scanner's state machine. Its state is the class of the open token, or SEPARATOR between tokens."""
-    moves = np.zeros(NEWLINE + 1, np.uint64)
-    for kind, state in itertools.product(range(NEWLINE + 1), (SEPARATOR, LETTER, SOLO, NEWLINE)):
-        if (kind == MARK and state in (LETTER, SOLO)) or kind == state == LETTER:
-            move = state
-        else:
-            move = (SEPARATOR if kind in (SEPARATOR, MARK) else kind | BEGINS) | ENDS * (state != SEPARATOR)
-        moves[kind] |= np.uint64(move << 8 * state)
-    return moves
-
-
-_MOVES = _moves()
-
-
-def _scan(tally: Tally, classes: np.ndarray, text: bytearray) -> Strings:
-    text += bytes(PADDING)
-    data, starts, ends = (np.frombuffer(text, np.uint8), np.empty(len(text), np.uint32), np.empty(len(text), np.uint32))
-    count = find_tokens(data[:-PADDING], classes, _MOVES, starts, ends)
-    return tally.look_up(Strings.at(data, starts[:count].copy(), ends[:count].copy()), MAX_TOKEN_BYTES)
+def _finish(counts: TokenCounts, settings: Settings, run: RunSettings) -> TokenCounts:
+    """Give the warnings about a corpus that has been read, refuse it if it is empty, and fold its case."""
+    if counts.looks:
+        log.warning(f"{counts.name} {counts.looks}")
+    if counts.skipped:
+        log.warning(f"skipped {plural(counts.skipped, 'token')} longer than {MAX_TOKEN_BYTES:,} bytes")
+    if not counts.exact:
+        log.warning(
+            f"counting outgrew --count-memory {run.count_memory}, so the rarest tokens were forgotten along "
+            f"the way and a count may be up to {counts.lost:,} too low; raise --count-memory for exact counts"
+        )
+    if counts.tokens == 0:
+        fix = SEGMENTING if counts.skipped else "give text with words separated by spaces"
+        raise W2VError(f"{counts.name} is empty: it holds no tokens; {counts.advice(fix)}")
+    if settings.lowercase and not run.graph:  # The names of nodes are folded before the graph is built.
+        counts.tally, mapping = _lowercased(counts.tally)
+        counts.folded = mapping if counts.folded is None else mapping[counts.folded]
+    return counts
 
 
 def _lowercased(tally: Tally) -> tuple[Tally, np.ndarray]:
-    """Fold case once for each distinct token: returns the folded tally, and its id for each of `tally`."""
-    folded, mapping = new_tally(), np.zeros(tally.size, np.int32)
-    for ids in tally.parts():
+    """Fold the case of each distinct token once. Return the folded tally, and its id for each id of `tally`."""
+    folded = new_tally()
+    mapping = np.zeros(tally.size, np.int32)
+    for ids in tally.id_ranges():
+        # No token holds a tab, so one call of `lower` serves many tokens with tabs between them.
         text = tally.join(ids, np.full(len(ids), ord("\t"), np.uint8)).tobytes().decode()
         data = np.frombuffer(text.lower().encode(), np.uint8)
         tabs = data == ord("\t")
@@ -204,15 +168,158 @@ def _lowercased(tally: Tally) -> tuple[Tally, np.ndarray]:
     return folded, mapping
 
 
-def _warn(census: TokenCounts, run: RunSettings) -> None:
-    if census.looks:
-        log.warning(f"{census.name} {census.looks}")
-    if census.skipped:
-        log.warning(
-            f"skipped {census.skipped:,} token{'s' * (census.skipped > 1)} longer than {MAX_TOKEN_BYTES:,} bytes"
-        )
-    if not census.exact:
-        log.warning(
-            f"counting outgrew --count-memory {run.count_memory}, so the rarest tokens were forgotten along "
-            f"the way and a count may be up to {census.lost:,} too low; raise --count-memory for exact counts"
-        )
+# Counting random walks, whose tokens are numbers already.
+
+
+def count_numbered_walks(
+    name: str, nodes: Sequence[str], blocks: Iterable[np.ndarray], walks: int, spool: Spool | None, watch: Watcher
+) -> TokenCounts:
+    """Count walks that are given as blocks of indices into `nodes`, with NEWLINE_ID after each walk.
+
+    The first of `nodes` is a newline. `walks` is how many walks will come.
+    """
+    started = time.monotonic()
+    counts = TokenCounts(name, Tally())
+    names = PackedWords.of(nodes)
+    counts.tally.add_counts(names, np.zeros(len(names), np.int64))
+    checksum = zlib.crc32(names.data.data, zlib.crc32(names.offsets.data))
+    length = 0
+    for ids in blocks:
+        np.add.at(counts.tally.counts, ids, 1)
+        if spool is not None:
+            spool.append(ids)
+        checksum = zlib.crc32(ids.data, checksum)
+        length += len(ids)
+        walks_done = int(counts.tally.counts[NEWLINE_ID])
+        counts.tokens = length - walks_done
+        watch(Progress("walking", walks_done / walks, counts.tokens, time.monotonic() - started))
+    watch(Progress("walking", 1.0, counts.tokens, time.monotonic() - started, finished=True))
+    counts.fingerprint = f"{length}:{checksum:08x}"
+    counts.walking_seconds = time.monotonic() - started
+    return counts
+
+
+# Counting text.
+
+
+def count_text(
+    source: TextSource, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
+) -> TokenCounts:
+    """Do the work of `TextSource.count`.
+
+    Threads find and look up the tokens of one batch of blocks while the next batch is read. New tokens are then added
+    in corpus order, so the ids, and with them the order of tied words, do not depend on the number of threads.
+    """
+    started = time.monotonic()
+    if settings.tokenize == "jieba":
+        require_extra("zh", "--tokenize jieba")
+    counts = TokenCounts(source.name)
+    budget = tally_budget(settings, run)
+    threads = min(run.threads or usable_cpus(), _MAX_THREADS)
+    tokenizer = replace(Tokenizer.of(settings), lowercase=False)
+    text = source.blocks(tokenizer)
+    splitter = source.splitter(tokenizer)
+    blocks = _encoded(map(splitter.prepare, text), counts)
+    scan = functools.partial(_scan, counts.tally, splitter.classes)
+    with contextlib.closing(text), ThreadPoolExecutor(threads) as pool:
+        scan(bytearray(b"\n"))  # This compiles the kernels on the main thread, where Ctrl-C need not wait for it.
+        batch = list(itertools.islice(blocks, 2 * threads))
+        sample = batch[0][:SAMPLE_BYTES].decode(errors="ignore") if batch else ""
+        while batch:
+            scans = pool.map(scan, batch)
+            batch = list(itertools.islice(blocks, 2 * threads))
+            _add_scans(list(scans), counts, spool, budget)
+            fraction = source.position / source.size if source.size else None
+            watch(Progress("reading", fraction, counts.tokens, time.monotonic() - started))
+    watch(Progress("reading", 1.0, counts.tokens, time.monotonic() - started, finished=True))
+    counts.skipped_rows = source.skipped_rows
+    counts.looks = diagnose(sample, source, tokenizer, run)
+    if source.itemised and settings.tokenize != "whitespace":
+        log.warning(f"--tokenize {settings.tokenize} has no effect on {source.name}, whose items are taken whole")
+    return counts
+
+
+def _add_scans(scans: list[Strings], counts: TokenCounts, spool: Spool | None, budget: float) -> None:
+    """Count the tokens of scanned blocks and spool their ids, forgetting rare tokens to stay within `budget`."""
+    tally = counts.tally
+    renumbered = False  # Forgetting changes the ids, so the remaining blocks must then be looked up again.
+    for tokens in scans:
+        if renumbered:
+            tally.look_up(tokens, MAX_TOKEN_BYTES)
+        ids = tally.add(tokens)
+        counts.skipped += len(tokens.ids) - len(ids)
+        counts.tokens += int(np.count_nonzero(ids))
+        if spool is not None:
+            spool.append(ids)
+        while tally.memory > budget and tally.size > 1:
+            survives, highest_lost = tally.forget_rarest()
+            counts.lost += highest_lost
+            counts.exact = False
+            renumbered = True
+            if spool is not None:
+                spool.note_eviction(survives)
+
+
+def _encoded(blocks: Iterable[str], counts: TokenCounts) -> Iterator[bytearray]:
+    """Yield UTF-8 blocks of a useful size, even from many small files, and finally set the fingerprint of `counts`."""
+    checksum = 0
+    length = 0
+    waiting = bytearray()
+    for block in blocks:
+        data = block.encode(errors="replace")
+        checksum = zlib.crc32(data, checksum)
+        length += len(data)
+        waiting += data
+        if len(waiting) >= BLOCK // 2:
+            yield waiting
+            waiting = bytearray()
+    if waiting:
+        yield waiting
+    counts.fingerprint = f"{length}:{checksum:08x}"
+
+
+def _scanner_transitions() -> np.ndarray:
+    """Return the scanner's state machine, whose state is the class of the open token, or SEPARATOR between tokens.
+
+    Each class of character has one entry, with a byte for each state. That byte holds the next state, and flags that
+    say whether a token ends before the character and whether one begins at it.
+    """
+    transitions = np.zeros(NEWLINE + 1, np.uint64)
+    for kind, state in itertools.product(range(NEWLINE + 1), (SEPARATOR, LETTER, SOLO, NEWLINE)):
+        continues_token = (kind == MARK and state in (LETTER, SOLO)) or kind == state == LETTER
+        if continues_token:
+            transition = state
+        else:
+            transition = SEPARATOR if kind in (SEPARATOR, MARK) else kind | BEGINS
+            if state != SEPARATOR:
+                transition |= ENDS
+        transitions[kind] |= np.uint64(transition << 8 * state)
+    return transitions
+
+
+_TRANSITIONS = _scanner_transitions()
+
+
+def _scan(tally: Tally, classes: np.ndarray, text: bytearray) -> Strings:
+    """Find the tokens of a block and look them up. Threads may do this together, while nothing is added."""
+    text += bytes(PADDING)
+    data = np.frombuffer(text, np.uint8)
+    starts = np.empty(len(text), np.uint32)
+    ends = np.empty(len(text), np.uint32)
+    found = find_tokens(data[:-PADDING], classes, _TRANSITIONS, starts, ends)
+    return tally.look_up(Strings.at(data, starts[:found].copy(), ends[:found].copy()), MAX_TOKEN_BYTES)
+
+
+# Forwards `count_corpus`, `count_share` and `merge_shares` under other names.
+count_input = count_corpus
+count_tokens = count_text
+concluded = _finish
+
+
+def count_walks(edges: Any, settings: Settings, spool: Spool, watch: Watcher) -> TokenCounts:
+    """Forwards the edge list's `count`, whose home is `graphs/`."""
+    from w2v_cli.corpus.graphs.walking import Walks
+
+    walks = Walks(edges, settings)
+    spool.require_room(walks.count * (2 if settings.directed else settings.walk_length or 0))
+    return count_numbered_walks(edges.name, walks.graph.names, walks.blocks(), walks.count, spool, watch)

@@ -8,7 +8,7 @@ import os
 import re
 
 from w2v_cli.config.settings import RunSettings
-from w2v_cli.corpus.base import TABLE_FLAGS, Corpus
+from w2v_cli.corpus.source import TABLE_FLAGS, TextSource
 from w2v_cli.files.targets import split_compression
 from w2v_cli.model.tokens import ITEM_END, Tokenizer
 
@@ -57,7 +57,7 @@ _UNSPACED_SCRIPTS = {
 }
 
 
-def diagnose(start: str, corpus: Corpus, tokenizer: Tokenizer, run: RunSettings) -> str:
+def diagnose(start: str, corpus: TextSource, tokenizer: Tokenizer, run: RunSettings) -> str:
     """Return what a corpus looks like and what to do about it, to follow its name in a warning.
 
     `start` is the first of the text that was counted. The result is empty if nothing looks wrong.

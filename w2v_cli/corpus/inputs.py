@@ -7,14 +7,15 @@ from typing import Any
 
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import RunSettings
-from w2v_cli.corpus.base import TABLE_FLAGS, Corpus
 from w2v_cli.corpus.graphs.lists import EdgeList
-from w2v_cli.corpus.lists import ListCorpus
-from w2v_cli.corpus.text import FileCorpus
+from w2v_cli.corpus.source import TABLE_FLAGS, Source, TextSource
+from w2v_cli.corpus.text import FileCorpus, ListCorpus
 from w2v_cli.errors import W2VError
 
+Corpus = TextSource  # Forwards `TextSource`, whose home is `source.py`.
 
-def open_input(source: Iterable[Any], run: RunSettings) -> Corpus | EdgeList:
+
+def open_input(source: Iterable[Any], run: RunSettings) -> Source:
     """What to train on."""
     if not run.graph:
         if run.source is not None or run.target is not None or run.weight is not None:
@@ -51,7 +52,7 @@ def _paths_or_rows(source: Iterable[Any]) -> tuple[list[str], Iterable[Any]]:
     return [], itertools.chain(first, items)
 
 
-def open_corpus(source: Iterable[Any], run: RunSettings) -> Corpus:
+def open_corpus(source: Iterable[Any], run: RunSettings) -> TextSource:
     """A table in memory, paths or token lists."""
     _check_layout(run)
     tabular = run.column is not None or run.item is not None
@@ -100,7 +101,7 @@ def _check_layout(run: RunSettings) -> None:
             raise W2VError(message)
 
 
-def _table_corpus(paths: Sequence[str], frame: Any, run: RunSettings) -> Corpus:
+def _table_corpus(paths: Sequence[str], frame: Any, run: RunSettings) -> TextSource:
     require_extra("tables", "reading a table")
     from w2v_cli.corpus.tables.column import ColumnCorpus
     from w2v_cli.corpus.tables.events import EventCorpus

@@ -84,7 +84,7 @@ class Tally:
         offsets = np.concatenate([[0], np.cumsum(self.table.offsets[ids + 1] - self.table.offsets[ids])])
         return Vocabulary(PackedWords(self.join(ids, np.zeros(len(ids), np.uint8)), offsets), self.counts[ids])
 
-    def parts(self, size: int = 1 << 16) -> Iterator[np.ndarray]:
+    def id_ranges(self, size: int = 1 << 16) -> Iterator[np.ndarray]:
         """All ids, a manageable number at a time."""
         return (np.arange(start, min(start + size, self.size)) for start in range(0, self.size, size))
 

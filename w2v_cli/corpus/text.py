@@ -1,62 +1,94 @@
-"""A corpus of plain text in files."""
+"""The sources that need no table: plain text in files, and lists of tokens given in Python."""
 
 import codecs
+import copy
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from w2v_cli.corpus.base import BLOCK, TABLE_FLAGS, Blocks, Corpus
 from w2v_cli.corpus.paths import expand, is_parquet, name_of
-from w2v_cli.errors import W2VError
+from w2v_cli.corpus.source import BLOCK, TABLE_FLAGS, Blocks, Source, TextSource
+from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import open_source
-from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.model.tokens import ITEM_END, Tokenizer, as_items
 
 
-class FileCorpus(Corpus):
+class _Piece(NamedTuple):
+    """A file to read, or the range of its bytes that belongs to one share."""
+
+    path: str
+    span: range | None = None
+
+    @property
+    def size(self) -> int:
+        return os.path.getsize(self.path) if self.span is None else len(self.span)
+
+
+class FileCorpus(TextSource):
+    """Plain text in files, folders, pipes or standard input. With a `separator`, each line is a list of items."""
+
     def __init__(self, paths: Sequence[str], encoding: str, errors: str, separator: str | None = None) -> None:
-        self.paths, self.encoding, self.errors = expand(paths), encoding, errors
-        self.name, self.folders = name_of(paths), list(filter(os.path.isdir, paths))
-        self.separator, self.itemised = separator, bool(separator)
-        sized = all(path != "-" and os.path.isfile(path) for path in self.paths)
-        self.size = sum(map(os.path.getsize, self.paths)) if sized else 0
-        self._pieces: list[tuple[str, range | None]] = [(path, None) for path in self.paths]
-
-    def keep_share(self, rank: int, ranks: int) -> None:
-        """Read one of so many consecutive shares. Plain files are cut between lines, and other files not at all."""
-        sizes = list(map(os.path.getsize, self.paths))
-        low, high, start, self._pieces = self.size * rank // ranks, self.size * (rank + 1) // ranks, 0, []
-        for path, size in zip(self.paths, sizes, strict=True):
-            if max(start, low) < min(start + size, high):
-                if self._is_plain(path):
-                    self._pieces.append((path, range(_line_start(path, low - start), _line_start(path, high - start))))
-                elif low <= start + size // 2 < high:
-                    self._pieces.append((path, None))
-            start += size
-        self.size = sum(os.path.getsize(path) if span is None else len(span) for path, span in self._pieces)
-
-    def _is_plain(self, path: str) -> bool:
-        """Whether it can be read from just after any LF byte."""
-        name = codecs.lookup(self.encoding).name
-        if "\n".encode(name) != b"\n" or name.startswith(("iso2022", "utf-7", "hz")):
-            return False
-        with open_source(path) as source, open(path, "rb") as file:
-            return not source.members and file.read(len(source.head)) == source.head
+        self.name = name_of(paths)
+        self.paths = expand(paths)
+        self.folders = list(filter(os.path.isdir, paths))
+        self.encoding = encoding
+        self.errors = errors
+        self.separator = separator
+        self.itemised = bool(separator)
+        self._pieces = [_Piece(path) for path in self.paths]
+        if all(path != "-" and os.path.isfile(path) for path in self.paths):
+            self.size = sum(piece.size for piece in self._pieces)
 
     def blocks(self, tokenizer: Tokenizer) -> Blocks:
         tokenizer = dataclasses.replace(tokenizer, separator=self.separator)
         for path, span in self._pieces:
-            before = self.position - (span.start if span else 0)
-            with open_source(path, span=span) as source:
-                if is_parquet(source.head):
-                    raise W2VError(f"{source.name} is a Parquet table, not text; {TABLE_FLAGS}")
-                for block in tokenizer.whole_tokens(source.blocks(self.encoding, self.errors, BLOCK)):
+            offset = self.position - (span.start if span else 0)
+            with open_source(path, span=span) as file:
+                if is_parquet(file.head):
+                    raise W2VError(f"{file.name} is a Parquet table, not text; {TABLE_FLAGS}")
+                for block in tokenizer.whole_tokens(file.blocks(self.encoding, self.errors, BLOCK)):
                     if self.size:
-                        self.position = before + source.raw.tell()
+                        self.position = offset + file.raw.tell()
                     yield block
+
+    def share(self, k: int, n: int) -> Source | None:
+        """Return about an nth of the bytes. A plain file is cut between lines, and a compressed one stays whole."""
+        if not self.size:  # A pipe can be read by only one process.
+            return super().share(k, n)
+        low = self.size * k // n
+        high = self.size * (k + 1) // n
+        pieces = []
+        start = 0
+        for path in self.paths:
+            size = os.path.getsize(path)
+            if max(start, low) < min(start + size, high):
+                if self._is_plain(path):
+                    pieces.append(_Piece(path, range(_line_start(path, low - start), _line_start(path, high - start))))
+                elif low <= start + size // 2 < high:  # The file goes to the share that holds its middle.
+                    pieces.append(_Piece(path))
+            start += size
+        share = copy.copy(self)
+        share._pieces = pieces
+        share.size = sum(piece.size for piece in pieces)
+        return share
+
+    def keep_share(self, k: int, n: int) -> None:
+        """Forwards `share`."""
+        vars(self).update(vars(self.share(k, n)))
+
+    def _is_plain(self, path: str) -> bool:
+        """Return whether a file can be decoded from just after any LF byte."""
+        codec = codecs.lookup(self.encoding).name
+        is_stateful = codec.startswith(("iso2022", "utf-7", "hz"))
+        if is_stateful or "\n".encode(codec) != b"\n":
+            return False
+        with open_source(path) as unpacked, open(path, "rb") as raw:
+            return not unpacked.members and raw.read(len(unpacked.head)) == unpacked.head
 
 
 def _line_start(path: str, position: int) -> int:
-    """The first at or after `position`, or the end of the file."""
+    """Return the offset of the first line that starts at or after `position`, or else the size of the file."""
     if position <= 0:
         return 0
     with open(path, "rb") as file:
@@ -64,3 +96,43 @@ def _line_start(path: str, position: int) -> int:
         while (piece := file.readline(BLOCK)) and not piece.endswith(b"\n"):
             pass
         return file.tell()
+
+
+class ListCorpus(TextSource):
+    """Lists of tokens, each of which is a line. They are read once, so they may come from a generator.
+
+    If they are `itemised`, a token may hold spaces.
+    """
+
+    def __init__(self, lists: Iterable[Iterable[object]], itemised: bool = False) -> None:
+        self.lists = lists
+        self.itemised = itemised
+
+    def blocks(self, tokenizer: Tokenizer) -> Blocks:
+        lines = []
+        size = 0
+        for number, line in enumerate(self.lists, 1):
+            if isinstance(line, str | bytes) or not isinstance(line, Iterable):
+                raise W2VError(f"item {number} of the corpus is not a list of tokens; split it first")
+            tokens = [token.decode(errors="replace") if isinstance(token, bytes) else str(token) for token in line]
+            text = ITEM_END.join(as_items(tokens)) if self.itemised else _joined_by_spaces(tokens, number)
+            lines.append(text)
+            size += len(text) + 1
+            if size >= BLOCK:
+                yield "\n".join(lines) + "\n"
+                lines = []
+                size = 0
+        if lines:
+            yield "\n".join(lines) + "\n"
+
+
+def _joined_by_spaces(tokens: list[str], number: int) -> str:
+    """Return the tokens of list `number` as a line of text, and refuse any that would not be read back as it is."""
+    text = " ".join(tokens)
+    if text.split() != tokens or "\0" in text:
+        bad = next(token for token in tokens if token.split() != [token] or "\0" in token)
+        raise W2VError(
+            f"item {number} of the corpus has the token {excerpt(bad)}, which is empty or holds whitespace or NUL; "
+            "drop it, join its parts with _, or pass separator=',' to take tokens as they are"
+        )
+    return text

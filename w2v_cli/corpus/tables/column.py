@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from w2v_cli.corpus.base import BLOCK, Blocks
+from w2v_cli.corpus.source import BLOCK, Blocks
 from w2v_cli.corpus.tables.cells import as_text, element_type, refusal
 from w2v_cli.corpus.tables.corpus import TableCorpus
 from w2v_cli.corpus.tables.database import Database, scratch

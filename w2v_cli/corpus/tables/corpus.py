@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from w2v_cli.config.settings import RunSettings
-from w2v_cli.corpus.base import Corpus
 from w2v_cli.corpus.paths import expand, name_of
+from w2v_cli.corpus.source import TextSource
 from w2v_cli.corpus.tables import frames
 from w2v_cli.corpus.tables.database import Database
 from w2v_cli.corpus.tables.files import Opener, tables_in
@@ -16,7 +16,7 @@ from w2v_cli.errors import W2VError, excerpt
 log = logging.getLogger(__name__)
 
 
-class TableCorpus(Corpus):
+class TableCorpus(TextSource):
     def __init__(self, paths: Sequence[str], frame: Any, run: RunSettings) -> None:
         """Of files, or else of a frame."""
         self.frame, self.run, self.name = frame, run, name_of(paths) or frames.NAME

@@ -2,7 +2,7 @@
 
 import bisect
 
-from w2v_cli.corpus.base import Blocks
+from w2v_cli.corpus.source import Blocks
 from w2v_cli.corpus.tables import order
 from w2v_cli.corpus.tables.cells import as_id
 from w2v_cli.corpus.tables.corpus import TableCorpus

@@ -14,8 +14,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from w2v_cli.config.settings import RunSettings
-from w2v_cli.corpus.base import BLOCK
 from w2v_cli.corpus.paths import is_marker, is_parquet
+from w2v_cli.corpus.source import BLOCK
 from w2v_cli.corpus.tables import records
 from w2v_cli.corpus.tables.database import Database, file_literal
 from w2v_cli.corpus.tables.delimited import find_header, open_delimited

@@ -1,0 +1,94 @@
+"""The protocol that every kind of corpus follows, and the base class of those that are read as text.
+
+Text files, token lists, a table's column, a table of events and a graph are each a `Source`. `inputs.py` chooses one
+from the options, and `counting.py` reads it. This module does not import Numba, so that scoring a model stays light.
+"""
+
+import abc
+import contextlib
+import dataclasses
+from collections.abc import Generator, Iterator, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from w2v_cli.config.settings import RunSettings, Settings
+from w2v_cli.model.tokens import ITEM_END, MAX_TOKEN_BYTES, Tokenizer
+from w2v_cli.progress import Watcher
+
+if TYPE_CHECKING:
+    from w2v_cli.corpus.counting import TokenCounts
+    from w2v_cli.corpus.spool import Spool
+
+BLOCK = 1 << 20  # Text is read about this many characters at a time.
+TABLE_FLAGS = "pass --column NAME for a column of text or of lists, or --item NAME --group NAME for events"
+Blocks = Generator[str, None, None]
+
+
+class Source(Protocol):
+    """Anything that a model can be trained on: a sequence of lines, each of which is a sequence of tokens.
+
+    A class that inherits from this one need only define `count`.
+    """
+
+    name: str = "the corpus"  # Messages call it this.
+    paths: Sequence[str] = ()  # These are the files that it reads. Data in memory has none.
+    folders: Sequence[str] = ()  # These are the folders that the user named, in which the files were found.
+    skipped_rows: int = 0  # After reading, this many rows of a table have been skipped for an empty cell.
+
+    @abc.abstractmethod
+    def count(self, settings: Settings, run: RunSettings, spool: "Spool | None", watch: Watcher) -> "TokenCounts":
+        """Read the source once, count its tokens, and append their ids to `spool`.
+
+        Callers use `counting.count_corpus`, which also folds case and gives the warnings.
+        """
+
+    def share(self, k: int, n: int) -> "Source | None":
+        """Return share `k` of `n` consecutive shares, counted from 0, or None if that share is empty.
+
+        A source that cannot be split is all in the first share.
+        """
+        return self if k == 0 else None
+
+    def keep_in_memory(self) -> None:
+        """Prepare to be counted again with other settings. Only a graph needs that, to be walked again."""
+
+
+class TextSource(Source):
+    """A source that gives its lines as blocks of text, in which a scanner finds the tokens."""
+
+    size = 0  # This is how much there is to read, in any unit, or 0 if that is unknown.
+    position = 0  # This is how much has been read, in the same unit.
+    # Whether the tokens are whole items with ITEM_END between them, and so are not split further. The call of `blocks`
+    # settles it.
+    itemised = False
+
+    @abc.abstractmethod
+    def blocks(self, tokenizer: Tokenizer) -> Blocks:
+        """Return the text in blocks that end between tokens, with its case unchanged. The last ends in a newline.
+
+        Closing the generator removes any temporary files.
+        """
+
+    def count(self, settings: Settings, run: RunSettings, spool: "Spool | None", watch: Watcher) -> "TokenCounts":
+        from w2v_cli.corpus.counting import count_text
+
+        return count_text(self, settings, run, spool, watch)
+
+    def splitter(self, tokenizer: Tokenizer) -> Tokenizer:
+        """Return the tokenizer that finds the tokens in the text of `blocks`."""
+        return dataclasses.replace(tokenizer, separator=ITEM_END if self.itemised else None)
+
+    def lines(self, tokenizer: Tokenizer) -> Iterator[list[str]]:
+        """Yield the tokens of each line as training sees them. A blank line gives an empty list."""
+        blocks = self.blocks(tokenizer)
+        split = dataclasses.replace(self.splitter(tokenizer), lowercase=False).split
+        tokens: list[str] = []
+        with contextlib.closing(blocks):
+            for block in blocks:
+                for number, part in enumerate(block.split("\n")):
+                    if number:
+                        yield list(map(str.lower, tokens)) if tokenizer.lowercase else tokens
+                        tokens = []
+                    found = split(part)
+                    if 4 * len(part) > MAX_TOKEN_BYTES:  # A character takes at most four bytes.
+                        found = [token for token in found if len(token.encode(errors="replace")) <= MAX_TOKEN_BYTES]
+                    tokens += found
