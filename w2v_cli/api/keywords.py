@@ -1,4 +1,4 @@
-"""The options as keywords, for editors. scripts/write_keywords.py writes this file from the table."""
+"""The options of training as typed keywords, for editors. scripts/write_keywords.py generates this file."""
 
 from collections.abc import Sequence
 from typing import Literal, TypedDict
@@ -7,7 +7,11 @@ from w2v_cli.api.arguments import Path
 
 
 class Options(TypedDict, total=False):
-    objective: Literal["neg", "nce", "sampled-logistic", "sampled-softmax", "full-logistic", "full-softmax", "hierarchical-softmax"]  # fmt: skip  # noqa: E501
+    """The keywords that `train` and its relatives take. Each is a flag of `w2v train`, with _ in place of -."""
+
+    objective: Literal[
+        "neg", "nce", "sampled-logistic", "sampled-softmax", "full-logistic", "full-softmax", "hierarchical-softmax"
+    ]
     architecture: Literal["skipgram", "cbow"]
     dim: int
     subwords: str

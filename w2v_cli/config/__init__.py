@@ -1,1 +1,1 @@
-"""Every option and every objective, each described once, and the presets."""
+"""The options of training and the table of objectives, each described once, and the presets."""

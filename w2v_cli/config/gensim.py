@@ -1,5 +1,6 @@
-"""What gensim's names are called here, so that a refusal can say so. docs/migrating.md has the rest."""
+"""The equivalents of gensim's names, which error messages offer to a user who types one."""
 
+# These are the keywords of gensim's training, with the options that replace them.
 GENSIM_NAMES = {
     "vector_size": "dim",
     "size": "dim",
@@ -23,6 +24,7 @@ GENSIM_NAMES = {
     "corpus_file": "the first argument, corpus",
     "corpus_iterable": "the first argument, corpus",
 }
+# These keywords of gensim's training have no equivalent.
 GENSIM_ONLY = (
     "min_alpha",
     "end_alpha",
@@ -35,6 +37,7 @@ GENSIM_ONLY = (
     "total_words",
     "comment",
 )
+# These are the keywords of gensim's queries.
 GENSIM_QUERIES = {
     "topn": "n",
     "positive": "the first argument",
@@ -43,6 +46,7 @@ GENSIM_QUERIES = {
     "case_insensitive": "keep_case, which is its opposite",
     "binary": "format in save; load needs none",
 }
+# These are the attributes and methods of gensim's models.
 GENSIM_ATTRIBUTES = {
     "wv": "the object itself",
     "most_similar": "similar",

@@ -1,25 +1,27 @@
-"""The objectives. All that differs between them is in this table; docs/objectives.md has the mathematics."""
+"""The table of training objectives, which holds all that differs between them. docs/objectives.md has the formulas."""
 
 import enum
 from dataclasses import dataclass
 
 
 class Negatives(enum.Enum):
-    """What a pair's target is scored against."""
+    """What the target word of a training pair is scored against."""
 
-    NOISE = enum.auto()
+    NOISE = enum.auto()  # A few words are drawn from the noise distribution.
     EVERY_WORD = enum.auto()
-    TREE = enum.auto()  # nothing: the output rows are a tree's inner nodes, and the target is a path through them
+    TREE = enum.auto()  # There are no negatives. Output rows are a tree's inner nodes, and a target is a path.
 
 
 @dataclass(frozen=True)
 class Objective:
+    """The properties that define one training objective."""
+
     negatives: Negatives
-    softmax: bool = False  # otherwise each score has a logistic loss of its own
-    bias: bool = False
-    subtracts_log_q: bool = False
-    masks_hits: bool = False  # a rival that is the target itself is left out
-    self_noise: bool = False  # scores have no ceiling, so --self-noise has to hold down a word's score against itself
+    softmax: bool = False  # Without a softmax, each score has a logistic loss of its own.
+    bias: bool = False  # Each output word has a bias.
+    subtracts_log_q: bool = False  # Scores are corrected by log Q, the log of a word's expected count in the noise.
+    masks_hits: bool = False  # A negative that happens to be the target is left out.
+    self_noise: bool = False  # Scores have no upper bound, so --self-noise holds down a word's score against itself.
 
     @property
     def sampled(self) -> bool:
@@ -35,12 +37,12 @@ class Objective:
 
     @property
     def learns_odds(self) -> bool:
-        """Whether scores converge to log odds. With hits left out, a word is a rival only when it is not the target."""
+        """Whether scores converge to log odds, as they do if a word is a negative only when it is not the target."""
         return self.masks_hits and not self.softmax
 
     @property
     def learns_ratio_to_noise(self) -> bool:
-        """Whether the scores come out log Q too low."""
+        """Whether scores converge to the log of the ratio to the noise, which is log Q below the log probability."""
         return self.sampled and not self.subtracts_log_q
 
 

@@ -1,10 +1,14 @@
-"""What an option is, and how its value is checked."""
+"""The description of one option, and the checking of its value.
+
+`settings` declares every option with `option()`. Flags, config keys and Python keywords all derive from there.
+"""
 
 import dataclasses
 import math
 import numbers
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,14 +16,17 @@ from w2v_cli.errors import W2VError
 
 LONGEST_NGRAM = 100
 _UNITS = {
-    "duration": ({"s": 1, "m": 60, "h": 3600, "d": 86_400}, "a time such as 2s, 10m or 1h"),
-    "size": ({"m": 2**20, "g": 2**30}, "a size such as 500M or 4G"),
+    "duration": {"s": 1, "m": 60, "h": 3600, "d": 86_400},
+    "size": {"m": 2**20, "g": 2**30},
 }
+_QUANTITY_EXAMPLES = {"duration": "a time such as 2s, 10m or 1h", "size": "a size such as 500M or 4G"}
 
 
 @dataclass(frozen=True)
 class Option:
-    kind: str  # int, float, bool, choice, codec, duration, size, lengths, name, character, marks, path or paths
+    """The type, default, allowed values and help text of one option."""
+
+    kind: str  # This is int, float, choice, duration, size, or one of the keys of _CHECKS.
     default: Any
     help: str
     low: float = -math.inf
@@ -27,45 +34,24 @@ class Option:
     choices: tuple[str, ...] = ()
 
     def checked(self, name: str, value: Any) -> Any:
+        """Return the value in its canonical form, or refuse it in a message that calls the option `name`."""
         try:
-            return self._plain(value)
+            return self._canonical(value)
         except ValueError as error:
             raise W2VError(f"{name} must be {error}, not {value!r:.60}") from None
 
-    def _plain(self, value: Any) -> Any:
-        """The value in its plain form, or a ValueError that completes "must be ..."."""
+    def _canonical(self, value: Any) -> Any:
+        """Return the value in its canonical form, or raise a ValueError whose text completes "must be ..."."""
         if self.kind in ("int", "float"):
             return self._number(value)
+        if self.kind == "choice":
+            if value not in self.choices:
+                raise ValueError("one of " + ", ".join(self.choices))
+            return value
         if self.kind in _UNITS:
             quantity(self.kind, value)
-        elif self.kind == "bool" and not isinstance(value, bool):
-            raise ValueError("true or false")
-        elif self.kind == "choice" and value not in self.choices:
-            raise ValueError("one of " + ", ".join(self.choices))
-        elif self.kind == "codec":
-            try:
-                "a".encode(value)
-            except (LookupError, TypeError, ValueError):
-                raise ValueError("the name of a text encoding, such as utf-8, gb18030 or cp1252") from None
-        elif self.kind == "lengths":
-            return "-".join(map(str, lengths(value) or ["off"]))
-        elif self.kind == "marks":
-            if not isinstance(value, str) or any(mark.isalnum() or mark.isspace() or mark == "\0" for mark in value):
-                raise ValueError('punctuation marks, such as "\'-"')
-            return "".join(sorted(set(value)))
-        elif self.kind == "name":
-            if not isinstance(value, str | int) or isinstance(value, bool):
-                raise ValueError("a column's name")
-            return str(value)
-        elif self.kind == "character":
-            value = "\t" if value in ("\\t", "tab") else value
-            if not isinstance(value, str) or len(value) != 1 or value in "\0\n\r\ufeff":
-                raise ValueError("one character, such as , or ; or the word tab")
-        elif self.kind == "path":
-            return _path(value)
-        elif self.kind == "paths":
-            return tuple(map(_path, value if isinstance(value, list | tuple) else [value]))
-        return value
+            return value
+        return _CHECKS[self.kind](value)
 
     def _number(self, value: Any) -> float:
         whole = self.kind == "int"
@@ -76,7 +62,87 @@ class Option:
         noun = "a whole number" if whole else "a finite number"
         if self.high < math.inf:
             raise ValueError(f"{noun} from {self.low} to {self.high}")
-        raise ValueError(f"{noun} of at least {self.low}" if self.low > -math.inf else noun)
+        if self.low > -math.inf:
+            raise ValueError(f"{noun} of at least {self.low}")
+        raise ValueError(noun)
+
+
+def option(
+    default: Any,
+    kind: str,
+    help: str,
+    low: float = -math.inf,
+    high: float = math.inf,
+    choices: tuple[str, ...] = (),
+) -> Any:
+    """Declare a dataclass field that is also a flag, a config key and a Python keyword."""
+    return dataclasses.field(default=default, metadata={"option": Option(kind, default, help, low, high, choices)})
+
+
+def options_of(record: type) -> dict[str, Option]:
+    """Return the options that a dataclass declares, by name."""
+    return {field.name: field.metadata["option"] for field in dataclasses.fields(record)}
+
+
+def quantity(kind: str, text: Any) -> float:
+    """Return the seconds in a "duration" such as 10m, or the bytes in a "size" such as 4G."""
+    units = _UNITS[kind]
+    match = re.fullmatch(r"(\d+\.?\d*) ?([a-z])(i?b)?", str(text).lower())
+    if not match or match[2] not in units or float(match[1]) == 0:
+        raise ValueError(_QUANTITY_EXAMPLES[kind])
+    return float(match[1]) * units[match[2]]
+
+
+def parse_lengths(text: Any) -> tuple[int, int] | None:
+    """Return the shortest and longest n-gram lengths of a range such as 3-6, or None for "off"."""
+    if text == "off":
+        return None
+    match = re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", str(text), re.ASCII)
+    if match:
+        shortest = int(match[1])
+        longest = int(match[2] or match[1])
+        if 1 <= shortest <= longest <= LONGEST_NGRAM:
+            return shortest, longest
+    raise ValueError(f"lengths from 1 to {LONGEST_NGRAM}, such as 3-6, or off")
+
+
+def _boolean(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+def _codec(value: Any) -> str:
+    try:
+        "a".encode(value)
+    except (LookupError, TypeError, ValueError):
+        raise ValueError("the name of a text encoding, such as utf-8, gb18030 or cp1252") from None
+    return value
+
+
+def _length_range(value: Any) -> str:
+    lengths = parse_lengths(value)
+    return f"{lengths[0]}-{lengths[1]}" if lengths else "off"
+
+
+def _punctuation_marks(value: Any) -> str:
+    if not isinstance(value, str) or any(mark.isalnum() or mark.isspace() or mark == "\0" for mark in value):
+        raise ValueError('punctuation marks, such as "\'-"')
+    return "".join(sorted(set(value)))
+
+
+def _column_name(value: Any) -> str:
+    if not isinstance(value, str | int) or isinstance(value, bool):
+        raise ValueError("a column's name")
+    return str(value)
+
+
+def _character(value: Any) -> str:
+    if value in ("\\t", "tab"):
+        return "\t"
+    if not isinstance(value, str) or len(value) != 1 or value in "\0\n\r\ufeff":
+        raise ValueError("one character, such as , or ; or the word tab")
+    return value
 
 
 def _path(value: Any) -> str:
@@ -85,30 +151,19 @@ def _path(value: Any) -> str:
     return os.fspath(value)
 
 
-def quantity(kind: str, text: Any) -> float:
-    """Seconds in a duration, or bytes in a size."""
-    units, example = _UNITS[kind]
-    match = re.fullmatch(r"(\d+\.?\d*) ?([a-z])(i?b)?", str(text).lower())
-    if not match or match[2] not in units or float(match[1]) == 0:
-        raise ValueError(example)
-    return float(match[1]) * units[match[2]]
+def _paths(value: Any) -> tuple[str, ...]:
+    values = value if isinstance(value, list | tuple) else [value]
+    return tuple(map(_path, values))
 
 
-def lengths(text: Any) -> tuple[int, int] | None:
-    """The shortest and the longest."""
-    if text == "off":
-        return None
-    match = re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", str(text), re.ASCII)
-    if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]) <= LONGEST_NGRAM:
-        raise ValueError(f"lengths from 1 to {LONGEST_NGRAM}, such as 3-6, or off")
-    return int(match[1]), int(match[2] or match[1])
-
-
-def option(default: Any, kind: str, help: str, *limits: float, choices: tuple[str, ...] = ()) -> Any:
-    """A dataclass field that is also a flag, a config key and a keyword."""
-    low, high = (*limits, *(-math.inf, math.inf)[len(limits) :])
-    return dataclasses.field(default=default, metadata={"option": Option(kind, default, help, low, high, choices)})
-
-
-def options_of(record: type) -> dict[str, Option]:
-    return {field.name: field.metadata["option"] for field in dataclasses.fields(record)}
+# Each function returns a value's canonical form, or raises a ValueError whose text completes "must be ...".
+_CHECKS: dict[str, Callable[[Any], Any]] = {
+    "bool": _boolean,
+    "codec": _codec,
+    "lengths": _length_range,
+    "marks": _punctuation_marks,
+    "name": _column_name,
+    "character": _character,
+    "path": _path,
+    "paths": _paths,
+}

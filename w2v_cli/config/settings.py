@@ -1,4 +1,8 @@
-"""Every training option's name, default, range and help. Flags, TOML keys and the Python API derive from it."""
+"""The name, default, range and help text of every option of training, and the defaults of other commands.
+
+The options are the fields of two records. `Settings` shapes a model and is stored in it, and `RunSettings` steers one
+run. Flags, config keys and Python keywords all derive from those fields.
+"""
 
 import dataclasses
 import math
@@ -8,12 +12,12 @@ from typing import Any
 
 from w2v_cli.config.gensim import GENSIM_NAMES, GENSIM_ONLY
 from w2v_cli.config.objectives import OBJECTIVES, Objective
-from w2v_cli.config.options import lengths, option, options_of
+from w2v_cli.config.options import option, options_of, parse_lengths
 from w2v_cli.errors import W2VError
 
 NOISES = ("unigram", "log-uniform", "uniform")
 DEFAULT_MODEL = "model.npz"
-# A default name never receives another format.
+# Each format has its own default file name, so that one format never overwrites another by default.
 DEFAULT_OUTPUTS = {
     "model": DEFAULT_MODEL,
     "text": "vectors.txt",
@@ -23,13 +27,17 @@ DEFAULT_OUTPUTS = {
     "fasttext": "model.fasttext.bin",
 }
 FORMATS = tuple(DEFAULT_OUTPUTS)
-DEFAULT_RESTRICT = 300_000  # words that an evaluation looks at
-DEFAULT_RECOMMENDATIONS = 20  # in an evaluation
-DEFAULT_FREQUENT, DEFAULT_MOVED = 2000, 20  # in a comparison: the words that are looked at closely, and listed
-DEFAULT_SPLITS, DEFAULT_TRAIN_SHARE = 5, 0.5  # of labelled nodes
-LINE_REACH, LINE_CONTEXTS = 1000, 64  # bounds on the cost of a long line in --window-mode line
+DEFAULT_RESTRICT = 300_000  # An evaluation looks at this many of the most frequent words.
+DEFAULT_RECOMMENDATIONS = 20  # An evaluation of items makes this many recommendations for each question.
+DEFAULT_FREQUENT = 2000  # A comparison of two models examines this many of the most frequent words.
+DEFAULT_MOVED = 20  # It lists this many of those that moved most.
+DEFAULT_SPLITS = 5  # An evaluation of labels averages over this many random splits of the nodes.
+DEFAULT_TRAIN_SHARE = 0.5  # Each split trains the classifier on this share of the nodes.
+THRESHOLDS = {"mikolov": 100.0, "npmi": 0.5}  # These are the default thresholds of the two scorings of phrases.
+# With --window-mode line, two limits bound the cost of a very long line.
+LINE_REACH = 1000  # A context is at most this many tokens from its word.
+LINE_CONTEXTS = 64  # A word has at most this many contexts.
 _AS_FOR_GRAPHS = "[default: see `w2v presets graph`]"
-THRESHOLDS = {"mikolov": 100.0, "npmi": 0.5}  # for phrases
 DEFAULT_RATES = {"skipgram": 0.05, "cbow": 0.05}
 
 
@@ -41,79 +49,120 @@ class Settings:
     architecture: str = option(
         "skipgram", "choice", "Predict a word from each neighbour, or from their mean.", choices=("skipgram", "cbow")
     )
-    dim: int = option(100, "int", "Length of each vector.", 1, 65_536)
+    dim: int = option(100, "int", "Length of each vector.", low=1, high=65_536)
     subwords: str = option("off", "lengths", "Build vectors from n-grams of these lengths too, such as 3-6.")
-    buckets: int = option(2_000_000, "int", "Slots that the n-grams are hashed into.", 1, 2**30)
-    window: int = option(5, "int", "Furthest neighbour on each side.", 1, 10_000)
+    buckets: int = option(2_000_000, "int", "Slots that the n-grams are hashed into.", low=1, high=2**30)
+    window: int = option(5, "int", "Furthest neighbour on each side.", low=1, high=10_000)
     window_mode: str = option(
-        "dynamic", "choice", "How far each word reaches: at random up to --window; all of it; the whole line, as a "
-        "basket; or at random so that distance d has weight 1/d.", choices=("dynamic", "fixed", "line", "harmonic"),
-    )  # fmt: skip
+        "dynamic",
+        "choice",
+        "The width of each word's window: dynamic is random up to --window; fixed is --window; line is the whole "
+        "line, as a basket; harmonic is random, so that distance d has weight 1/d.",
+        choices=("dynamic", "fixed", "line", "harmonic"),
+    )
     partners: float = option(
-        0.0, "float", "Pair each token with this many drawn from its reach, so that long lines do not supply most "
-        "of the pairs; 0 takes them all.", 0, LINE_CONTEXTS,
-    )  # fmt: skip
-    partner_power: float = option(0.0, "float", "Scale --partners by the number in reach, to this power.", -1, 1)
+        0.0,
+        "float",
+        "Pair each token with this many others, drawn at random from its window, so that long lines do not supply "
+        "most of the pairs; 0 takes them all.",
+        low=0,
+        high=LINE_CONTEXTS,
+    )
+    partner_power: float = option(
+        0.0, "float", "Multiply --partners by the number of tokens in the window, raised to this power.", low=-1, high=1
+    )
     context: str = option("both", "choice", "forward predicts only what comes later.", choices=("both", "forward"))
-    negative: int = option(5, "int", "Noise words for each pair.", 1, 10_000)
+    negative: int = option(5, "int", "Noise words for each pair.", low=1, high=10_000)
     noise: str = option(
         "unigram", "choice", "Noise distribution; --noise-file implies file.", choices=(*NOISES, "file")
     )
     noise_power: float = option(0.75, "float", "Exponent on the counts of unigram noise.")
     self_noise: float = option(
-        0.03, "float", "For nce's skip-gram: how often for each pair a word is its own extra noise word.", 0, 1
+        0.03,
+        "float",
+        "For nce's skip-gram: the chance, for each pair, that the input word is also used as a negative.",
+        low=0,
+        high=1,
     )
-    sample: float = option(1e-4, "float", "Thin out words more frequent than this; 0 keeps all.", 0, 1)
-    epochs: int = option(5, "int", "Passes over the corpus.", 1, 1_000_000)
+    sample: float = option(1e-4, "float", "Thin out words more frequent than this; 0 keeps all.", low=0, high=1)
+    epochs: int = option(5, "int", "Passes over the corpus.", low=1, high=1_000_000)
     lr: float | None = option(
         None,
         "float",
         "Starting learning rate.  [default: {skipgram} for skipgram, {cbow} for cbow]".format(**DEFAULT_RATES),
-        1e-12,
+        low=1e-12,
     )
     row_rates: bool = option(
         False, "bool", "Give rare words a higher rate than common ones.  [default: with --subwords]"
     )
     inertia: float = option(
-        3.0, "float", "How firmly --update holds the rows that have seen much; 0 trains all alike.", 0, 10**6
+        3.0,
+        "float",
+        "How much --update slows the learning of words that the model has seen often; 0 trains all words alike.",
+        low=0,
+        high=10**6,
     )
     shuffle: bool = option(True, "bool", "Visit the corpus's chunks in a new order each epoch.")
     vectors: str = option("input", "choice", "Which matrix gives the word vectors.", choices=("input", "output", "sum"))
     center: bool = option(False, "bool", "Subtract the mean from the finished vectors.")
-    seed: int = option(1, "int", "Seed of all randomness.", 0, 2**63 - 1)
+    seed: int = option(1, "int", "Seed of all randomness.", low=0, high=2**63 - 1)
     repeatable: bool = option(False, "bool", "Give the same bytes on any number of threads.")
     parts: int | None = option(
-        None, "int", "For --repeatable: the parts that words are dealt into, which bound the useful threads or ranks.  "
-        "[default: 16, or as suits a tiny or huge vocabulary]", 1, 128,
-    )  # fmt: skip
-    min_count: int = option(5, "int", "Drop words seen fewer times than this.", 1, 2**63 - 1)
-    max_vocab: int | None = option(None, "int", "Keep only this many of the most frequent words.", 1, 2**63 - 1)
+        None,
+        "int",
+        "For --repeatable: the number of partitions of the vocabulary, which limits the threads or ranks.  "
+        "[default: 16, or as suits a tiny or huge vocabulary]",
+        low=1,
+        high=128,
+    )
+    min_count: int = option(5, "int", "Drop words seen fewer times than this.", low=1, high=2**63 - 1)
+    max_vocab: int | None = option(
+        None, "int", "Keep only this many of the most frequent words.", low=1, high=2**63 - 1
+    )
     tokenize: str = option(
-        "whitespace", "choice", "words drops punctuation; chars also makes each Han character or kana a token; jieba "
-        "also segments Chinese words.", choices=("whitespace", "words", "chars", "jieba"),
-    )  # fmt: skip
+        "whitespace",
+        "choice",
+        "words drops punctuation; chars also makes each Han character or kana a token; jieba "
+        "also segments Chinese words.",
+        choices=("whitespace", "words", "chars", "jieba"),
+    )
     keep_inside: str = option("", "marks", 'Punctuation that --tokenize keeps between two letters, such as "\'-".')
     normalize_text: str = option(
-        "off", "choice", "nfc joins letters to their accents; nfkc also makes full-width and other variants plain.",
+        "off",
+        "choice",
+        "nfc joins letters to their accents; nfkc also makes full-width and other variants plain.",
         choices=("off", "nfc", "nfkc"),
-    )  # fmt: skip
+    )
     lowercase: bool = option(False, "bool", "Fold text to lower case.")
     freeze: bool = option(False, "bool", "Leave the vectors taken from --init unchanged.")
-    walks: int | None = option(None, "int", f"Walks from each node.  {_AS_FOR_GRAPHS}", 1, 1_000_000)
-    walk_length: int | None = option(None, "int", f"Nodes in a walk.  {_AS_FOR_GRAPHS}", 2, 100_000)
-    p: float | None = option(None, "float", f"A step back has its weight divided by this.  {_AS_FOR_GRAPHS}", 1e-9, 1e9)
+    walks: int | None = option(None, "int", f"Walks from each node.  {_AS_FOR_GRAPHS}", low=1, high=1_000_000)
+    walk_length: int | None = option(None, "int", f"Nodes in a walk.  {_AS_FOR_GRAPHS}", low=2, high=100_000)
+    p: float | None = option(
+        None,
+        "float",
+        "node2vec's return parameter. Above 1, a walk seldom steps straight back; below 1, it often does.  "
+        f"{_AS_FOR_GRAPHS}",
+        low=1e-9,
+        high=1e9,
+    )
     q: float | None = option(
-        None, "float", f"So has a step away from the previous node's neighbours.  {_AS_FOR_GRAPHS}", 1e-9, 1e9
+        None,
+        "float",
+        f"node2vec's in-out parameter. Above 1, walks stay near their start; below 1, they explore.  {_AS_FOR_GRAPHS}",
+        low=1e-9,
+        high=1e9,
     )
     directed: bool = option(False, "bool", "Walk each edge only from its first node to its second.")
 
     @property
     def rate(self) -> float:
+        """The starting learning rate."""
         return DEFAULT_RATES[self.architecture] if self.lr is None else self.lr
 
     @property
     def ngram_lengths(self) -> tuple[int, int] | None:
-        return lengths(self.subwords)
+        """The shortest and longest character n-grams, or None without --subwords."""
+        return parse_lengths(self.subwords)
 
     @property
     def reach(self) -> int:
@@ -127,6 +176,7 @@ class Settings:
 
     @property
     def most_contexts(self) -> int:
+        """The largest number of contexts that one token can be paired with."""
         if self.partners:
             return min(math.ceil(self.partners * (2 * self.reach) ** max(self.partner_power, 0)), LINE_CONTEXTS)
         if self.window_mode == "line":
@@ -135,6 +185,7 @@ class Settings:
 
     @property
     def traits(self) -> Objective:
+        """The properties of the objective."""
         return OBJECTIVES[self.objective]
 
     @property
@@ -147,10 +198,11 @@ class Settings:
 
     @property
     def effective_self_noise(self) -> float:
-        """--self-noise where it applies."""
+        """The value of --self-noise where it applies, and otherwise 0."""
         return self.self_noise if self.traits.self_noise and self.architecture == "skipgram" else 0.0
 
     def stored(self) -> dict[str, Any]:
+        """Return the settings as a model file stores them, with the default learning rate filled in."""
         return dataclasses.asdict(self) | {"lr": self.rate}
 
 
@@ -159,12 +211,14 @@ class RunSettings:
     """The options that steer one run: where things come from and go, and what it may use."""
 
     output: tuple[str, ...] = option(
-        (), "paths", f"Where to write; repeatable. .npz is the full model, .txt, .vec and - are word2vec text, .bin is "
+        (),
+        "paths",
+        f"Where to write; repeatable. .npz is the full model, .txt, .vec and - are word2vec text, .bin is "
         f"word2vec binary; add .gz and the like to compress.  [default: {DEFAULT_MODEL}]",
-    )  # fmt: skip
+    )
     format: str | None = option(None, "choice", "Output format, whatever the extension.", choices=FORMATS)
     noise_file: str | None = option(None, "path", "Noise weights of your own, as `word weight` lines.")
-    threads: int | None = option(None, "int", "Worker threads.  [default: the CPUs available]", 1, 1024)
+    threads: int | None = option(None, "int", "Worker threads.  [default: the CPUs available]", low=1, high=1024)
     mpi: bool = option(False, "bool", "Share the model among the ranks that mpiexec starts; implies --repeatable.")
     vocab: str | None = option(None, "path", "Keep only the words listed in this file.")
     separator: str | None = option(None, "character", "Split each line at this character, not at whitespace.")
@@ -206,22 +260,28 @@ class RunSettings:
     quiet: bool = option(False, "bool", "Print only warnings and errors.")
 
 
-MODEL_OPTIONS, RUN_OPTIONS = options_of(Settings), options_of(RunSettings)
+MODEL_OPTIONS = options_of(Settings)
+RUN_OPTIONS = options_of(RunSettings)
 OPTIONS = MODEL_OPTIONS | RUN_OPTIONS
-TOKENIZING = ("tokenize", "lowercase", "keep_inside", "normalize_text")  # what queries need to find a model's words
-WITH_SUBWORDS = {"row_rates": True}  # defaults
-NOT_FOR_TUNING = ("output", "format", "report", "checkpoint", "checkpoint_every", "resume", "update", "inertia", "mpi")
+# A query needs these options to split and fold text as its model did.
+TOKENIZING = ("tokenize", "lowercase", "keep_inside", "normalize_text")
+# These options shape the random walks over a graph.
 WALKING = ("walks", "walk_length", "p", "q", "directed")
-# How a model of format version 1 was trained, where today's default is another rule.
+# `tune` trains afresh on one machine and keeps no model, so it does not take these options.
+NOT_FOR_TUNING = ("output", "format", "report", "checkpoint", "checkpoint_every", "resume", "update", "inertia", "mpi")
+# --subwords changes these defaults.
+SUBWORD_DEFAULTS = {"row_rates": True}
+# A model of format version 1 does not store these options, and was trained with these values.
 VERSION_1_RULES = {"inertia": 0.0, "self_noise": 0.0}
 
 
 def flag(name: str) -> str:
+    """Return the command-line spelling of an option's name."""
     return "--" + name.replace("_", "-")
 
 
 def checked(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were given (None means not given), each within its range."""
+    """Check options by name and value, and return those that were given. None means that an option was not given."""
     result = {}
     for name, value in options.items():
         if name in GENSIM_NAMES:
@@ -236,6 +296,7 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def records(options: Mapping[str, Any]) -> tuple[Settings, RunSettings]:
-    """Checked options as the two records, with defaults for the rest."""
-    model, run = ({name: options[name] for name in table if name in options} for table in (MODEL_OPTIONS, RUN_OPTIONS))
-    return Settings(**model), RunSettings(**run)
+    """Split checked options into the two records, with defaults for the options that are missing."""
+    for_model = {name: value for name, value in options.items() if name in MODEL_OPTIONS}
+    for_run = {name: value for name, value in options.items() if name in RUN_OPTIONS}
+    return Settings(**for_model), RunSettings(**for_run)

@@ -1,64 +1,82 @@
-"""Options from a TOML file whose keys are the flags' names."""
+"""The options that a user set, by flags or in a config file, and the reading and writing of config files.
+
+A config file is TOML whose keys are the names of the flags.
+"""
 
 import difflib
-import functools
 import json
 import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from w2v_cli.config.gensim import GENSIM_NAMES
 from w2v_cli.config.presets import PRESETS
-from w2v_cli.config.settings import OPTIONS, WALKING, WITH_SUBWORDS, RunSettings, Settings, checked, records
+from w2v_cli.config.settings import OPTIONS, SUBWORD_DEFAULTS, WALKING, RunSettings, Settings, checked, records
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import open_source
 from w2v_cli.files.targets import open_target
 
 _MAX_CHARACTERS = 1 << 20
+_NAMES_BY_KEY = {name.replace("_", "-"): name for name in OPTIONS}
 
 
 @dataclass(frozen=True)
 class UserOptions:
-    """The options that were set, each checked, by where they came from."""
+    """The options that the user set, each checked, and kept apart by where they came from.
 
-    flags: Mapping[str, Any]
-    configured: Mapping[str, Any]
-    config: str | None  # as the user named it
+    A flag wins over the config, which wins over the `implied` defaults, which win over the ordinary defaults.
+    """
+
+    flags: Mapping[str, Any]  # These come from the command line, or from keywords in Python.
+    configured: Mapping[str, Any]  # These come from the config file or preset.
+    config: str | None  # This is the config's name as the user typed it.
     config_path: str | None
 
     @classmethod
     def of(cls, flags: Mapping[str, Any], config: str | None = None) -> "UserOptions":
+        """Check the flags, of which None means "not given", and read the config file or preset."""
         path = _config_path(config) if config else None
         return cls(checked(flags), read_config(path) if path else {}, config, path)
 
-    @functools.cached_property
-    def implied(self) -> dict[str, Any]:
-        """Defaults that go with the kind of run."""
-        graph = read_config(str(PRESETS["graph"])) if self.options.get("graph") else {}
-        return graph | (WITH_SUBWORDS if self.options.get("subwords", "off") != "off" else {})
-
-    @property
+    @cached_property
     def options(self) -> dict[str, Any]:
-        """Flags win over the config."""
+        """All the options that were set, with the two that another option switches on."""
         options = {**self.configured, **self.flags}
-        if not options.get("graph"):  # the graph preset also serves walks of the user's own
+        if not options.get("graph"):
+            # The graph preset also suits walks that the user made, and its options for walking then do not apply.
             options = {name: value for name, value in options.items() if name not in WALKING or name in self.flags}
-        options = {"repeatable": True, **options} if options.get("mpi") else options
-        return {"noise": "file", **options} if options.get("noise_file") else options
+        if options.get("mpi"):
+            options.setdefault("repeatable", True)
+        if options.get("noise_file"):
+            options.setdefault("noise", "file")
+        return options
 
-    @property
+    @cached_property
+    def implied(self) -> dict[str, Any]:
+        """The defaults that --graph and --subwords bring with them."""
+        implied = {}
+        if self.options.get("graph"):
+            implied |= read_preset("graph")
+        if self.options.get("subwords", "off") != "off":
+            implied |= SUBWORD_DEFAULTS
+        return implied
+
+    @cached_property
     def settings(self) -> Settings:
+        """The model's settings, before any file of --update, --init or --resume has been taken into account."""
         return records(self.implied | self.options)[0]
 
-    @property
+    @cached_property
     def run(self) -> RunSettings:
+        """The options that say where the run reads and writes, and what it may use."""
         return records(self.options)[1]
 
 
 def _config_path(name: str) -> str:
-    """A file of that name wins over a preset; a folder does not."""
+    """Return the file that `--config name` means. A file of that name wins over a preset, but a folder does not."""
     if name == "-" or (os.path.exists(name) and not os.path.isdir(name)):
         return name
     if name in PRESETS:
@@ -66,7 +84,13 @@ def _config_path(name: str) -> str:
     raise W2VError(f"cannot read {name}: there is no such config file or preset; the presets are {', '.join(PRESETS)}")
 
 
+def read_preset(name: str) -> dict[str, Any]:
+    """Return the options of a preset."""
+    return read_config(str(PRESETS[name]))
+
+
 def read_config(path: str) -> dict[str, Any]:
+    """Return the options of a config file, each checked."""
     with open_source(path) as source:
         text = next(source.blocks(None, size=_MAX_CHARACTERS), "")
     if len(text) == _MAX_CHARACTERS:
@@ -79,32 +103,29 @@ def read_config(path: str) -> dict[str, Any]:
         raise W2VError(
             f'{source.name} is not valid TOML: {error}; write lines such as dim = 100 or objective = "nce"'
         ) from None
-    names = {name.replace("_", "-"): name for name in OPTIONS}
     for key in table:
-        if key not in names:
-            close = (
-                [GENSIM_NAMES[key].replace("_", "-")]
-                if key in GENSIM_NAMES
-                else difflib.get_close_matches(key.lower(), names, 1)
-            )
-            fix = (
-                f"did you mean {close[0]}?"
-                if close
-                else "the keys are the flags of `w2v train --help`, with no [sections]"
-            )
-            raise W2VError(f"{source.name}: unknown key {excerpt(key)}; {fix}")
+        if key not in _NAMES_BY_KEY:
+            raise W2VError(f"{source.name}: unknown key {excerpt(key)}; {_advice_on_unknown_key(key)}")
     try:
-        return checked({names[key]: value for key, value in table.items()})
+        return checked({_NAMES_BY_KEY[key]: value for key, value in table.items()})
     except W2VError as error:
         raise W2VError(f"{source.name}: {str(error).removeprefix('--')}") from None
 
 
-def write_config(path: str, options: Mapping[str, Any], remark: str) -> None:
-    """JSON spells these values as TOML does."""
-    lines = [
-        f"{name.replace('_', '-')} = {json.dumps(options[name], ensure_ascii=False)}"
-        for name in OPTIONS
-        if name in options
-    ]
+def _advice_on_unknown_key(key: str) -> str:
+    if key in GENSIM_NAMES:
+        return f"did you mean {GENSIM_NAMES[key].replace('_', '-')}?"
+    if close := difflib.get_close_matches(key.lower(), _NAMES_BY_KEY, 1):
+        return f"did you mean {close[0]}?"
+    return "the keys are the flags of `w2v train --help`, with no [sections]"
+
+
+def write_config(path: str, options: Mapping[str, Any], comment: str) -> None:
+    """Write options as a config file whose first line is the comment."""
+    lines = [f"# {comment}\n"]
+    for key, name in _NAMES_BY_KEY.items():
+        if name in options:
+            # JSON spells numbers, booleans, strings and lists as TOML does.
+            lines.append(f"{key} = {json.dumps(options[name], ensure_ascii=False)}\n")
     with open_target(path) as stream:
-        stream.write("\n".join([f"# {remark}", *lines, ""]).encode(errors="replace"))
+        stream.write("".join(lines).encode(errors="replace"))

@@ -10,6 +10,7 @@ import numpy as np
 
 from w2v_cli.config.objectives import TREE_HAS_NO_OUTPUTS
 from w2v_cli.config.settings import RunSettings, Settings, flag
+from w2v_cli.config.unused_options import warn_of_unused_options
 from w2v_cli.config.user_options import UserOptions
 from w2v_cli.corpus.base import Input
 from w2v_cli.errors import W2VError, excerpt
@@ -23,7 +24,6 @@ from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.tabular.word_lists import read_weights, read_word_list
 from w2v_cli.training import inheritance
-from w2v_cli.training.idle import warn_of_idle_options
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ def prepare(given: UserOptions, corpus: Input, base: Model | None = None) -> tup
     if run.checkpoint and (resumed := _checkpoint_to_resume(run.checkpoint, run.resume)):
         settings = inheritance.for_resume(given, settings, resumed.settings, run.checkpoint)
     _check_combination(settings, run)
-    warn_of_idle_options(given, settings, run, bool(corpus.paths))
+    warn_of_unused_options(given, settings, run, bool(corpus.paths))
 
     tokenizer = Tokenizer.of(settings)
     allowed = read_word_list(run.vocab, tokenizer) if run.vocab else None

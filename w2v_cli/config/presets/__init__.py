@@ -1,4 +1,7 @@
-"""The configs that travel with the package. Each opens with a comment whose first line says what it is for."""
+"""The presets: config files that ship with the package, and that `--config` takes by name.
+
+Each file opens with a comment, whose first line says what the preset is for.
+"""
 
 from pathlib import Path
 
