@@ -11,8 +11,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO, Protocol, cast
 
-from isal import igzip_lib
-from xopen import xopen
+from zlib_ng import gzip_ng, zlib_ng
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -21,7 +20,6 @@ else:
 
 CHUNK = 1 << 17  # The number of bytes that are read or decompressed at once.
 MAGIC_SIZE = 10  # This many first bytes tell the formats apart. No signature holds a newline.
-COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 _PADDING = b"\0\r\n "  # These bytes may come between streams and after the last.
 
 
@@ -40,6 +38,11 @@ class Decompressor(Protocol):
     def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
 
 
+def _gzip_decompressor() -> Decompressor:
+    """Return the decompressor of zlib-ng that has this interface. The 16 asks it for a gzip header and trailer."""
+    return zlib_ng._ZlibDecompressor(wbits=16 + zlib_ng.MAX_WBITS)
+
+
 def _zstd_decompressor() -> Decompressor:
     """Return a decompressor that accepts the largest window, which files written by `zstd --long` need."""
     window = zstd.DecompressionParameter.window_log_max
@@ -47,11 +50,21 @@ def _zstd_decompressor() -> Decompressor:
 
 
 _DECOMPRESSORS: dict[bytes, Callable[[], Decompressor]] = {
-    rb"\x1f\x8b": lambda: igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP),
+    rb"\x1f\x8b": _gzip_decompressor,
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.BZ2Decompressor,
     rb"\xfd7zXZ\0": lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ),
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _zstd_decompressor,  # A zstd file may start with a skippable frame.
 }
+
+
+_COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
+    # Without a name or a time in its header, the same content gives the same file. Higher levels gain little.
+    ".gz": lambda raw: gzip_ng.GzipNGFile(filename="", mode="wb", compresslevel=2, fileobj=raw, mtime=0),
+    ".bz2": lambda raw: bz2.BZ2File(raw, "wb"),
+    ".xz": lambda raw: lzma.LZMAFile(raw, "wb"),  # noqa: SIM115
+    ".zst": lambda raw: zstd.ZstdFile(raw, "wb", options={zstd.CompressionParameter.checksum_flag: 1}),
+}
+COMPRESSIONS = tuple(_COMPRESSORS)
 
 
 def decompressor_for(head: bytes) -> Callable[[], Decompressor] | None:
@@ -85,6 +98,4 @@ def decompressed(new_decompressor: Callable[[], Decompressor], chunks: Iterable[
 
 def compressing(raw: BinaryIO, suffix: str) -> BinaryIO:
     """Return a stream that writes to `raw`, with a checksum, in the format that one of COMPRESSIONS names."""
-    if suffix == ".zst":
-        return cast(BinaryIO, zstd.ZstdFile(raw, "wb", options={zstd.CompressionParameter.checksum_flag: 1}))
-    return xopen(raw, "wb", threads=0, format=cast(Any, suffix[1:]))
+    return cast(BinaryIO, _COMPRESSORS[suffix](raw))
