@@ -1,5 +1,7 @@
 """Errors that a user can act on, and the small helpers that messages are written with."""
 
+import errno
+import sys
 from collections.abc import Sequence
 
 
@@ -18,6 +20,13 @@ class UnknownWord(W2VError, KeyError):
     def __str__(self) -> str:
         message = f"{excerpt(self.word)} is not in the vocabulary"
         return f"{message}; {self.hint}" if self.hint else message
+
+
+def reader_left(error: OSError) -> bool:
+    """Return whether a write failed because its pipe was closed, which Windows reports as an invalid argument."""
+    if sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename:
+        return True
+    return isinstance(error, BrokenPipeError)
 
 
 def excerpt(text: str, limit: int = 60) -> str:

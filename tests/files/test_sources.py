@@ -10,16 +10,17 @@ import subprocess
 import threading
 import tracemalloc
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import FIXTURES, refusal, start, w2v, write
+from support import FIXTURES, refusal, start, vector_model, w2v, write
 from zipping import zipped
 
 import w2v_cli
 from w2v_cli import W2VError
-from w2v_cli.files.compression import zstd
+from w2v_cli.files.compression import CHUNK, zstd
 from w2v_cli.files.sources import open_source, typed_lines
 from w2v_cli.files.targets import open_target
 
@@ -64,6 +65,26 @@ def test_no_flip_or_cut_in_a_later_stream_goes_unseen(extension):
         text_of(one + b"plain text that was appended\n")
 
 
+@pytest.mark.parametrize("fields", [4, 8, 4 | 8, 8 | 16, 2 | 4 | 8 | 16], ids="flags={}".format)
+def test_a_gzip_header_may_straddle_two_chunks(fields):
+    header = b"\x1f\x8b\x08" + bytes([fields]) + bytes(6)
+    for flag, field in ((4, b"\6\0BC\2\0\0\0"), (8, b"name.txt\0"), (16, b"comment\0")):
+        if fields & flag:
+            header += field
+    if fields & 2:
+        header += struct.pack("<H", zlib.crc32(header) & 0xFFFF)
+    first, second = gzip.compress(b"a\n"), header + gzip.compress(b"b\n")[10:]
+    for cut in range(len(header) + 1):
+        assert text_of(first.ljust(CHUNK - cut, b"\0") + second) == "a\nb\n"
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_the_same_content_is_compressed_to_the_same_bytes(extension, monkeypatch):
+    earlier = packed(extension)
+    monkeypatch.setattr("time.time", lambda: 1e9)
+    assert packed(extension) == earlier
+
+
 def test_skippable_zstd_frames():
     skip = struct.pack("<II4s", 0x184D2A5E, 4, b"note")
     assert text_of(skip + packed("zst") + skip + packed("zst") + skip) == 2 * TEXT
@@ -76,7 +97,7 @@ def test_text_that_starts_like_an_archive(text):
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
 def test_members_are_files(method):
-    hidden = dict.fromkeys(["d/", ".DS_Store", "d/.git/config", "__MACOSX/d/a"], b"\0")
+    hidden = dict.fromkeys(["d/", ".DS_Store", "d/.git/config", "__MACOSX/d/a", "d/desktop.ini", "Thumbs.db"], b"\0")
     members = {**hidden, "d/a": "one", "./b.gz": gzip.compress(b"two\r\n"), "empty": "", "c.zip": zipped({"c": "3"})}
     assert text_of(zipped(members, method)) == "one\ntwo\n3\n"
     assert text_of(lzma.compress(zipped(members, method), preset=0)) == "one\ntwo\n3\n"
@@ -148,6 +169,21 @@ def test_a_pipe_that_trickles(content):
     os.mkfifo("pipe")
     threading.Thread(target=trickle).start()
     assert list(itertools.chain(*typed_lines("utf-8", "strict", "pipe"))) == ["a", "b"]
+
+
+def test_a_large_model_on_a_pipe():
+    model = vector_model([f"w{i}" for i in range(4000)], np.random.default_rng(0).random((4000, 20), np.float32))
+    w2v_cli.Embeddings(model).save("m.npz")
+    content = Path("m.npz").read_bytes()
+    assert len(content) > 2 * CHUNK
+    assert w2v("similar", "-", "w1", stdin=content).stdout == w2v("similar", "m.npz", "w1").stdout
+
+
+def test_files_that_windows_hides_are_passed_over_in_a_folder():
+    write("texts/a.txt", "a b a\n")
+    for name in ("desktop.ini", "Thumbs.db", "~$a.docx", "$RECYCLE.BIN/old.txt"):
+        write(f"texts/{name}", "[.ShellClassInfo]".encode("utf-16"))
+    assert w2v("vocab", "texts", "--min-count", 1).stdout.split() == ["a", "2", "b", "1"]
 
 
 def test_queries_and_embed_take_archives_on_standard_input():

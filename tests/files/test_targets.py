@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import resource
 import sys
 import zipfile
 from pathlib import Path
@@ -16,7 +15,8 @@ from support import DIM, FIXTURES, SMALL, refusal, vector_model, w2v, write
 import w2v_cli
 from w2v_cli import W2VError
 from w2v_cli.cli import figures, main
-from w2v_cli.files.targets import check_targets, open_target, open_targets, reader_left
+from w2v_cli.errors import reader_left
+from w2v_cli.files.targets import check_targets, open_target, open_targets
 from w2v_cli.formats.archive import Writer
 
 
@@ -68,6 +68,24 @@ def test_a_pair_is_replaced_whole_or_not_at_all(old, fault, at, monkeypatch):
     assert folder() == {"a": "new", "b": "new"}
 
 
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EACCES, errno.EIO])
+def test_only_a_full_disk_is_answered_with_making_room(number):
+    with pytest.raises(W2VError, match=f"cannot write a: {os.strerror(number)}") as caught, open_target("a"):
+        raise OSError(number, os.strerror(number))
+    assert ("make room" in str(caught.value)) == (number == errno.ENOSPC)
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="other systems replace an open file")
+def test_a_file_that_is_open_on_windows_is_refused_with_the_cause():
+    with open(write("a", "old")):
+        with pytest.raises(W2VError, match="cannot write a: a program has it open"):
+            check_targets(["a"])
+        with pytest.raises(W2VError, match="cannot write a: a program has it open"), open_target("a") as stream:
+            stream.write(b"new")
+    check_targets(["a"])
+    assert folder() == {"a": "old"}
+
+
 def test_a_projector_pair_with_a_long_name_and_a_blank_word():
     w2v_cli.load(write("v", "a 1 2\n\xa0 3 4\n")).save((stem := "x" * 70) + ".tsv", "projector")
     assert folder()[stem + ".tsv"] == "1.0\t2.0\n3.0\t4.0\n" and folder()[stem + ".metadata.tsv"] == "a\n'\\xa0'\n"
@@ -108,6 +126,8 @@ def test_a_flipped_header_length_in_a_model_is_damage(model, bit):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
 def test_a_model_that_declares_gigabytes_is_refused_under_a_cap():
+    import resource
+
     def capped():
         resource.setrlimit(resource.RLIMIT_AS, (800 << 20, 800 << 20))
         resource.setrlimit(resource.RLIMIT_CPU, (20, 20))

@@ -13,6 +13,7 @@ import itertools
 import os
 import re
 import select
+import stat
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -154,7 +155,7 @@ def open_source(path: str, typed: bool = False, span: range | None = None) -> It
     name = STDIN if path == "-" else path
     with contextlib.ExitStack() as stack:
         try:
-            raw = stack.enter_context(open(os.dup(0) if path == "-" else path, "rb", buffering=0))
+            raw = stack.enter_context(_InputFile(os.dup(0) if path == "-" else path))
         except OSError as error:
             raise W2VError(f"cannot read {name}: {error.strerror}; check the path") from None
         if span is None:
@@ -249,6 +250,16 @@ def _not_text(name: str, block: str, first_line: int, encoding: str | None) -> W
 
 
 # From a file to the bytes inside it.
+
+
+class _InputFile(io.FileIO):
+    """An unbuffered input that counts as seekable only if it is a regular file.
+
+    On Windows, Python calls a pipe seekable, although seeking in it does nothing.
+    """
+
+    def seekable(self) -> bool:
+        return stat.S_ISREG(os.fstat(self.fileno()).st_mode)
 
 
 class _Unpacker:

@@ -16,13 +16,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from w2v_cli.errors import W2VError
+from w2v_cli.errors import W2VError, reader_left
 from w2v_cli.files.compression import COMPRESSIONS, compressing
 from w2v_cli.files.machine import in_units
 
 if sys.platform != "win32":
     import fcntl
     import resource
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_SHARING_VIOLATION = 32  # This is the number that Windows gives the error.
+_OPEN_ELSEWHERE = (
+    "a program has it open, and Windows cannot replace an open file; close it there or choose another output"
+)
 
 
 def split_compression(path: str) -> tuple[str, str]:
@@ -43,13 +49,6 @@ def same_file(one: str, other: str) -> bool:
     if os.path.exists(one) and os.path.exists(other):
         return os.path.samefile(one, other)
     return os.path.realpath(one) == os.path.realpath(other)
-
-
-def reader_left(error: OSError) -> bool:
-    """Return whether a write failed because its pipe was closed, which Windows reports as an invalid argument."""
-    if sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename:
-        return True
-    return isinstance(error, BrokenPipeError)
 
 
 def check_targets(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
@@ -77,6 +76,18 @@ def check_targets(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
             raise W2VError(
                 f"cannot write {path}: {error.strerror}; name a file in a folder that exists and is writable"
             ) from None
+        if _is_open_elsewhere(path):
+            raise W2VError(f"cannot write {path}: {_OPEN_ELSEWHERE}")
+
+
+def _is_open_elsewhere(path: str) -> bool:
+    """Return whether a file cannot be replaced because a program has it open, which happens only on Windows."""
+    if sys.platform == "win32" and os.path.isfile(path):
+        try:
+            os.rename(path, path)
+        except PermissionError as error:
+            return error.winerror == _SHARING_VIOLATION
+    return False
 
 
 def check_room(path: str, size: int) -> None:
@@ -118,8 +129,17 @@ def open_targets(paths: Sequence[str]) -> Iterator[list[BinaryIO]]:
     except OSError as error:
         if reader_left(error) and any(map(is_stream, paths)):
             raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
-        name = " and ".join("standard output" if path == "-" else path for path in paths)
-        raise W2VError(f"cannot write {name}: {error.strerror or error}; make room or choose another output") from None
+        raise _write_failure(paths, error) from None
+
+
+def _write_failure(paths: Sequence[str], error: OSError) -> W2VError:
+    """Return the error that says why outputs could not be written, and what to do about it."""
+    for path in paths:
+        if isinstance(error, PermissionError) and _is_open_elsewhere(path):
+            return W2VError(f"cannot write {path}: {_OPEN_ELSEWHERE}")
+    name = " and ".join("standard output" if path == "-" else path for path in paths)
+    fix = "make room or choose another output" if error.errno in _NO_ROOM else "choose another output"
+    return W2VError(f"cannot write {name}: {error.strerror or error}; {fix}")
 
 
 class _PartialFile:

@@ -13,6 +13,9 @@ from w2v_cli.files.compression import CHUNK
 ZIP_MAGIC = b"PK\x03\x04"
 EMPTY_ZIP_MAGIC = b"PK\x05\x06"
 _ENCRYPTED = 1  # This is a bit of a member's flags.
+# Windows hides files by an attribute, which is lost when they are copied or zipped, so these are known by name.
+_HIDDEN_BY_WINDOWS = {"desktop.ini", "thumbs.db", "$recycle.bin", "system volume information"}
+_OFFICE_LOCK_PREFIX = "~$"
 # Many document formats are zip archives, each recognised by a member that it always has.
 _DOCUMENTS = {
     "word/document.xml": "a Word document",
@@ -58,7 +61,9 @@ def files_in(name: str, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 
 def is_hidden(name: str) -> bool:
     """Return whether a file or folder with this name is passed over, in a zip archive or in a folder."""
-    return name.startswith(".") and name not in (".", "..")
+    if name in (".", ".."):
+        return False
+    return name.startswith((".", _OFFICE_LOCK_PREFIX)) or name.lower() in _HIDDEN_BY_WINDOWS
 
 
 def _is_visible_file(entry: zipfile.ZipInfo) -> bool:
