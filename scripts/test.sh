@@ -1,7 +1,16 @@
 #!/usr/bin/env bash
-# Installs the project and its test tools into .venv, then lints, type-checks and tests. Arguments go to pytest.
+# Installs the project and its test tools into .venv, then lints, type-checks and tests.
+# With --quick first, it leaves out the type check and the tests marked slow. Other arguments go to pytest.
+# PYTHON names the interpreter, which is python3 by default.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+
+quick=false
+if [[ "${1:-}" == --quick ]]; then
+    quick=true
+    shift
+    set -- -m "not slow" "$@"
+fi
 
 "${PYTHON:-python3}" -m venv .venv
 .venv/bin/pip install --quiet --disable-pip-version-check --editable '.[dev]'
@@ -9,6 +18,6 @@ PATH="$PWD/.venv/bin:$PATH"
 
 ruff check .
 ruff format --check .
-mypy
-python -m compileall -q w2v_cli  # many tests start the command afresh
+$quick || mypy
+python -m compileall -q w2v_cli  # Many tests start the command afresh.
 pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal "$@"

@@ -1,27 +1,41 @@
+"""The fixtures and rules that apply to every test."""
+
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support import DIM, grouped_lines, write_lines
+import without_gensim
+from support import grouped_lines, train, write_lines
 
-import w2v_cli
+# The tests in these folders compile many kernels or train at length. Any other slow test carries the marker itself.
+SLOW_FOLDERS = [Path(__file__).parent / name for name in ("kernels", "training", "tuning")]
 
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
+# A shell starts background jobs with Ctrl-C ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+without_gensim.install_placeholders()
+
+
+def pytest_itemcollected(item):
+    if any(map(item.path.is_relative_to, SLOW_FOLDERS)):
+        item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
+    """Run each test in an empty folder, so that it can name its files freely."""
     monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory):
-    """Lines that each draw on one of eight groups of words; g3w5 is word 5 of group 3."""
+    """The path of a corpus whose lines each draw on one of eight groups of words. See `grouped_lines`."""
     return write_lines(tmp_path_factory.mktemp("data") / "corpus.txt", grouped_lines(np.random.default_rng(0), 4000))
 
 
 @pytest.fixture(scope="session")
 def model(corpus):
+    """The path of a model of `corpus`. Tests share the file, so they must not change it."""
     path = corpus.with_name("model.npz")
-    w2v_cli.train(corpus, dim=DIM, sample=0, threads=1, output=path)
+    train(corpus, output=path)
     return path

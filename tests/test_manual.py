@@ -16,11 +16,12 @@ from support import ROOT, grouped_lines, w2v, write, write_lines
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NAMES = {"g0w0": "king", "g0w1": "man", "g1w0": "queen", "g1w1": "woman", "g2w0": "bread", "g2w1": "butter"}
-# Installing, measuring on the real data, and setting up a shell.
+# These lines install, measure on the real data, or set up a shell.
 NOT_RUN = re.compile(r"pip install|scripts/\w+\.sh|head |eval \"|_W2V_COMPLETE|w2v train zipf")
 
 
 def stand_ins():
+    """Write a small file for each name that an example reads."""
     lines = [[NAMES.get(word, word) for word in line] for line in grouped_lines(np.random.default_rng(0), 1500)]
     for name in ("corpus.txt", "today.txt", "texts/a.txt", "baskets.txt"):
         write_lines(name, lines)
@@ -42,9 +43,10 @@ def stand_ins():
 
 
 def run_line(line):
+    """Run one line of a shell example, which must succeed."""
     line = line.replace("--budget 5m", "--budget 4s")
     words = shlex.split(line, comments=True)
-    if line.startswith("python scripts/"):  # these take minutes, so only their flags are checked
+    if line.startswith("python scripts/"):  # These take minutes, so only their flags are checked.
         source = (ROOT / words[1]).read_text() + w2v("train", "--help").stdout
         assert [flag for flag in words if flag.startswith("--") and flag not in source] == []
     elif words[0] == "w2v" and not {"|", "<", ">"} & set(words):
@@ -55,9 +57,11 @@ def run_line(line):
 
 
 def examples(page):
+    """Return the language and the code of each example on a page."""
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, model):
     stand_ins()
@@ -65,9 +69,10 @@ def test_the_examples_run(page, model):
     for language, code in examples(page):
         if language == "python":
             exec(code, {})
-        for line in code.replace("\\\n", "").splitlines() * (language == "sh"):
-            if not NOT_RUN.match(line):
-                run_line(line)
+        else:
+            for line in code.replace("\\\n", "").splitlines():
+                if not NOT_RUN.match(line):
+                    run_line(line)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""How long-running work tells its caller where it stands."""
+"""The reports by which long-running work tells its caller how far it has come."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,21 +7,24 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Progress:
-    stage: str  # reading, walking, training or tuning
-    fraction: float | None  # None when the size is unknown, as with a pipe
-    words: int  # handled by this process in this stage, before subsampling
-    seconds: float  # that this process has spent in this stage
-    first_fraction: float = 0.0  # where a resumed run started
-    epoch: int = 0
+    """One report on work in progress."""
+
+    stage: str  # This is "reading", "walking", "training" or "tuning".
+    fraction: float | None  # The share of the stage that is done, or None if its size is unknown, as with a pipe.
+    words: int  # The number of tokens that this process has handled in this stage, before subsampling.
+    seconds: float  # The time that this process has spent in this stage.
+    first_fraction: float = 0.0  # The fraction at which a resumed run started.
+    epoch: int = 0  # The current epoch, counted from 1.
     epochs: int = 0
-    loss: float | None = None
-    rate: float = 0.0
-    finished: bool = False  # the reading, or an epoch, has just ended
-    scores: Sequence[dict[str, Any]] = ()  # of that epoch, one for each --eval file
+    loss: float | None = None  # The mean loss of the current epoch so far.
+    rate: float = 0.0  # The current learning rate.
+    finished: bool = False  # Whether the reading, or an epoch, has just ended.
+    scores: Sequence[dict[str, Any]] = ()  # The scores of the epoch that has just ended, one for each --eval file.
 
 
+# A watcher is a function that receives the reports.
 Watcher = Callable[[Progress], None]
 
 
 def unwatched(_: Progress) -> None:
-    """The watcher of a caller that wants no reports."""
+    """Ignore a report. This is the watcher of a caller that wants none."""

@@ -179,6 +179,16 @@ def test_a_large_model_on_a_pipe():
     assert w2v("similar", "-", "w1", stdin=content).stdout == w2v("similar", "m.npz", "w1").stdout
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gz"])
+def test_a_seek_holds_after_the_position_was_moved_as_mapping_moves_it_on_windows(pack):
+    with open_source(str(write("m", pack(MODEL)))) as source, source.own_file(b"PK") as file:
+        file.seek(100)
+        file.read(10)
+        os.lseek(file.fileno(), 0, os.SEEK_SET)
+        file.seek(110)
+        assert file.read() == MODEL[110:]
+
+
 def test_files_that_windows_hides_are_passed_over_in_a_folder():
     write("texts/a.txt", "a b a\n")
     for name in ("desktop.ini", "Thumbs.db", "~$a.docx", "$RECYCLE.BIN/old.txt"):

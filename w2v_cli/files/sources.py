@@ -94,15 +94,17 @@ class Source:
     def own_file(self, magic: bytes) -> IO[bytes]:
         """Return the content as a seekable file that stays open after this source is closed.
 
-        That is the original file if it starts with `magic`, and so needed no unpacking, or else a temporary copy.
+        That is the original file if it starts with `magic`, and so needed no unpacking, or else a temporary copy. It
+        has no buffer, because mapping a file on Windows moves its position without the buffer's knowledge.
         """
         if self.raw.seekable():
             position = self.raw.tell()
             self.raw.seek(0)
             if self.raw.read(len(magic)) == magic:
-                return open(os.dup(self.raw.fileno()), "rb")
+                return open(os.dup(self.raw.fileno()), "rb", buffering=0)
             self.raw.seek(position)
-        return _temporary_copy(self.name, _available_chunks(self.stream))
+        with _temporary_copy(self.name, _available_chunks(self.stream)) as copy:
+            return open(os.dup(copy.fileno()), "rb", buffering=0)
 
     def text(self, encoding: str = "utf-8", errors: str = "strict") -> io.TextIOWrapper:
         """Return a text stream whose lines end in LF. Strict decoding leaves UNDECODED for the caller to report."""

@@ -59,7 +59,8 @@ class FeatureScheme(Protocol):
     def options(self) -> dict[str, Any]:
         """The training options that choose this scheme."""
 
-    def keys_of(self, words: PackedWords) -> RaggedLists: ...
+    def keys_of(self, words: PackedWords) -> RaggedLists:
+        """Return the keys of each word's features."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,7 @@ class FeatureVectors:
     scheme: FeatureScheme
     matrix: Matrix
     keys: np.ndarray | None = None  # The key of each row. None means that a key is its own row number.
-    offset: np.ndarray | float = 0.0  # The mean that centring took off the words' vectors, and so off a guess.
+    offset: np.ndarray | float = 0.0  # The mean that centring subtracted from words, and that a guess loses too.
 
     @functools.cached_property
     def _key_order(self) -> np.ndarray:
@@ -107,6 +108,7 @@ class FeatureVectors:
         return dataclasses.replace(self, offset=self.offset + mean)
 
     def multiplied(self, transform: np.ndarray) -> "FeatureVectors":
+        """Return the features that go with word vectors that have been multiplied by `transform`."""
         offset = (np.zeros(self.matrix.shape[1], np.float32) + self.offset) @ transform
         return dataclasses.replace(self, matrix=multiplied(self.matrix, transform), offset=offset)
 
@@ -122,8 +124,10 @@ class ComposedMatrix(LazyMatrix):
         self._features = features
 
     def _produce_rows(self, ids: np.ndarray) -> np.ndarray:
-        sums, sizes = self._features.sums(self._words.take(ids)) if self._features else (0, 0)
-        vectors = (sums + self._own_rows[ids]) / (sizes + 1)
+        vectors = self._own_rows[ids]
+        if self._features:
+            sums, sizes = self._features.sums(self._words.take(ids))
+            vectors = (sums + vectors) / (sizes + 1)
         if not np.isfinite(vectors).all():
             raise W2VError(f"{self._name} holds NaN or infinity; train or fetch it again")
         return vectors
@@ -151,6 +155,7 @@ class Composition:
         return lowest
 
     def feature_vectors(self, feature_rows: np.ndarray) -> FeatureVectors:
+        """Return the features as a model holds them."""
         return FeatureVectors(self.scheme, ArrayMatrix(feature_rows), self.keys)
 
     def copy_rows(self, feature_rows: np.ndarray, source: FeatureVectors) -> None:

@@ -66,7 +66,8 @@ class LazyMatrix(abc.ABC):
         self._array: np.ndarray | None = None
 
     @abc.abstractmethod
-    def _produce_rows(self, ids: np.ndarray) -> np.ndarray: ...
+    def _produce_rows(self, ids: np.ndarray) -> np.ndarray:
+        """Read or compute the rows with these numbers."""
 
     def _produce_tiles(self) -> Tiles:
         for part in tile_slices(*self.shape):
@@ -140,6 +141,7 @@ def multiplied(matrix: Matrix, transform: np.ndarray) -> Matrix:
 
 
 def mean_row(matrix: Matrix) -> np.ndarray:
+    """Return the mean of the rows, which is summed in float64 without holding the whole matrix."""
     total = sum(tile.sum(axis=0, dtype=np.float64) for _, tile in matrix.tiles())
     return np.asarray(total / matrix.shape[0], np.float32)
 
@@ -161,9 +163,10 @@ def row_lengths(array: np.ndarray) -> np.ndarray:
 
 
 def unit_rows(array: np.ndarray) -> np.ndarray:
+    """Return the rows scaled to length 1. A row of zeros stays as it is."""
     return array / row_lengths(array)[:, None]
 
 
 def all_finite(array: np.ndarray) -> bool:
-    """Check without a second array of flags: NaN and infinity both show in the minimum or the maximum."""
+    """Return whether no value is NaN or infinite. Both show in the minimum or the maximum, so no copy is needed."""
     return bool(np.isfinite([array.min(initial=0), array.max(initial=0)]).all())

@@ -25,6 +25,7 @@ class CharacterNgrams:
 
     @classmethod
     def of(cls, settings: Settings) -> "CharacterNgrams | None":
+        """Return the scheme that the settings choose, or None if subwords are off."""
         return cls(*settings.ngram_lengths, settings.buckets) if settings.ngram_lengths else None
 
     @property
@@ -61,15 +62,18 @@ class CharacterNgrams:
 
         longest = min(self.longest, characters_left.max(initial=0))
         hashes = np.full(len(owners), _FNV_START, np.uint32)
-        buckets = np.full((len(owners), longest), -1, np.int32)  # by first character and length
+        buckets = np.full((len(owners), longest), -1, np.int32)  # A row is a first character, and a column a length.
         for length in range(1, longest + 1):
             ngrams = np.flatnonzero(characters_left >= length)
             unfinished = ngrams
-            at, end = character_starts[ngrams + length - 1], character_starts[ngrams + length]
+            at = character_starts[ngrams + length - 1]
+            end = character_starts[ngrams + length]
             while len(unfinished):  # Each turn hashes one more byte of the new character.
                 hashes[unfinished] = (hashes[unfinished] ^ signed_bytes[at]) * _FNV_PRIME
                 more = at + 1 < end
-                unfinished, at, end = unfinished[more], at[more] + 1, end[more]
+                unfinished = unfinished[more]
+                at = at[more] + 1
+                end = end[more]
             if length >= self.shortest:
                 buckets[ngrams, length - 1] = hashes[ngrams] % self.buckets
 
