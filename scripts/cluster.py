@@ -15,7 +15,7 @@ import numpy as np
 
 import w2v_cli
 from w2v_cli.model.model import Model
-from w2v_cli.training.planning import choose_plan
+from w2v_cli.training.kernel_choice import choose_plan
 from w2v_cli.training.schedule import ROUND_JOBS
 
 RANK = """import atexit, os, resource

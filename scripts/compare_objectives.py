@@ -19,11 +19,12 @@ import w2v_cli
 from w2v_cli.config.objectives import OBJECTIVES
 from w2v_cli.config.settings import NOISES, OPTIONS, RunSettings
 from w2v_cli.corpus.inputs import FileCorpus
-from w2v_cli.evaluation.analogies import parse_questions, score_analogies
-from w2v_cli.evaluation.benchmarks import read_benchmark
+from w2v_cli.evaluation.analogies import score_analogies
+from w2v_cli.evaluation.kinds import read_benchmark
 from w2v_cli.evaluation.likelihood import score_likelihood
-from w2v_cli.files.sources import open_source
 from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.tabular.benchmarks import read_questions
+from w2v_cli.tabular.reader import open_lines
 
 SAMPLED_OBJECTIVES = [name for name, objective in OBJECTIVES.items() if objective.sampled]
 DIGITS = {"Seconds": 1, "Analogies (%)": 1, "WordSim-353": 3, "Perplexity": 0, "Mean log Z": 2, "S.d. of log Z": 2}
@@ -32,14 +33,14 @@ Results = dict[Setting, list[list[float]]]  # for each seed, the figures that DI
 
 
 def split(corpus: str, folder: Path) -> None:
-    with open_source(corpus) as source, open(folder / "train", "wb") as train, open(folder / "held", "wb") as held:
+    with open_lines(corpus) as source, open(folder / "train", "wb") as train, open(folder / "held", "wb") as held:
         for number, line in enumerate(source.stream, 1):
             (train if number % 50 else held).write(line)
 
 
 def compare(args: argparse.Namespace, folder: Path) -> Results:
-    with open_source(str(evaluation_file("questions-words.txt"))) as source:
-        questions = parse_questions(source.name, source.lines())
+    with open_lines(str(evaluation_file("questions-words.txt"))) as source:
+        questions = read_questions(source)
     wordsim, results = (
         read_benchmark(str(evaluation_file("wordsim353.tsv")), RunSettings(), Tokenizer()).score,
         Results(),

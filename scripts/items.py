@@ -24,7 +24,7 @@ from typing import Any
 import numpy as np
 
 import w2v_cli
-from w2v_cli.evaluation.items import hide_items, score_items
+from w2v_cli.evaluation.items import ItemTest, hide_items, score_items
 from w2v_cli.query.recommending import Recommender, Rules
 
 Lines = list[list[str]]
@@ -82,7 +82,7 @@ def compare(kind: str, training: Lines, held_out: Lines, peers: bool, flags: lis
         known = [[item for item in line if item in ours.index] for line in training]
         for name, peer in (("gensim, by cosine", with_gensim), ("implicit's ALS", with_als)):
             recommender, seconds = peer(kind, ours, known)
-            show(name, score_items(recommender, name, held_out, n, hide, Rules(last)), seconds)
+            show(name, score_items(recommender, name, held_out, ItemTest(n, hide, Rules(last))), seconds)
 
 
 def voting(ours: w2v_cli.Embeddings, inputs: np.ndarray, outputs: np.ndarray) -> Recommender:

@@ -10,7 +10,7 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.kernels.compiler.jit import kernel
 from w2v_cli.kernels.compiler.simd import fma, load, store
 from w2v_cli.kernels.plan import Plan
-from w2v_cli.training.planning import choose_plan
+from w2v_cli.training.kernel_choice import choose_plan
 
 CHAINS = 12  # This many independent chains fill the multiply-add units, and still fit in the registers.
 ITERATIONS = 50_000_000

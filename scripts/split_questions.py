@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import SETS, evaluation_file
 
-from w2v_cli.tuning.halves import half_of
+from w2v_cli.evaluation.kinds import half_of
 
 
 def half(line: str) -> int:

@@ -11,7 +11,16 @@ from w2v_cli.config.options import Option
 from w2v_cli.config.settings import OPTIONS
 
 LINE_LENGTH = 120
-TYPES = {"int": "int", "float": "float", "bool": "bool", "path": "Path", "paths": "Path | Sequence[Path]"}
+TYPES = {
+    "int": "int",
+    "float": "float",
+    "bool": "bool",
+    "path": "Path",
+    "paths": "Path | Sequence[Path]",
+    "names": "str | int | Sequence[str | int]",
+    "name": "str | int",
+    "conditions": "str | Sequence[str]",
+}
 HEADER = '''"""The options of training as typed keywords, for editors. scripts/write_keywords.py generates this file."""
 
 from collections.abc import Sequence

@@ -23,7 +23,7 @@ def kernel_step(lines, size, rated=False, **options):
     vocabulary = Vocabulary(PackedWords.of(map(str, range(size))), np.arange(size, 0, -1) + 5)
     noise = np.where(np.arange(size) < 25, 1, 0.01) * random.uniform(0.5, 1.5, size)  # so that hits are common
     log_noise = np.log(noise / noise.sum())
-    weights = Weights(settings, vocabulary, log_noise, threads=1, rated=rated)
+    weights = Weights(settings, vocabulary, log_noise, threads=1, row_rates=rated)
     rates = np.random.default_rng(1).uniform(0.5, 2, (2, size)) if rated else np.ones((2, size))
     weights.set_rates(*rates)
     for matrix in (weights.inputs, weights.outputs):

@@ -5,10 +5,22 @@ from typing import TYPE_CHECKING, Any
 from w2v_cli.errors import UnknownWord, W2VError
 
 if TYPE_CHECKING:
-    from w2v_cli.api import Embeddings, load, phrases, presets, train, tune, vocab, walks
+    from w2v_cli.api import Embeddings, convert, load, phrases, presets, train, tune, vocab, walks
 
 __version__ = "0.1.0"
-__all__ = ["Embeddings", "UnknownWord", "W2VError", "load", "phrases", "presets", "train", "tune", "vocab", "walks"]
+__all__ = [
+    "Embeddings",
+    "UnknownWord",
+    "W2VError",
+    "convert",
+    "load",
+    "phrases",
+    "presets",
+    "train",
+    "tune",
+    "vocab",
+    "walks",
+]
 
 
 def __dir__() -> list[str]:

@@ -9,6 +9,10 @@ class W2VError(Exception):
     """Bad input, or a failure that is not the program's fault. Its message names the cause and the fix."""
 
 
+class NothingToLearn(W2VError):
+    """A corpus is empty, or gives no pair to train on."""
+
+
 class UnknownWord(W2VError, KeyError):
     """A query named a word that has no vector."""
 

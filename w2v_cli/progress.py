@@ -1,5 +1,6 @@
 """The reports by which long-running work tells its caller how far it has come."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 class Progress:
     """One report on work in progress."""
 
-    stage: str  # This is "reading", "walking", "training" or "tuning".
+    stage: str  # This names the work, such as "reading", "walking", "training" or "tuning".
     fraction: float | None  # The share of the stage that is done, or None if its size is unknown, as with a pipe.
     words: int  # The number of tokens that this process has handled in this stage, before subsampling.
     seconds: float  # The time that this process has spent in this stage.
@@ -28,3 +29,15 @@ Watcher = Callable[[Progress], None]
 
 def unwatched(_: Progress) -> None:
     """Ignore a report. This is the watcher of a caller that wants none."""
+
+
+class Stopwatch:
+    """Reports the progress of one stage of work, with the time since it began."""
+
+    def __init__(self, stage: str, watch: Watcher) -> None:
+        self._stage = stage
+        self._watch = watch
+        self._started = time.monotonic()
+
+    def report(self, fraction: float | None, done: int) -> None:
+        self._watch(Progress(self._stage, fraction, done, time.monotonic() - self._started))

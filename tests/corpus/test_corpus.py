@@ -14,12 +14,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import rows, w2v, write, write_lines
-from xopen import xopen
 
 from w2v_cli import W2VError
 from w2v_cli.config.settings import records
 from w2v_cli.corpus import counting, inputs, phrases, spool
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words
+from w2v_cli.files.compression import zstd
 from w2v_cli.kernels.hash_table import PADDING
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.progress import unwatched
@@ -155,7 +155,9 @@ def test_bad_bytes_give_the_line_and_both_remedies():
 
 @pytest.mark.parametrize("extension", ["gz", "bz2", "xz", "zst"])
 def test_a_cut_off_archive_is_an_error(extension):
-    with xopen(f"c.{extension}", "w", threads=0) as file:
+    with {"gz": gzip, "bz2": bz2, "xz": lzma, "zst": zstd}[extension].open(
+        f"c.{extension}", "wt", encoding="utf-8"
+    ) as file:
         print(*range(50_000), file=file)
     assert len(read(f"c.{extension}")[0]) == 50_000
     os.truncate(f"c.{extension}", os.path.getsize(f"c.{extension}") - 6)

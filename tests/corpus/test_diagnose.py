@@ -10,7 +10,7 @@ import pytest
 from support import DIM, ROOT, refusal, write
 
 import w2v_cli
-from w2v_cli.config.settings import records
+from w2v_cli.config.settings import checked, records
 from w2v_cli.corpus.counting import count_corpus
 from w2v_cli.corpus.inputs import open_corpus
 from w2v_cli.progress import unwatched
@@ -33,7 +33,7 @@ def joined(separator, lines=LINES):
 
 
 def warnings(caplog, content, name="c", **options):
-    settings, run = records(options)
+    settings, run = records(checked(options))
     count_corpus(open_corpus([write(name, content)], run), settings, run, None, unwatched)
     return caplog.messages
 

@@ -11,9 +11,10 @@ from support import DIM, group_precision, objects, refusal, w2v, write, write_li
 
 import w2v_cli
 from w2v_cli.config.user_options import UserOptions
-from w2v_cli.corpus.graphs.walking import Walks
 from w2v_cli.corpus.inputs import open_graph
-from w2v_cli.evaluation.labels import _f1, parse_labels
+from w2v_cli.evaluation.labels import _best_labels, _f1
+from w2v_cli.tabular.benchmarks import read_labels
+from w2v_cli.tabular.reader import Lines
 
 EDGES = [("a", "b", 1), ("b", "c", 2.5), ("c", "a", 0.5), ("c", "d", 3), ("d", "e", 1), ("e", "c", 2), ("b", "a", 4),
          ("d", "d", 1), ("d", "b", 1), ("a", "e", 0.25)]  # fmt: skip
@@ -22,7 +23,7 @@ CLEAN = "007 b 1.5\nb c 2\nc 007 0.25\nc d 1\n"
 
 def walks(source, /, **options):
     given = UserOptions.of({"graph": True, "walks": 20, "walk_length": 6} | options)
-    made = Walks(open_graph([source] if isinstance(source, str) else source, given.run), given.settings)
+    made = open_graph([source] if isinstance(source, str) else source, given.run).walks(given.settings)
     text = " ".join(made.graph.names[node] for block in made.blocks() for node in block.tolist())
     return [line.split() for line in text.split("\n")[:-1]]
 
@@ -169,7 +170,7 @@ def test_a_graphs_model_is_not_updated_as_text():
     ],
 )
 def test_wide_label_files(text, column, expected):
-    assert parse_labels("labels", [text.splitlines()], None, None, column) == expected
+    assert read_labels(Lines("labels", [text.splitlines()]), column) == expected
 
 
 def test_a_header_is_reported_and_can_be_settled():
@@ -224,7 +225,7 @@ def test_f1_is_scikit_learns():
         [row >= np.sort(row)[-n] if n else row < 0 for row, n in zip(scores, truth.sum(axis=1), strict=True)]
     )
     expected = [f1_score(truth, given, average=kind, zero_division=0) for kind in ("micro", "macro")]
-    assert np.allclose(_f1(scores, truth), expected)
+    assert np.allclose(_f1(_best_labels(scores, truth), truth), expected)
 
 
 def test_a_run_on_a_graph_resumes_and_updates():

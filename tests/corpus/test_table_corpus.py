@@ -24,7 +24,7 @@ from support import DIM, rows, w2v, write, write_lines
 
 import w2v_cli
 from w2v_cli import W2VError
-from w2v_cli.config.settings import records
+from w2v_cli.config.settings import checked, records
 from w2v_cli.corpus import counting
 from w2v_cli.corpus.inputs import open_corpus
 from w2v_cli.corpus.tables import database, events
@@ -41,7 +41,7 @@ LINES = [["nuts, salted", "007", "7.0"], ["NA", "whole milk"]]
 
 
 def corpus_of(source, **options):
-    return open_corpus([source] if isinstance(source, str | Path) else source, records(options)[1])
+    return open_corpus([source] if isinstance(source, str | Path) else source, records(checked(options))[1])
 
 
 def lines(source, **options):
@@ -105,7 +105,7 @@ def test_every_form_of_file_gives_the_same_lines(form):
 )
 def test_tables_in_memory(make):
     assert lines(make(COLUMNS), **ORDERED) == LINES
-    assert "no column 'I'; its columns are" in refused(make(COLUMNS), item="I", group="g")
+    assert "no column 'x'; its columns are" in refused(make(COLUMNS), item="x", group="g")
     assert "item= and group=" in refused(make(COLUMNS))
 
 
@@ -135,7 +135,9 @@ def test_a_folder_of_partitions_in_several_formats():
         (pa.array([7.0, None, float("nan"), 1e15, 2.5]), ["7", "1000000000000000", "2.5"]),
         (pa.array([2**64 - 1, None], pa.uint64()), [str(2**64 - 1)]),
         (pa.array([decimal.Decimal(10**30 + 1)], pa.decimal128(38, 2)), [str(10**30 + 1)]),
-        (pa.array([b"007", b"\xff\x01"]), ["007", "FF01"]),
+        (pa.array([b"007", b"\xff\x01"]), ["303037", "FF01"]),
+        (pa.array([b"007", "猫".encode()]), ["007", "猫"]),
+        (pa.array([(65).to_bytes(8), (65 << 8).to_bytes(8)]), ["0000000000000041", "0000000000004100"]),
         (pa.array(["a\r\nb", "\tc\td\u00a0", " ", "e\0f\u2028g", "\ufeff猫"]), ["a  b", "c d", "e f g", "猫"]),
     ],
 )
@@ -186,10 +188,12 @@ def test_order_is_that_of_numbers_or_times(times):
     ("times", "message"),
     [
         (("01/01/2024", "01/02/2024"), "t.csv, row 2: '01/02/2024' in 't' may have its day or its month first"),
-        (("01-02-03",), "row 1: cannot sort by '01-02-03'"),
-        (("1", "2", "soon"), "row 3: cannot sort by 'soon'"),
-        (("13/01/2024", "01/13/2024"), "row 2: cannot sort by '01/13/2024'"),
-        (("1,5",), "cannot sort by '1,5'"),
+        (("01-02-03",), "row 1: '01-02-03' in 't' may have its day or its month first; give its form with --time-format"),
+        (("1", "2", "soon"), "row 3: cannot read 'soon'"),
+        (("13/01/2024", "01/13/2024"), "row 2: cannot read '01/13/2024'"),
+        (("1,500",), "cannot read '1,500'"),
+        (("2024_10", "2025_1"), "cannot read '2024_10'"),
+        (("2024-03-31 00:50 GMT", "2024-03-31 02:05 BST"), "the zone BST"),
         ((20240131, 20240201), "whether 20240131 in 't' is a date"),
     ],
 )
@@ -300,7 +304,7 @@ def test_a_column_may_not_mix_lists_and_text():
         ({"order": "t"}, "--order needs --item"),
         (EVENTS | {"gap": "1h"}, "--gap needs --order"),
         (EVENTS | {"column": "c"}, "--column does not go with"),
-        (EVENTS | {"separator": ";"}, "--separator does not go with"),
+        (EVENTS | {"separator": ";", "delimiter": ","}, "--separator and --delimiter"),
         ({"item": "i", "group": "i"}, "the same column"),
         (EVENTS | {"temp_dir": "absent"}, "cannot work on t in absent"),
     ],

@@ -23,8 +23,8 @@ from support import (
 
 import w2v_cli
 from w2v_cli.config.settings import Settings
-from w2v_cli.evaluation.counting import Counts
-from w2v_cli.evaluation.items import hide_items, score_items
+from w2v_cli.evaluation.cooccurrence import Cooccurrence
+from w2v_cli.evaluation.items import ItemTest, hide_items, score_items
 from w2v_cli.query import recommending
 from w2v_cli.query.probabilities import Predictor
 from w2v_cli.query.recommending import Recommender, Rules
@@ -131,7 +131,7 @@ def test_metrics_equal_plain_arithmetic():
     angles = np.arange(6) * 0.3
     vectors = vector_model(list("abcdef"), np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32))
     lines = [["a", "b"], ["a", "d"], ["a", "f"], ["a", "x"], ["x", "a"], ["a"]]  # ranks 1, 3 and 5, then no answers
-    result = score_items(Recommender.of(vectors), "lines", lines, 3, "last", Rules())
+    result = score_items(Recommender.of(vectors), "lines", lines, ItemTest(3, "last"))
     assert (result["answered"], result["total"], result["coverage"], result["catalogue_share"]) == (3, 5, 0.6, 0.5)
     expected = {"hit_rate": 2 / 3, "mrr": 4 / 9, "ndcg": 0.5, "hit_rate_of_all": 0.4, "standard_error": (2 / 27) ** 0.5}
     assert {name: result[name] for name in expected} == pytest.approx(expected)
@@ -154,7 +154,7 @@ def test_counting_equals_plain_python(sequences):
             for j, other in enumerate(ids):
                 if i != j:
                     expected[one, other] += (abs(i - j) <= 5) / abs(i - j) if sequences else 1 / (len(ids) - 1)
-    counts = Counts(vector_model(list(map(str, range(10))), np.zeros((10, 1))), lines, sequences)
+    counts = Cooccurrence(vector_model(list(map(str, range(10))), np.zeros((10, 1))), lines, sequences)
     assert counts.votes(np.arange(10)) == pytest.approx(expected / (totals[:, None] + 10), rel=1e-5)
 
 

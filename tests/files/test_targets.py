@@ -1,7 +1,6 @@
 """Outputs appear whole, under their own names, and never replace what they should not."""
 
 import errno
-import io
 import os
 import sys
 import zipfile
@@ -14,7 +13,8 @@ from support import DIM, FIXTURES, SMALL, refusal, vector_model, w2v, write
 
 import w2v_cli
 from w2v_cli import W2VError
-from w2v_cli.cli import figures, main
+from w2v_cli.api import pictures
+from w2v_cli.cli import main
 from w2v_cli.errors import reader_left
 from w2v_cli.files.targets import check_targets, open_target, open_targets
 from w2v_cli.formats.archive import Writer
@@ -148,8 +148,11 @@ def test_a_closed_standard_error_or_input(corpus):
 
 def test_a_picture_of_control_characters_is_valid_xml():
     vectors = vector_model(["a\x1bb", "\0\uffff", "<c&>"], np.eye(3, dtype=np.float32))
-    figures.draw(picture := io.BytesIO(), "svg", vectors, [[0, 1, 2]], False, None)
-    assert ElementTree.fromstring(picture.getvalue()).tag.endswith("svg") and rb"a\x1bb" in picture.getvalue()
+    pictures.Picture("map.svg", 0, 0, None).write(vectors, [], None, None, {})
+    assert (
+        ElementTree.fromstring(Path("map.svg").read_bytes()).tag.endswith("svg")
+        and rb"a\x1bb" in Path("map.svg").read_bytes()
+    )
 
 
 def test_windows_keeps_query_words_and_knows_a_closed_pipe(monkeypatch):

@@ -12,14 +12,13 @@ from support import write
 from w2v_cli import W2VError
 from w2v_cli.cli.evaluate import evaluate
 from w2v_cli.config.settings import RunSettings, Settings
-from w2v_cli.evaluation.analogies import parse_questions, score_analogies
-from w2v_cli.evaluation.benchmarks import read_benchmark
-from w2v_cli.evaluation.pairs import parse_pairs
-from w2v_cli.files.sources import open_source
+from w2v_cli.evaluation.analogies import score_analogies
+from w2v_cli.evaluation.kinds import read_benchmark
 from w2v_cli.formats.loading import load
 from w2v_cli.model.tokens import Tokenizer
-from w2v_cli.tabular import tables
-from w2v_cli.tabular.tables import Table, with_cells
+from w2v_cli.tabular import benchmarks
+from w2v_cli.tabular.benchmarks import read_labels, read_pairs, read_questions
+from w2v_cli.tabular.reader import Lines, open_lines
 from w2v_cli.tabular.word_lists import read_weights, read_word_list
 
 PAIRS = [("cat", "dog", 7.5), ("red", "blue", 1.25), ("sun", "moon", 3.5), ("cup", "mug", 9.75)]
@@ -44,8 +43,8 @@ def weights_in(content):
 
 
 def questions_in(content):
-    with open_source(str(write("questions", content))) as source:
-        return parse_questions(source.name, source.lines())
+    with open_lines(str(write("questions", content))) as source:
+        return read_questions(source)
 
 
 def benchmark_in(path, score_column=None):
@@ -53,8 +52,8 @@ def benchmark_in(path, score_column=None):
 
 
 def pairs_in(content, score_column=None):
-    with open_source(str(write("pairs", content))) as source:
-        return parse_pairs(source.name, source.lines(), score_column)
+    with open_lines(str(write("pairs", content))) as source:
+        return read_pairs(source, score_column)
 
 
 @pytest.mark.parametrize(
@@ -145,7 +144,7 @@ def test_an_ambiguous_score_names_the_flag_that_settles_it(top, layout, pairs, c
 
 
 @pytest.mark.parametrize(
-    ("choice", "message"), [("rank", "1 to 3 or one of 'a, b, c'"), ("0", "1 to 3"), ("4", "1 to 3"), ("b", "line 2")]
+    ("choice", "message"), [("rank", "'a', 'b', 'c'.*1 to 3"), ("0", "1 to 3"), ("4", "1 to 3"), ("b", "line 2")]
 )
 def test_a_wrong_score_column(choice, message):
     with pytest.raises(W2VError, match=f"pairs.*{message}"):
@@ -297,8 +296,8 @@ def test_bats_pairs_ask_about_each_other_and_take_any_answer():
 
 
 def test_rows_of_words_alone():
-    table = Table("t", enumerate(["node,label", '"New York",city', "7,2"], 1), with_cells(2))
-    assert table.header == ["node", "label"] and [row.cells for row in table] == [["New York", "city"], ["7", "2"]]
+    labels = read_labels(Lines("t", [["node,label", '"New York",city', "7,2"]]))
+    assert labels == {"New York": ["city"], "7": ["2"]}
 
 
 @pytest.mark.parametrize(
@@ -348,7 +347,7 @@ def test_baskets_are_no_word_list():
 
 def test_limits_on_rows(monkeypatch):
     with pytest.raises(W2VError, match="limit of 2,000,000 questions"):
-        questions_in("a b\n" * 1500)
-    monkeypatch.setattr(tables, "MAX_ROWS", 300)
+        questions_in("cat dog\n" * 1500)
+    monkeypatch.setattr(benchmarks, "MAX_ROWS", 300)
     with pytest.raises(W2VError, match="limit of 300 rows"):
-        parse_pairs("endless", enumerate(itertools.repeat("a b 1")))
+        read_pairs(Lines("endless", itertools.repeat(["a b 1"] * 100)))

@@ -10,8 +10,8 @@ from support import DIM, TREE, group_precision, grouped_lines, write, write_line
 
 import w2v_cli
 from w2v_cli import W2VError
-from w2v_cli.training import keeping, threads
-from w2v_cli.training.ledger import Ledger
+from w2v_cli.training import hogwild, kernel_choice, saving
+from w2v_cli.training.workers import JobQueue
 
 
 def train(source, **options):
@@ -20,7 +20,7 @@ def train(source, **options):
 
 def interrupt(source, after_jobs, **options):
     """Stop as Ctrl-C would, in the middle of an epoch."""
-    run, take = threads.LockFreeThreads.run, Ledger.take
+    run, take = hogwild.HogwildScheduler.run, JobQueue.take
     ledgers, lock = [], threading.Lock()
 
     def take_some(ledger):
@@ -34,8 +34,8 @@ def interrupt(source, after_jobs, **options):
             raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Ledger, "take", take_some)
-        patch.setattr(threads.LockFreeThreads, "run", run_then_stop)
+        patch.setattr(JobQueue, "take", take_some)
+        patch.setattr(hogwild.HogwildScheduler, "run", run_then_stop)
         train(source, **options)
 
 
@@ -61,7 +61,7 @@ def test_resuming_on_one_thread_is_exact(corpus, options):
 
 
 def test_an_interrupt_while_a_worker_starts_waits_for_its_job(corpus):
-    in_job, start, train_job = threading.Event(), threading.Thread.start, threads.train_job
+    in_job, start, train_job = threading.Event(), threading.Thread.start, kernel_choice.train_job
 
     def slow_job(*arguments):
         if threading.current_thread() is not threading.main_thread():
@@ -74,13 +74,13 @@ def test_an_interrupt_while_a_worker_starts_waits_for_its_job(corpus):
         in_job.wait()
         raise KeyboardInterrupt
 
-    def run(self, *arguments, run=threads.LockFreeThreads.run):
+    def run(self, *arguments, run=hogwild.HogwildScheduler.run):
         patch.setattr(threading.Thread, "start", interrupted_start)
         run(self, *arguments)
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(threads, "train_job", slow_job)
-        patch.setattr(threads.LockFreeThreads, "run", run)
+        patch.setattr(kernel_choice, "train_job", slow_job)
+        patch.setattr(hogwild.HogwildScheduler, "run", run)
         train(corpus, checkpoint="c.npz")
     assert np.array_equal(train(corpus, checkpoint="c.npz", resume=True).matrix, train(corpus).matrix)
 
@@ -118,7 +118,7 @@ def test_differences_are_refused_by_name(corpus, model):
 def test_a_long_run_is_saved_even_without_a_checkpoint(corpus, monkeypatch, caplog):
     interrupt(corpus, 5, output="v.txt")
     assert os.listdir() == []
-    monkeypatch.setattr(keeping, "WORTH_SAVING", 0)
+    monkeypatch.setattr(saving, "WORTH_SAVING", 0)
     interrupt(corpus, 5, output="v.txt")
     assert "--checkpoint v.txt.interrupted.npz --resume" in caplog.text
     assert np.array_equal(train(corpus, checkpoint="v.txt.interrupted.npz", resume=True).matrix, train(corpus).matrix)

@@ -146,8 +146,8 @@ def test_first_runs_at_once_then_a_hit_then_a_damaged_cache(corpus, tmp_path):
 def test_a_second_process_compiles_the_very_kernel_that_the_run_needs(corpus, tmp_path):
     """The run itself may not compile it."""
     prelude = """from w2v_cli.kernels.compiler import jit
-from w2v_cli.training import warming
-warming.usable_cpus, save = lambda: 2, jit._CheckedFiles.save
+from w2v_cli.training import precompile
+precompile.usable_cpus, save = lambda: 2, jit._CheckedFiles.save
 jit._CheckedFiles.save = lambda self, *entry: save(self, *entry) if "train_job" not in self._prefix else 1 / 0"""
     done = w2v("train", corpus, *SMALL, prelude=prelude, env={"NUMBA_CACHE_DIR": str(tmp_path / "cache")})
     assert "compiling" in done.stderr and "cannot write" not in done.stderr

@@ -12,7 +12,7 @@ from support import DIM, ROOT, SMALL, TREE, refusal, rows, w2v, write
 import w2v_cli
 from w2v_cli import UnknownWord, W2VError
 from w2v_cli.config.presets import PRESETS
-from w2v_cli.training import keeping
+from w2v_cli.training import saving
 
 
 def train(source, **options):
@@ -77,7 +77,9 @@ def test_new_words_late_in_a_corpus_are_not_taken_for_divergence():
 def test_presets_come_by_name_from_any_folder(corpus):
     assert {"fast", "best", "baskets", "clicks", "graph"} <= {name for name, _ in rows(w2v("presets"))}
     assert w2v("presets", "graph").stdout == (ROOT / "configs" / "graph.toml").read_text()
-    assert {path.stem: path.resolve() for path in (ROOT / "configs").iterdir()} == PRESETS
+    assert {path.stem: path.read_text() for path in (ROOT / "configs").iterdir()} == {
+        name: path.read_text() for name, path in PRESETS.items()
+    }
     Path("graph").mkdir()
     assert train(corpus, config="graph").model.settings.min_count == 1
     assert train(corpus, config=write("cbow", "window = 2\n")).model.settings.architecture == "skipgram"
@@ -103,7 +105,7 @@ def test_python_writes_nothing_unasked_when_interrupted(corpus, monkeypatch):
         if progress.stage == "training":
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(keeping, "WORTH_SAVING", 0)
+    monkeypatch.setattr(saving, "WORTH_SAVING", 0)
     with pytest.raises(KeyboardInterrupt):
         train(corpus, progress=interrupt)
     assert not list(Path().iterdir())

@@ -11,7 +11,7 @@ import w2v_cli
 from w2v_cli.config.settings import LINE_CONTEXTS, RunSettings, Settings
 from w2v_cli.corpus import counting
 from w2v_cli.corpus.inputs import FileCorpus
-from w2v_cli.evaluation.benchmarks import read_benchmark
+from w2v_cli.evaluation.kinds import read_benchmark
 from w2v_cli.evaluation.likelihood import score_likelihood
 from w2v_cli.training import schedule
 

@@ -11,7 +11,7 @@ import w2v_cli
 from w2v_cli import W2VError
 from w2v_cli.config.settings import LINE_CONTEXTS, Settings
 from w2v_cli.config.user_options import read_config
-from w2v_cli.training import epochs, planning, schedule
+from w2v_cli.training import fitting, kernel_choice, schedule
 
 
 def train(lines, **options):
@@ -36,7 +36,7 @@ def ragged_lines():
     ],
 )
 def test_pair_count_is_exact(monkeypatch, options, threads, chunk_pairs):
-    monkeypatch.setattr(planning, "CHUNK_PAIRS", chunk_pairs)
+    monkeypatch.setattr(kernel_choice, "CHUNK_PAIRS", chunk_pairs)
     lines = ragged_lines()
     report = train(lines, window_mode="fixed", epochs=2, threads=threads, **options).report
     windows = reference.windows(lines, options["window"], "context" in options)
@@ -48,7 +48,7 @@ def test_subsampled_windows_are_not_cut_at_chunk_edges(monkeypatch):
     line = np.random.default_rng(0).zipf(1.5, 100_000).clip(max=300).tolist()
     options = {"sample": 1e-3, "window_mode": "fixed", "epochs": 1}
     whole = train([line], **options)
-    monkeypatch.setattr(planning, "CHUNK_PAIRS", 1)
+    monkeypatch.setattr(kernel_choice, "CHUNK_PAIRS", 1)
     assert train([line], **options).report["pairs"] == whole.report["pairs"]
     share = whole.model.vocabulary.counts / len(line)
     kept = (np.minimum(1, np.sqrt(1e-3 / share) + 1e-3 / share) * share).sum() * len(line)
@@ -135,7 +135,7 @@ def test_full_objectives_forecast_a_long_run(monkeypatch, caplog):
         if caplog.records:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(epochs, "LONG_RUN", 1)
+    monkeypatch.setattr(fitting, "LONG_RUN", 1)
     with caplog.at_level(logging.WARNING), pytest.raises(KeyboardInterrupt):
         train(ragged_lines(), objective="full-softmax", epochs=10_000, progress=stop_once_warned)
     assert "expect this run to take about" in caplog.text

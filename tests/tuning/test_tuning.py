@@ -10,9 +10,8 @@ import pytest
 from support import DIM, grouped_lines, refusal, start, w2v, write_lines
 
 import w2v_cli
-from w2v_cli.evaluation.benchmarks import Benchmark
+from w2v_cli.evaluation.kinds import Benchmark
 from w2v_cli.tuning import search, trials
-from w2v_cli.tuning.halves import halves
 
 FIXED = {"dim": DIM, "threads": 1, "epochs": 3, "negative": 5, "objective": "neg", "architecture": "skipgram"}
 
@@ -36,7 +35,7 @@ def test_it_beats_a_poor_start_and_its_config_gives_that_model(corpus, held, six
     assert result["trials"] == 6 and len(readings) == 1
     written = tomllib.loads(Path("best.toml").read_text())
     assert (written["min-count"], written["epochs"], written["window"]) == (3, 3, 4) and written["lr"] > 1e-3
-    second = halves(Benchmark("held", "items", list(map(str.split, held.read_text().splitlines()))))[1].data
+    second = Benchmark("held", "items", list(map(str.split, held.read_text().splitlines()))).halves()[1].data
     again = w2v_cli.train(corpus, config="best.toml", threads=1).eval_items(second, 10, hide="last")
     assert again["hit_rate"] == pytest.approx(result["best"]["held_out"], abs=0.01)
 
@@ -85,7 +84,7 @@ def test_ctrl_c_writes_the_best_so_far(corpus, held):
 
 def test_no_answer_is_in_both_halves():
     questions = [[f"a{i}", f"b{i}", f"a{j}", f"b{j}"] for i in range(20) for j in range(20)]
-    first, second = (half.data["s"] for half in halves(Benchmark("q", "analogies", {"s": questions})))
+    first, second = (half.data["s"] for half in Benchmark("q", "analogies", {"s": questions}).halves())
     assert len(first + second) == 400 and not {words[3] for words in first} & {words[3] for words in second}
 
 

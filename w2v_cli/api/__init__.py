@@ -8,23 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from w2v_cli.api.embeddings import Embeddings
-    from w2v_cli.api.functions import load, phrases, presets, train, tune, vocab, walks
+    from w2v_cli.api.functions import convert, load, phrases, presets, train, tune, vocab, walks
 
-__all__ = ["Embeddings", "load", "phrases", "presets", "train", "tune", "vocab", "walks"]
-
-_MODULES = {
-    "Embeddings": "embeddings",
-    "load": "functions",
-    "phrases": "functions",
-    "presets": "functions",
-    "train": "functions",
-    "tune": "functions",
-    "vocab": "functions",
-    "walks": "functions",
-}
+__all__ = ["Embeddings", "convert", "load", "phrases", "presets", "train", "tune", "vocab", "walks"]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return getattr(importlib.import_module(f"{__name__}.functions"), name)

@@ -2,17 +2,23 @@
 
 import functools
 import inspect
+import numbers
 import os
 import textwrap
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import numpy as np
 
 from w2v_cli.config.gensim import GENSIM_QUERIES
 from w2v_cli.config.options import Option
-from w2v_cli.config.settings import OPTIONS
+from w2v_cli.config.settings import OPTIONS, RunSettings, checked, records
 from w2v_cli.config.user_options import UserOptions
-from w2v_cli.errors import W2VError
+from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.query.recommending import Rules
+
+if TYPE_CHECKING:
+    from w2v_cli.evaluation.items import ItemTest
 
 Path = str | os.PathLike[str]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,14 +29,36 @@ def is_several(value: Any) -> bool:
 
 
 def as_names(given: Any) -> list[str]:
-    """One name or several, of which ids may be numbers."""
+    """Return one name or several as a list of strings. Ids may be numbers."""
     if given is None:
         return []
     return list(map(str, given)) if is_several(given) else [str(given)]
 
 
+def distinct(names: Sequence[str]) -> int:
+    """Return the number of names, which must be distinct and fit on a line."""
+    seen = set()
+    for name in names:
+        if name in seen or not name or "\n" in name:
+            raise W2VError(f"the word {excerpt(name)} is repeated, is empty or holds a line break; rename it")
+        seen.add(name)
+    return len(names)
+
+
+def as_matrix(given: Any, rows: int) -> np.ndarray:
+    """Return a float32 matrix with so many rows of finite numbers."""
+    try:
+        with np.errstate(over="ignore"):
+            matrix = np.ascontiguousarray(given, np.float32)
+    except (TypeError, ValueError):
+        matrix = np.zeros(0, np.float32)
+    if matrix.ndim != 2 or len(matrix) != rows or not matrix.size or not np.isfinite(matrix).all():
+        raise W2VError(f"the matrix must have a row of finite numbers for each of the {rows:,} words")
+    return matrix
+
+
 def as_rows(table: Any, width: int, shape: str) -> list[tuple[Any, ...]]:
-    """Of a pandas or Polars table, or of any sequences."""
+    """Return the rows of a pandas or Polars table, or of any sequences, each of which must have `width` cells."""
     rows = table.to_numpy() if hasattr(table, "columns") else table
     rows = [tuple(row) if is_several(row) else (row,) for row in rows]
     if not rows or any(len(row) != width for row in rows):
@@ -38,13 +66,26 @@ def as_rows(table: Any, width: int, shape: str) -> list[tuple[Any, ...]]:
     return rows
 
 
+def as_document(given: Any) -> Iterable[object]:
+    """Return a text or a list of tokens as it is. A whole number is an id, and None and NaN are empty."""
+    if isinstance(given, Iterable):
+        return given
+    return [given] if isinstance(given, numbers.Integral) else ""
+
+
 def as_source(corpus: Any) -> Any:
+    """Return a corpus as `corpus.inputs` takes it, with a single path in a list."""
     if not isinstance(corpus, Iterable | os.PathLike) and not hasattr(corpus, "schema"):
         raise W2VError("the corpus must be a path, several paths, token lists or a table")
     return [corpus] if isinstance(corpus, str | os.PathLike) else corpus
 
 
-def as_given(options: Any, config: Path | None, writes: bool = True) -> UserOptions:
+def paths_among(*given: Any) -> list[str]:
+    """Return those of the arguments that name files."""
+    return [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
+
+
+def as_user_options(options: Any, config: Path | None, writes: bool = True) -> UserOptions:
     if not isinstance(config, str | os.PathLike | None):
         raise W2VError("config is a preset's name or a file; pass a dict of options as **options")
     if options.get("output") and not writes:
@@ -52,8 +93,18 @@ def as_given(options: Any, config: Path | None, writes: bool = True) -> UserOpti
     return UserOptions.of(options, None if config is None else os.fspath(config))
 
 
+def table_options(options: Mapping[str, Any], **more: Any) -> RunSettings:
+    """Check the keywords that say how to read a file."""
+    return records(checked({**options, **more}))[1]
+
+
 def whole(name: str, value: Any, least: int = 1) -> int:
+    """Return a whole number of at least `least`, or refuse the argument `name`."""
     return Option("int", None, "", least).checked(name, value)
+
+
+def one_of(name: str, value: Any, *choices: str) -> str:
+    return Option("choice", None, "", choices=choices).checked(name, value)
 
 
 def as_rules(last: int | None, repeats: bool, decay: float | None) -> Rules:
@@ -62,8 +113,10 @@ def as_rules(last: int | None, repeats: bool, decay: float | None) -> Rules:
     return Rules(last, repeats, decay)
 
 
-def as_hide(hide: str | None) -> str | None:
-    return hide and Option("choice", None, "", choices=("random", "last")).checked("hide", hide)
+def as_item_test(n: int, hide: str | None, last: int | None, repeats: bool, decay: float | None) -> "ItemTest":
+    from w2v_cli.evaluation.items import ItemTest
+
+    return ItemTest(whole("n", n), hide and one_of("hide", hide, "random", "last"), as_rules(last, repeats, decay))
 
 
 def refusing_gensim(owner: Function) -> Function:
@@ -75,12 +128,13 @@ def refusing_gensim(owner: Function) -> Function:
         return owner
 
     @functools.wraps(owner)
-    def checked(*arguments: Any, **keywords: Any) -> Any:
-        for name in keywords.keys() & GENSIM_QUERIES.keys():
-            raise W2VError(f"{name} is gensim's name; here it is {GENSIM_QUERIES[name]}")
+    def refusing(*arguments: Any, **keywords: Any) -> Any:
+        for name in keywords:
+            if name in GENSIM_QUERIES:
+                raise W2VError(f"{name} is gensim's name; here it is {GENSIM_QUERIES[name]}")
         return owner(*arguments, **keywords)
 
-    return cast(Function, checked)
+    return cast(Function, refusing)
 
 
 def listing_options(function: Function) -> Function:
@@ -93,10 +147,10 @@ def listing_options(function: Function) -> Function:
         for name, option in listed.items()
     ]
     vars(function)["__signature__"] = signature.replace(parameters=[*named, *options, rest])
-    lines = (
-        f"{name}: {option.help}" + f" One of {', '.join(option.choices)}." * bool(option.choices)
-        for name, option in listed.items()
-    )
+    lines = []
+    for name, option in listed.items():
+        choices = f" One of {', '.join(option.choices)}." if option.choices else ""
+        lines.append(f"{name}: {option.help}{choices}")
     described = (textwrap.fill(line, 100, initial_indent="    ", subsequent_indent="        ") for line in lines)
     function.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), "", "Options:", *described])
     return function

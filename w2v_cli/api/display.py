@@ -8,6 +8,8 @@ from typing import Any
 from w2v_cli.progress import Progress, Watcher, unwatched
 
 _SECONDS_BETWEEN_LINES = 30  # This applies when there is no bar.
+_QUICK_QUERY = 1  # A query gets a bar only after this many seconds.
+_QUERY_UNITS = {"embedding": "documents", "recommending": "users", "searching": "words", "clustering": "words"}
 _open_bars: list[Any] = []  # It holds at most one tqdm bar.
 
 
@@ -49,7 +51,8 @@ class ProgressDisplay:
         if progress.finished:
             self._report_end(title, progress)
         elif self._with_bar:
-            _draw_bar(title, progress)
+            if progress.stage not in _QUERY_UNITS or progress.seconds > _QUICK_QUERY:
+                _draw_bar(title, progress)
         elif progress.seconds > self._last_line_at + _SECONDS_BETWEEN_LINES:
             say(f"{title}  {_figures(progress)}")
             self._last_line_at = progress.seconds
@@ -82,7 +85,8 @@ def _draw_bar(title: str, progress: Progress) -> None:
 def _figures(progress: Progress) -> str:
     """Return the speed, the loss and the time left, as far as they are known."""
     speed = progress.words / max(progress.seconds, 1e-3)
-    parts = [f"{speed / 1e6:.1f}M words/s" if speed >= 1e6 else f"{speed:,.0f} words/s"]
+    unit = _QUERY_UNITS.get(progress.stage, "words")
+    parts = [f"{speed / 1e6:.1f}M {unit}/s" if speed >= 1e6 else f"{speed:,.0f} {unit}/s"]
     if progress.fraction is None:
         parts.append(f"{progress.words:,} so far")
     if progress.loss is not None:
@@ -94,10 +98,17 @@ def _figures(progress: Progress) -> str:
 
 
 def _score(score: Mapping[str, Any]) -> str:
+    """Describe the result of an --eval file in a few words."""
+    name = score["file"]
     if "macro_f1" in score:
-        return f"{score['file']} micro-F1 {score['micro_f1']:.4f} macro-F1 {score['macro_f1']:.4f}"
-    for field in {"accuracy", "hit_rate"} & score.keys():
-        share = f"{score[field]:.2%} of {score['answered']:,}" if score["answered"] else "undefined: nothing answered"
-        popular = f" (popularity {score['baselines']['popularity'][field]:.2%})" if "baselines" in score else ""
-        return f"{score['file']} {field.replace('_', ' ')} {share}{popular * bool(score['answered'])}"
-    return f"{score['file']} spearman " + ("undefined" if score["spearman"] is None else f"{score['spearman']:.3f}")
+        return f"{name} micro-F1 {score['micro_f1']:.4f} macro-F1 {score['macro_f1']:.4f}"
+    if "spearman" in score:
+        return f"{name} spearman " + ("undefined" if score["spearman"] is None else f"{score['spearman']:.3f}")
+    field = next(field for field in ("auc", "accuracy", "hit_rate") if field in score)
+    start = f"{name} {field.replace('_', ' ')}"
+    if not score["answered"]:
+        return f"{start} undefined: nothing answered"
+    if field == "auc":
+        return f"{start} {score['auc']:.4f} (Adamic-Adar {score['baselines']['adamic_adar']['auc']:.4f})"
+    baseline = f" (popularity {score['baselines']['popularity'][field]:.2%})" if "baselines" in score else ""
+    return f"{start} {score[field]:.2%} of {score['answered']:,}{baseline}"

@@ -21,6 +21,7 @@ class Options(TypedDict, total=False):
     partners: float
     partner_power: float
     context: Literal["both", "forward"]
+    context_decay: float
     negative: int
     noise: Literal["unigram", "log-uniform", "uniform", "file"]
     noise_power: float
@@ -28,6 +29,9 @@ class Options(TypedDict, total=False):
     sample: float
     epochs: int
     lr: float | None
+    optimizer: Literal["sgd", "adagrad"]
+    dropout: float
+    attribute_weight: float | None
     row_rates: bool
     inertia: float
     shuffle: bool
@@ -35,6 +39,7 @@ class Options(TypedDict, total=False):
     center: bool
     seed: int
     repeatable: bool
+    kernel: Literal["float", "int8"] | None
     parts: int | None
     min_count: int
     max_vocab: int | None
@@ -49,22 +54,28 @@ class Options(TypedDict, total=False):
     q: float | None
     directed: bool
     output: Path | Sequence[Path]
-    format: Literal["model", "text", "binary", "glove", "projector", "fasttext"] | None
+    format: Literal["model", "text", "binary", "glove", "projector", "fasttext", "csv", "parquet", "npy"] | None
     noise_file: Path | None
     threads: int | None
     mpi: bool
     vocab: Path | None
+    attributes: Path | None
     separator: str | None
-    column: str | None
-    item: str | None
-    group: str | None
-    order: str | None
-    gap: str | None
-    graph: bool
+    delimiter: str | None
     header: bool | None
-    source: str | None
-    target: str | None
-    weight: str | None
+    column: str | int | Sequence[str | int]
+    item: str | int | None
+    group: str | int | Sequence[str | int]
+    order: str | int | None
+    gap: str | None
+    where: str | Sequence[str]
+    time_format: str | None
+    graph: bool
+    source: str | int | None
+    target: str | int | None
+    weight: str | int | None
+    bipartite: bool | None
+    adjacency: bool
     encoding: str
     encoding_errors: Literal["strict", "replace"]
     count_memory: str
@@ -73,10 +84,12 @@ class Options(TypedDict, total=False):
     checkpoint_every: str
     resume: bool
     update: Path | None
+    create: bool
     init: Path | None
     eval: Path | Sequence[Path]
-    eval_kind: Literal["analogies", "pairs", "items", "labels"] | None
-    score_column: str | None
+    eval_kind: Literal["analogies", "pairs", "items", "labels", "links"] | None
+    score_column: str | int | None
+    label_column: str | int | None
     keep_case: bool
     report: Path | None
     quiet: bool

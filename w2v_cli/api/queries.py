@@ -1,272 +1,336 @@
-"""The questions that `Embeddings` answer."""
+"""Answering batches of queries, in the forms that users give them: words, weighted words, vectors and baskets."""
 
-import functools
+import dataclasses
+import itertools
 import logging
 import numbers
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from w2v_cli.api.arguments import as_names, as_rules, is_several, refusing_gensim, whole
-from w2v_cli.errors import UnknownWord, W2VError
-from w2v_cli.model.features import FeatureVectors
-from w2v_cli.model.matrix import ArrayMatrix, unit_rows
+from w2v_cli.api.arguments import as_names, is_several, whole
+from w2v_cli.api.display import showing
+from w2v_cli.config.settings import RunSettings
+from w2v_cli.errors import W2VError, excerpt, plural
+from w2v_cli.model.matrix import unit_rows
 from w2v_cli.model.model import Model
-from w2v_cli.model.tokens import Tokenizer
-from w2v_cli.query import candidates, embedding, neighbours, ranking, spelling
+from w2v_cli.progress import Stopwatch, Watcher
+from w2v_cli.query import neighbours
+from w2v_cli.query.lookup import OnUnknown, find_ids, look_up
 from w2v_cli.query.probabilities import Predictor
-from w2v_cli.query.ranking import Ranked
-from w2v_cli.query.recommending import Recommender
-from w2v_cli.tabular.word_lists import read_word_list
+from w2v_cli.query.ranking import Ranked, named
+from w2v_cli.query.recommending import Query, Recommender, Rules
 
 log = logging.getLogger(__name__)
-Names = Iterable[object] | None
 
 
-@refusing_gensim
-class Queries:
-    model: Model | None
-    _vectors: Model
+@dataclass(frozen=True)
+class Candidates:
+    """The words that may be answers, as `Embeddings.candidates` finds them once for many queries."""
 
-    @property
-    def words(self) -> list[str]:
-        """The vocabulary, most frequent word first."""
-        return self._vectors.words
+    excluded: np.ndarray | None  # A flag for each word, or None if every word is allowed.
 
-    @property
-    def index(self) -> dict[str, int]:
-        """Each word's row in `matrix`."""
-        return self._vectors.index
 
-    @property
-    def caseless_index(self) -> dict[str, int]:
-        """For each word in upper case, the row of its most frequent spelling."""
-        return self._vectors.caseless_index
+def find_candidates(model: Model, only: Any, exclude: Any) -> Candidates:
+    """Return the words that `only` allows and `exclude` does not rule out. Each is names, a file or None."""
+    if isinstance(only, Candidates) and exclude is None:
+        return only
+    if only is None and exclude is None:
+        return Candidates(None)
+    excluded = np.zeros(len(model), bool)
+    if isinstance(only, Candidates):
+        if only.excluded is not None:
+            excluded |= only.excluded
+    elif only is not None:
+        excluded[:] = True
+        excluded[_listed_ids(model, only, required=True)] = False
+    if exclude is not None:
+        excluded[_listed_ids(model, exclude, required=False)] = True
+    return Candidates(excluded)
 
-    @property
-    def dim(self) -> int:
-        """The length of a vector."""
-        return self._vectors.dim
 
-    @property
-    def tokenizer(self) -> Tokenizer:
-        """The rules by which the corpus was split into tokens."""
-        return self._vectors.tokenizer
+def _listed_ids(model: Model, given: Any, required: bool) -> list[int]:
+    """Return the ids of some names, or of those in a file. A file that is `required` must list a known name.
 
-    @property
-    def subwords(self) -> FeatureVectors | None:
-        """The n-gram vectors, if the model has them."""
-        return self._vectors.word_features
+    A string is a name if the model knows it, and otherwise a file.
+    """
+    if isinstance(given, os.PathLike):
+        is_file = True
+    else:
+        is_file = isinstance(given, str) and given not in model and (required or os.path.exists(given))
+    if not is_file:
+        return [i for i in map(model.find, as_names(given)) if i is not None]
 
-    @property
-    def matrix(self) -> np.ndarray:
-        """The word vectors, with a row for each word."""
-        return self._vectors.matrix
+    from w2v_cli.tabular.word_lists import read_word_list
 
-    @matrix.setter
-    def matrix(self, matrix: np.ndarray) -> None:
-        self._vectors = Model.of_vectors(self.words, ArrayMatrix(matrix), self.tokenizer, self.subwords)
+    path = os.fspath(given)
+    names = read_word_list(path, model.tokenizer, may_be_empty=not required, known=model)
+    missing = [name for name in names if name not in model]
+    if required and len(missing) == len(names):
+        raise W2VError(f"the model knows nothing that {path} lists, such as {excerpt(names[0])}; list one a line")
+    if missing:
+        log.warning(f"the model does not know {len(missing):,} of the names in {path}, such as {excerpt(missing[0])}")
+    return [i for i in map(model.find, names) if i is not None]
 
-    def rows(self, ids: ArrayLike) -> np.ndarray:
-        """Return a copy of some rows of `matrix`."""
-        return self._vectors.rows(ids)
 
-    def find(self, word: str) -> int | None:
-        """Return the word's row in `matrix`, or None."""
-        return self._vectors.find(word)
+def without_rare_words(candidates: Candidates, model: Model | None, min_count: int | None) -> Candidates:
+    """Also exclude the words that were seen under `min_count` times, which only a whole `model` knows."""
+    if min_count is None:
+        return candidates
+    if model is None:
+        raise W2VError("--min-count needs counts, which vectors alone lack; use the .npz from training, or --only")
+    is_rare = model.vocabulary.counts < whole("min_count", min_count)
+    if is_rare.all():
+        raise W2VError(f"no word was seen {min_count:,} times; lower --min-count")
+    return Candidates(is_rare if candidates.excluded is None else is_rare | candidates.excluded)
 
-    def known_ids(self, text: str) -> list[int]:
-        """Return the rows of the known words of `text`, which is tokenised as the corpus was."""
-        return [self.index[word] for word in self.tokenizer.split(text) if word in self.index]
 
-    def __len__(self) -> int:
-        return len(self._vectors)
+def find_titles(model: Model, names: Any, encoding: str) -> dict[str, str]:
+    """Return the title of each of the model's words that has one, from a mapping or from a file."""
+    if not isinstance(names, Mapping):
+        from w2v_cli.tabular.names import read_titles
+        from w2v_cli.tabular.options import TableOptions
+        from w2v_cli.tabular.reader import open_lines
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.words)
-
-    def __contains__(self, word: str) -> bool:
-        return word in self._vectors
-
-    def __getitem__(self, word: Any) -> np.ndarray:
-        """A word's vector, or a row for each of a list of words."""
-        return spelling.require_vectors(self._vectors, as_names(word)).rows if is_several(word) else self[[word]][0]
-
-    def similar(
-        self, word: Any = (), n: int = 10, *, minus: Any = (), only: Names = None, exclude: Names = None
-    ) -> Ranked:
-        """The n nearest words, with their cosines, to a word, a vector, or the sum of a list of either, less `minus`.
-
-        A word counts at length 1, or as a (word, weight) pair says. `only` and `exclude` limit the answers.
-        """
-        (plus, own), (less, more) = self._terms(word), self._terms(minus)
-        if not len(plus) + len(less):
-            raise W2VError("similar needs a word or a vector")
-        probe = plus.sum(axis=0) - less.sum(axis=0)
-        return neighbours.nearest_to(
-            self._vectors, probe[None], whole("n", n), self._barred(only, exclude), [own + more]
-        )[0]
-
-    def similar_batch(
-        self, queries: Iterable[Any], n: int = 10, *, only: Names = None, exclude: Names = None
-    ) -> list[Ranked]:
-        """`similar` for each query, or each row of a matrix, and far quicker than a loop."""
-        terms = [self._terms(query) for query in ([queries] if isinstance(queries, str) else queries)]
-        probes = np.array([rows.sum(axis=0) for rows, _ in terms], np.float32).reshape(-1, self.dim)
-        barred = self._barred(only, exclude)
-        return neighbours.nearest_to(self._vectors, probes, whole("n", n), barred, [own for _, own in terms])
-
-    def _terms(self, query: Any) -> tuple[np.ndarray, list[int]]:
-        """The rows, and the ids of those that are words. Whole numbers are names, and a run of floats is a vector."""
-        terms: list[Any] = list(query) if is_several(query) else as_names(query)
-        if any(isinstance(term, float | np.floating) for term in terms):
-            terms = [terms]
-        words, weights, raw = [], [], []
-        for term in terms:
-            term = list(term) if is_several(term) else [str(term), 1]
-            paired = len(term) == 2 and (isinstance(term[0], str) or self.dim != 2 and isinstance(term[0], int))
-            if paired and isinstance(term[1], numbers.Real) and np.isfinite(float(term[1])):
-                words.append(str(term[0]))
-                weights.append(term[1])
-            elif len(term) == self.dim and (row := np.array(term)).dtype.kind in "fiu" and np.isfinite(row).all():
-                raw.append(row)
-            else:
-                raise W2VError(
-                    f"a query is made of words, (word, weight) pairs and vectors of {self.dim} finite numbers"
-                )
-        found = spelling.require_vectors(self._vectors, words)
-        return np.vstack([unit_rows(found.rows) * np.c_[weights], *raw]).astype(np.float32), found.ids.tolist()
-
-    def _barred(self, only: Names, exclude: Names) -> np.ndarray | None:
-        def listed(names: Any) -> list[str] | None:
-            if isinstance(names, os.PathLike):
-                return read_word_list(os.fspath(names), self.tokenizer, may_be_empty=True)
-            return None if names is None else as_names(names)
-
-        return candidates.barred(self._vectors, listed(only), listed(exclude))
-
-    def similarity(self, one: str, other: str) -> float:
-        """The cosine of two words."""
-        return float(self.similarity_batch([(one, other)])[0])
-
-    def similarity_batch(self, pairs: Iterable[Sequence[str]]) -> np.ndarray:
-        """The cosine of each pair of words."""
-        rows = spelling.require_vectors(self._vectors, _flat(pairs, 2)).rows
-        return neighbours.row_cosines(rows[::2], rows[1::2])
-
-    def analogy(self, a: str, b: str, c: str, n: int = 10, method: str = "add") -> Ranked:
-        """a is to b as c is to what? `method` is add (3CosAdd) or mul (3CosMul)."""
-        return self.analogy_batch([(a, b, c)], n, method)[0]
-
-    def analogy_batch(self, triples: Iterable[Sequence[str]], n: int = 10, method: str = "add") -> list[Ranked]:
-        """`analogy` for each (a, b, c)."""
-        found = spelling.require_vectors(self._vectors, _flat(triples, 3)).grouped(3)
-        return (
-            self.named(*neighbours.nearest(self._vectors, found.ids, n, method, None, found.rows))
-            if len(found.ids)
-            else []
-        )
-
-    def embed(self, lines: Any) -> np.ndarray:
-        """The mean vector of a text's words, or zeros; or a row for each of a list of texts or of token lists."""
-        if isinstance(lines, str):
-            return self.mean_vectors([lines])[0][0]
-        return self.mean_vectors(list(map(_as_line, lines)))[0]
-
-    def predict(self, word: str, n: int = 10) -> Ranked:
-        """A word's n likeliest contexts, with their probabilities."""
-        return self.predict_batch([word], n)[0]
-
-    def predict_batch(self, words: Iterable[str], n: int = 10) -> list[Ranked]:
-        """`predict` for each word."""
-        predictor, ids = self._predictor, np.array(list(map(self.id_of, as_names(words))))
-        return self.named(*predictor.likeliest(ids, whole("n", n))) if len(ids) else []
-
-    def recommend(
-        self, items: Iterable[object], n: int = 10, *, last: int | None = None, repeats: bool = False,
-        decay: float | None = None, only: Names = None, exclude: Names = None,
-    ) -> Ranked:  # fmt: skip
-        """The n best items for a basket or a session, with their scores, as `w2v recommend` gives them."""
-        return self.recommend_batch([items], n, last=last, repeats=repeats, decay=decay, only=only, exclude=exclude)[0]
-
-    def recommend_batch(
-        self, baskets: Iterable[Iterable[object]], n: int = 10, *, last: int | None = None, repeats: bool = False,
-        decay: float | None = None, only: Names = None, exclude: Names = None,
-    ) -> list[Ranked]:  # fmt: skip
-        """`recommend` for each basket."""
-        rules = as_rules(last, repeats, decay)
-        queries = [self._recommender.query(self._items(basket), rules) for basket in baskets]
-        rankings = self._recommender.rank(queries, whole("n", n), self._barred(only, exclude))
-        return [self.named(ids[None], scores[None])[0] for ids, scores in rankings]
-
-    def _items(self, basket: Any) -> list[str]:
-        """Text is one item's name, or else a line as the command reads it."""
-        return self.tokenizer.split(basket) if isinstance(basket, str) and basket not in self else as_names(basket)
-
-    def _whole_model(self, purpose: str) -> Model:
-        if not self.model:
+        with open_lines(os.fspath(names), TableOptions(encoding=encoding)) as lines:
+            names, source = read_titles(lines), lines.name
+        if not any(name in model for name in names):
             raise W2VError(
-                f"these are word vectors alone, and {purpose} needs a whole model, as an .npz from training is"
+                f"the model knows no id of {source}, such as {excerpt(next(iter(names)))}; put ids in column 1"
             )
-        return self.model
-
-    @functools.cached_property
-    def _predictor(self) -> Predictor:
-        return Predictor(self._whole_model("predict"))
-
-    @functools.cached_property
-    def _recommender(self) -> Recommender:
-        return Recommender.of(self.model or self._vectors)
-
-    # The same in terms of ids.
-
-    @functools.cached_property
-    def unit(self) -> np.ndarray:
-        """A copy of `matrix` with rows of length 1."""
-        return unit_rows(self.matrix)
-
-    def id_of(self, word: str) -> int:
-        """The word's row in `matrix`."""
-        return spelling.id_of(self._vectors, word)
-
-    def unknown(self, word: str) -> UnknownWord:
-        """The error for a word that has no vector."""
-        return spelling.unknown(self._vectors, word)
-
-    def close_spellings(self, word: str) -> list[str]:
-        """Up to three known words that are spelt like it."""
-        return spelling.close_spellings(self._vectors, word)
-
-    def cosines(self, pairs: ArrayLike) -> np.ndarray:
-        """For each pair of ids."""
-        return neighbours.row_cosines(*map(self.rows, np.asarray(pairs, int).reshape(-1, 2).T))
-
-    def nearest(self, queries: np.ndarray, n: int, method: str = "add") -> tuple[np.ndarray, np.ndarray]:
-        """The best n ids and scores for each row of ids: one word, or the a, b and c of an analogy."""
-        return neighbours.nearest(self._vectors, queries, n, method)
-
-    def named(self, ids: np.ndarray, scores: np.ndarray) -> list[Ranked]:
-        """The result of `nearest`, with words in place of ids."""
-        return ranking.named(self.words, ids, scores)
-
-    def mean_vectors(self, lines: Sequence[Iterable[object]]) -> tuple[np.ndarray, list[int]]:
-        """The mean vector of each line's known words, or zeros; and how many each line has."""
-        means = embedding.mean_vectors(self._vectors, lines)
-        if guessed := sum(means.guessed):
-            log.warning(embedding.guesses_notice(guessed))
-        return means.matrix, means.known
+    found = ((model.find(name), title) for name, title in names.items())
+    return {model.words[i]: str(title) for i, title in found if i is not None}
 
 
-def _as_line(line: Any) -> Iterable[object]:
-    """A whole number is an id. None and NaN are empty."""
-    return line if isinstance(line, Iterable) else [line] if isinstance(line, numbers.Integral) else ""
+# Cosines.
 
 
-def _flat(queries: Iterable[Sequence[str]], width: int) -> list[str]:
+@dataclass
+class Sum:
+    """A query for neighbours: the sum of some words' unit vectors, each with a weight, and of some raw vectors."""
+
+    words: list[str] = field(default_factory=list)
+    weights: list[float] = field(default_factory=list)
+    vectors: list[np.ndarray] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, dim: int, plus: Any, minus: Any = ()) -> "Sum":
+        """Read a query, in which each side is a word, a vector, or a list of words, vectors and (word, weight)."""
+        query = cls()
+        for sign, side in ((1, plus), (-1, minus)):
+            for term in _terms(side):
+                query._add(term, sign, dim)
+        return query
+
+    def _add(self, term: Any, sign: int, dim: int) -> None:
+        if not isinstance(term, np.ndarray):
+            term = list(term) if is_several(term) else [str(term), 1]
+        # Ids may be integers, but in two dimensions a pair of numbers is a vector.
+        is_pair = len(term) == 2 and (isinstance(term[0], str) or (dim != 2 and isinstance(term[0], int)))
+        if is_pair and isinstance(term[1], numbers.Real) and np.isfinite(float(term[1])):
+            self.words.append(str(term[0]))
+            self.weights.append(sign * float(term[1]))
+            return
+        self.vectors.append(sign * _as_vector(term, dim))
+
+    @property
+    def is_one_word(self) -> bool:
+        return self.weights == [1] and not self.vectors
+
+
+def _terms(side: Any) -> list[Any]:
+    """Return the terms of one side of a query. Integers are names, and a sequence of floats is a single vector."""
+    if isinstance(side, np.ndarray) and side.ndim == 1 and side.dtype.kind == "f":
+        return [side]
+    terms = list(side) if is_several(side) else as_names(side)
+    if any(isinstance(term, float | np.floating) for term in terms):
+        return [terms]
+    return terms
+
+
+def similar(
+    model: Model, queries: Sequence[Sum], n: int, candidates: Candidates, on_unknown: OnUnknown
+) -> list[Ranked]:
+    """Return the n nearest words to each query. One with an unknown word, or whose sum is zero, has none."""
+    found = look_up(model, [word for query in queries for word in query.words], on_unknown)
+    units = unit_rows(found.rows)
+    ids = found.ids.tolist()
+    usable = found.usable.tolist()
+    vectors = np.zeros((len(queries), model.dim), np.float32)
+    answerable = np.zeros(len(queries), bool)
+    own_ids = []
+    zeros = 0
+    end = 0
+    for number, query in enumerate(queries):
+        words = slice(end, end + len(query.words))
+        end = words.stop
+        if not all(usable[words]):
+            continue
+        if query.is_one_word:
+            vectors[number] = found.rows[words.start]
+        else:
+            vectors[number] = np.array(query.weights, np.float32) @ units[words] + sum(query.vectors)
+            if not vectors[number].any():
+                zeros += 1
+                continue
+        answerable[number] = True
+        own_ids.append(ids[words])
+    if zeros:
+        log.warning(f"{zeros:,} of the queries are all zeros, and have no neighbours")
+    best = neighbours.nearest_to(model, vectors[answerable], own_ids, n, candidates.excluded)
+    return _spread(named(model.words, *best), answerable)
+
+
+def analogies(
+    model: Model, triples: Iterable[Sequence[str]], n: int, method: str, on_unknown: OnUnknown
+) -> list[Ranked]:
+    """Return the n best answers to each analogy. One with an unknown word has none."""
+    found = look_up(model, _flattened(triples, 3), on_unknown).grouped(3)
+    asked = found.only(found.answerable)
+    best = neighbours.nearest(model, asked.ids, n, method, rows=asked.rows)
+    return _spread(named(model.words, *best), found.answerable)
+
+
+def similarities(model: Model, pairs: Iterable[Sequence[Any]], on_unknown: OnUnknown) -> np.ndarray:
+    """Return the cosine of each pair of words or vectors, or NaN if a word is unknown."""
+    groups = [list(pair) if is_several(pair) else [pair] for pair in pairs]
+    if any(len(pair) != 2 for pair in groups):
+        raise W2VError("each query must be 2 words or vectors")
+    terms = [term for pair in groups for term in pair]
+    is_vector = np.array(list(map(is_several, terms)), bool)
+    found = look_up(model, [str(term) for term in itertools.compress(terms, ~is_vector)], on_unknown)
+    rows = np.empty((len(terms), model.dim), np.float32)
+    rows[~is_vector] = np.where(found.usable[:, None], found.rows, np.nan)
+    for index in np.flatnonzero(is_vector):
+        rows[index] = _as_vector(terms[index], model.dim)
+    return neighbours.row_cosines(rows[::2], rows[1::2])
+
+
+def _as_vector(given: Any, dim: int) -> np.ndarray:
+    vector = np.asarray(given)
+    if vector.shape != (dim,) or vector.dtype.kind not in "fiu" or not np.isfinite(vector).all():
+        raise W2VError(f"a query is made of words, (word, weight) pairs and vectors of {dim} finite numbers")
+    return vector.astype(np.float32)
+
+
+def _flattened(queries: Iterable[Sequence[str]], width: int) -> list[str]:
+    """Return the words of queries that must each have `width` of them, in one list."""
     groups = list(map(as_names, queries))
     if any(len(group) != width for group in groups):
         raise W2VError(f"each query must be {width} words")
     return [word for group in groups for word in group]
+
+
+def _spread(rankings: Iterable[Ranked], answerable: Iterable[bool]) -> list[Ranked]:
+    """Given the rankings of the answerable queries, return one for every query, which is empty for the others."""
+    remaining = iter(rankings)
+    return [next(remaining) if answered else [] for answered in answerable]
+
+
+# Probabilities.
+
+
+def likeliest_contexts(predictor: Predictor, words: Sequence[str], n: int, on_unknown: OnUnknown) -> list[Ranked]:
+    """Return the n likeliest contexts of each word. An unknown word has none."""
+    ids = find_ids(predictor.model, words, on_unknown)
+    known = [i for i in ids if i is not None]
+    rankings = named(predictor.model.words, *predictor.likeliest(np.array(known), n)) if known else []
+    return _spread(rankings, (i is not None for i in ids))
+
+
+class Recommendations:
+    """Recommends for batches of baskets under one set of options, and counts the items that it had to skip."""
+
+    def __init__(
+        self,
+        recommender: Recommender,
+        n: int,
+        rules: Rules,
+        candidates: Candidates,
+        separator: str | None,
+        reading: Callable[[], AbstractContextManager[Any]],
+    ) -> None:
+        self._reading = reading  # The model's file is checked on entering and leaving this.
+        self._recommender = recommender
+        self._model = recommender.vectors
+        self._n = n
+        self._rules = rules
+        self._candidates = candidates
+        self._tokenizer = dataclasses.replace(self._model.tokenizer, separator=separator)
+        self._baskets = 0
+        self._baskets_with_no_known_item = 0
+        self._unknown_items = 0
+        self._first_unknown_item = ""
+        self._split_at_spaces = False
+
+    def answer(self, baskets: Iterable[Any]) -> list[Ranked]:
+        """Return the recommendations for each basket, which is a list of items or a line of text."""
+        return self._ranked([self._recommender.query(self._items(basket), self._rules) for basket in baskets])
+
+    def stream(self, batches: Iterable[Iterable[Any]]) -> Iterator[list[Ranked]]:
+        """Yield the answer to each batch as it arrives, and warn at the end about unknown items."""
+        yield from map(self.answer, batches)
+        self._warn_of_unknown_items("baskets")
+
+    def for_users(self, events: Any, run: RunSettings, progress: Watcher | bool) -> Iterator[tuple[str, Ranked]]:
+        """Yield each user of a table with their recommendations, in the order of the users' first rows."""
+        from w2v_cli.api.evaluations import read_histories, warn_if_unordered
+        from w2v_cli.corpus.inputs import open_corpus
+
+        if run.item is None:
+            raise W2VError("--events needs --item and --group, the columns of the items and of the users")
+        corpus = open_corpus(events, run)
+        warn_if_unordered(self._model, run)
+        histories = read_histories(corpus, self._model.tokenizer)
+        with showing(progress) as watch:
+            stopwatch = Stopwatch("recommending", watch)
+            while users := list(itertools.islice(histories, self._recommender.queries_at_once)):
+                queries = [self._recommender.query(user.past, self._rules, user.had) for user in users]
+                yield from zip((user.user for user in users), self._ranked(queries), strict=True)
+                stopwatch.report(corpus.position / corpus.size, self._baskets)
+        self._warn_of_unknown_items("users")
+
+    def _ranked(self, queries: Sequence[Query]) -> list[Ranked]:
+        self._count(queries)
+        with self._reading():
+            rankings = self._recommender.rank(queries, self._n, self._candidates.excluded)
+            return [named(self._model.words, ids[None], scores[None])[0] for ids, scores in rankings]
+
+    def _warn_of_unknown_items(self, askers: str) -> None:
+        if self._unknown_items:
+            example = self._first_unknown_item
+            message = f"passed over {plural(self._unknown_items, 'unknown item')}, such as {excerpt(example)}"
+            if reason := self._model.why_absent(self._model.tokenizer.as_token(example)):
+                message += f": {reason}"
+            log.warning(message)
+        if self._baskets_with_no_known_item:
+            message = (
+                f"{self._baskets_with_no_known_item:,} of {self._baskets:,} {askers} had no known item, "
+                "and got the most popular ones"
+            )
+            if self._split_at_spaces and self._baskets_with_no_known_item == self._baskets:
+                message += "; if anything but spaces separates the items, pass --separator"
+            log.warning(message)
+
+    def _items(self, basket: Any) -> list[str]:
+        """Return a basket's items. Text is one item if the model has that name, and is otherwise split."""
+        if not isinstance(basket, str):
+            return as_names(basket)
+        if not self._tokenizer.separator:
+            if self._model.tokenizer.fold(basket) in self._model.index:
+                return [basket]
+            self._split_at_spaces = True
+        return self._tokenizer.split(basket)
+
+    def _count(self, queries: Sequence[Query]) -> None:
+        self._baskets += len(queries)
+        for query in queries:
+            if not query.weights:
+                self._baskets_with_no_known_item += 1
+            if query.unknown and not self._unknown_items:
+                self._first_unknown_item = query.unknown[0]
+            self._unknown_items += len(query.unknown)

@@ -1,28 +1,30 @@
-"""What the query commands share: where queries come from, how unknown words are told, and how rows are printed."""
+"""Where the query commands get their queries, and how they report unknown words."""
 
-import itertools
-import json
+import logging
 import queue
+import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from w2v_cli.cli import console
-from w2v_cli.cli.console import print_table as print_table  # Forwards print_table, whose home is console.py
 from w2v_cli.errors import UnknownWord, W2VError, excerpt
+from w2v_cli.files.sources import STDIN, typed_lines
 
 if TYPE_CHECKING:
-    from w2v_cli.model.model import Model
-    from w2v_cli.query.lookup import Found
+    from w2v_cli.api import Embeddings
 
+log = logging.getLogger(__name__)
 Batch = list[Sequence[str]]
-NOT_FOUND = 1
 _ANSWERS_AT_ONCE = 1 << 17
-_READ_AHEAD, _LINES_AT_ONCE, _PATIENCE = 16, 20_000, 0.002  # batches; lines; seconds to wait for the next batch
-_SUGGESTED = 20  # unknown words that get close spellings; seeking them is slow, and no one reads thousands
+_BATCHES_READ_AHEAD = 16
+_LINES_AT_ONCE = 20_000
+_PATIENCE = 0.002  # The lines that have arrived are answered if no more come within this many seconds.
+_SUGGESTED = 20  # Only this many unknown words get close spellings, since seeking them is slow.
+_WORD_AND_COUNT = re.compile(r"([^\t]+)\t\d+")
 
 
 def check_queries(model: str, words: Sequence[str], width: int = 1) -> None:
@@ -33,9 +35,63 @@ def check_queries(model: str, words: Sequence[str], width: int = 1) -> None:
         raise click.UsageError(f"give {width} words, or none to read them from standard input; got {len(words)}")
 
 
+def query_batches(
+    vectors: "Embeddings", words: Sequence[str], width: int, n: int, encoding: str, errors: str
+) -> Iterator[Batch]:
+    """Yield queries of `width` words, from the arguments or else from standard input. Each will have n answers."""
+    arrivals: Iterable[Batch]
+    if words:
+        arrivals = [[words[start : start + width] for start in range(0, len(words), width)]]
+    elif width == 1:
+        arrivals = _typed_words(vectors, encoding, errors)
+    else:
+        arrivals = _typed_queries(width, encoding, errors)
+    step = max(1, _ANSWERS_AT_ONCE // max(n, 10))
+    for batch in arrivals:
+        yield from (batch[start : start + step] for start in range(0, len(batch), step))
+
+
+def _typed_words(vectors: "Embeddings", encoding: str, errors: str) -> Iterator[Batch]:
+    """Yield every word of each line, unless the line is one name with spaces, or a word and its count."""
+    has_counts = False
+    for lines in typed_lines(encoding, errors):
+        batch: Batch = []
+        for line in lines:
+            text = line.strip(" \t")
+            counted = _WORD_AND_COUNT.fullmatch(text)
+            if text in vectors.index:
+                batch.append([text])
+            elif counted:
+                if not has_counts:
+                    log.info(f"{STDIN} has words and counts, as `w2v vocab` prints them; the counts are not queries")
+                has_counts = True
+                batch.append([counted[1]])
+            else:
+                batch += [[word] for word in line.split()]
+        yield batch
+
+
+def _typed_queries(width: int, encoding: str, errors: str) -> Iterator[Batch]:
+    """Yield one query for each line. Tabs separate its words if they hold spaces."""
+    number = 0
+    for lines in typed_lines(encoding, errors):
+        batch: Batch = []
+        for line in lines:
+            number += 1
+            words = line.split()
+            if words and len(words) != width:
+                words = line.strip().split("\t")
+            if words and len(words) != width:
+                yield batch
+                raise W2VError(f"{STDIN}, line {number}: {excerpt(line)} is not {width} words; give one query a line")
+            if words:
+                batch.append(words)
+        yield batch
+
+
 def gathered(batches: Iterable[list[str]]) -> Iterator[list[str]]:
-    """All the lines that have arrived by the time each batch is asked for, since large batches share more work."""
-    arrived: queue.Queue[list[str] | Exception | None] = queue.Queue(_READ_AHEAD)
+    """Yield all the lines that have arrived by the time each batch is asked for, since large batches are quicker."""
+    arrived: queue.Queue[list[str] | Exception | None] = queue.Queue(_BATCHES_READ_AHEAD)
 
     def read() -> None:
         try:
@@ -65,80 +121,19 @@ def gathered(batches: Iterable[list[str]]) -> Iterator[list[str]]:
             lines = []
 
 
-class Asker:
-    def __init__(self, vectors: "Model", columns: Sequence[str], as_json: bool) -> None:
-        self.vectors, self.columns, self.as_json, self.unknown = vectors, columns, as_json, set[str]()
+class UnknownWords:
+    """An `on_unknown` function that reports each unknown word once, and then sets the command's exit status."""
 
-    def batches(self, words: Sequence[str], width: int, encoding: str, errors: str, n: int = 1) -> Iterator[Batch]:
-        """Queries of `width` words: the arguments, or else standard input as it arrives. Each has n answers."""
-        step = max(1, _ANSWERS_AT_ONCE // max(n, 10))
-        for batch in self._arrivals(words, width, encoding, errors):
-            yield from (batch[start : start + step] for start in range(0, len(batch), step))
+    def __init__(self, vectors: "Embeddings") -> None:
+        self._vectors = vectors
+        self._words: set[str] = set()
 
-    def _arrivals(self, words: Sequence[str], width: int, encoding: str, errors: str) -> Iterator[Batch]:
-        from w2v_cli.files.sources import STDIN, typed_lines
+    def __call__(self, word: str) -> None:
+        if word not in self._words:
+            self._words.add(word)
+            suggests = len(self._words) <= _SUGGESTED or sys.stdin.isatty()
+            console.say(str(self._vectors.unknown(word) if suggests else UnknownWord(word)))
 
-        if words:
-            yield [words[start : start + width] for start in range(0, len(words), width)]
-            return
-        number = 0
-        for lines in typed_lines(encoding, errors):
-            batch: Batch = []
-            for line in lines:
-                number, parts = number + 1, line.split()
-                if width == 1:
-                    whole = line.strip(" \t")  # some vector files have words with spaces in them
-                    batch += [[whole]] if whole in self.vectors.index else [[word] for word in parts]
-                elif len(parts) == width or (parts and len(parts := line.strip().split("\t")) == width):
-                    batch.append(parts)
-                elif parts:
-                    yield batch
-                    raise W2VError(
-                        f"{STDIN}, line {number}: {excerpt(line)} is not {width} words; give one query a line"
-                    )
-            yield batch
-
-    def ids(self, query: Sequence[str]) -> list[int] | None:
-        """None if a word is not in the vocabulary."""
-        found = list(map(self.vectors.find, query))
-        self._report(word for word, known in zip(query, found, strict=True) if known is None)
-        return None if None in found else [known for known in found if known is not None]
-
-    def look_up(self, batch: Batch, width: int) -> tuple[list[bool], "Found"]:
-        """Whether each query has a vector for every word; and those vectors."""
-        from w2v_cli.query.lookup import look_up
-
-        found = look_up(self.vectors, words := [word for query in batch for word in query])
-        self._report(itertools.compress(words, ~found.usable))
-        found = found.grouped(width)
-        answerable = found.answerable
-        return answerable.tolist(), found.only(answerable)
-
-    def _report(self, missing: Iterable[str]) -> None:
-        from w2v_cli.query.spelling import unknown
-
-        for word in missing:
-            if word not in self.unknown:
-                self.unknown.add(word)
-                hinted = len(self.unknown) <= _SUGGESTED or sys.stdin.isatty()
-                console.say(str(unknown(self.vectors, word) if hinted else UnknownWord(word)))
-
-    def known(self, batch: Iterable[Sequence[str]]) -> tuple[list[Sequence[str]], list[list[int]]]:
-        """The queries that can be answered, and their ids."""
-        found = [(query, ids) for query in batch if (ids := self.ids(query))]
-        return [query for query, _ in found], [ids for _, ids in found]
-
-    def print(self, rows: Iterable[Sequence[Any]], digits: str = ".6f") -> None:
-        """Rows of words that end in a number, or in None for no answer."""
-        for *words, value in rows:
-            number = "nan" if value is None else format(value, digits)
-            if self.as_json:
-                fields = zip(self.columns, [*words, None if value is None else float(number)], strict=True)
-                sys.stdout.write(json.dumps(dict(fields), ensure_ascii=False) + "\n")
-            else:
-                sys.stdout.write("\t".join([*map(str, words), number]) + "\n")
-        sys.stdout.flush()
-
-    def finish(self) -> None:
-        if self.unknown:
-            raise click.exceptions.Exit(NOT_FOUND)
+    def exit_if_any(self) -> None:
+        if self._words:
+            raise click.exceptions.Exit(console.NOT_FOUND)

@@ -1,13 +1,12 @@
 """What the commands print: messages and progress on standard error, and tables and JSON on standard output."""
 
-import contextlib
 import json
 import logging
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from w2v_cli.api.display import ProgressDisplay, say, showing
+from w2v_cli.api.display import ProgressDisplay, say
 from w2v_cli.progress import Watcher
 
 NOT_FOUND = 1  # The exit status of a command that was given an unknown word.
@@ -29,12 +28,15 @@ def show_messages(quiet: bool = False) -> None:
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
-@contextlib.contextmanager
-def watching(quiet: bool) -> Iterator[Watcher]:
-    """Show messages, and give a watcher that displays progress unless the command is `quiet`."""
-    show_messages(quiet)
-    with showing(None if quiet else ProgressDisplay(with_bar=sys.stderr.isatty())) as watch:
-        yield watch
+def progress(quiet: bool | None, output: str | None = None) -> Watcher | bool:
+    """Show messages, and return the `progress` argument for the Python interface.
+
+    There is no progress if the command is `quiet`, or if its `output` would be printed over the bar.
+    """
+    show_messages(bool(quiet))
+    if quiet or (output == "-" and sys.stdout.isatty()):
+        return False
+    return ProgressDisplay(with_bar=sys.stderr.isatty())
 
 
 def print_json(value: Any) -> None:

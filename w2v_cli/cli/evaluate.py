@@ -1,31 +1,21 @@
-"""`w2v eval`: analogies, similarity and likelihood. Items and labels have files of their own."""
+"""`w2v eval` and its subcommands."""
 
-import json
-import logging
-import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from w2v_cli.cli import options
-from w2v_cli.cli.asking import print_table
-from w2v_cli.cli.evaluate_items import items
-from w2v_cli.cli.evaluate_labels import labels
-from w2v_cli.config.settings import DEFAULT_MODEL, checked, flag, records
-from w2v_cli.errors import W2VError
+from w2v_cli.cli.console import print_json, print_table
+from w2v_cli.config.settings import DEFAULT_SPLITS, DEFAULT_TRAIN_SHARE, flag
 
-if TYPE_CHECKING:
-    from w2v_cli.evaluation.analogies import Sections
-    from w2v_cli.model.model import Model
-
-log = logging.getLogger(__name__)
 _keep_case = click.option("--keep-case", is_flag=True, help="Match words exactly, so that Apple is not apple.")
+_small_table = options.together(options.setting_flags("separator", "delimiter", "header"), options.text_encoding)
 
 
 @click.group("eval")
 def evaluate() -> None:
-    """Score a model on analogies, word pairs, held-out text or items, or node labels.
+    """Score a model on analogies, word pairs, held-out text, items or links, or labels.
 
     \b
     Example:
@@ -41,8 +31,8 @@ def evaluate() -> None:
 @options.method
 @options.as_json
 @options.model_reading
-@options.text_encoding
-def analogies(restrict: int, keep_case: bool, method: str, as_json: bool, **inputs: Any) -> None:
+@_small_table
+def analogies(model: str | None, questions: str | None, as_json: bool, **arguments: Any) -> None:
     """Accuracy on analogy questions, counted as gensim does.
 
     MODEL defaults to model.npz. QUESTIONS has `a b c d` lines, or BATS's `word answer/answer` lines, under any
@@ -54,59 +44,22 @@ def analogies(restrict: int, keep_case: bool, method: str, as_json: bool, **inpu
       w2v eval analogies
       w2v eval analogies vectors.bin questions-words.txt --restrict 30000
     """
-    from w2v_cli.evaluation.analogies import no_answers, score_analogies
-    from w2v_cli.evaluation.builtin import NOTICE, builtin_sections
+    from w2v_cli.api.functions import eval_analogies
 
-    vectors, sections = _analogy_inputs(**inputs)
-    result = score_analogies(vectors, sections or builtin_sections(), restrict, method, keep_case)
-    _note_guesses(result, "questions")
-    if not result["answered"]:
-        log.warning(no_answers(inputs["questions"] or "the test") + "; check the language, or raise --restrict")
+    result = eval_analogies(model, questions, **arguments)
     if as_json:
-        _print_json(result | ({} if sections else {"note": NOTICE}))
+        print_json(result)
         return
-    rows = [
-        (
-            row["name"],
-            f"{row['accuracy']:.2%}" if row["answered"] else "-",
-            row["correct"],
-            row["answered"],
-            row["total"],
-        )
-        for row in [*result["sections"], result | {"name": "total"}]
-    ]
+    rows = []
+    for row in [*result["sections"], result | {"name": "total"}]:
+        accuracy = f"{row['accuracy']:.2%}" if row["answered"] else "-"
+        rows.append((row["name"], accuracy, row["correct"], row["answered"], row["total"]))
     print_table([("section", "accuracy", "correct", "answered", "total"), *rows])
-    cut = f"the {restrict:,} most frequent words" if restrict else "none"
+    cut = f"the {result['restrict']:,} most frequent words" if result["restrict"] else "none"
     coverage = result["answered"] / result["total"]
     print(f"\nCut-off: {cut} ({result['words']:,} used). Coverage: {coverage:.1%} of the questions.")
-    if not sections:
-        print(NOTICE)
-
-
-def _analogy_inputs(
-    model: str | None,
-    questions: str | None,
-    limit: int | None,
-    model_encoding: str,
-    encoding: str,
-    encoding_errors: str,
-) -> tuple["Model", "Sections | None"]:
-    from w2v_cli.evaluation.analogies import opens_with_section, parse_questions
-    from w2v_cli.files.sources import one_stdin, open_source
-    from w2v_cli.formats.loading import read
-
-    one_stdin(model, questions)
-    sections = None
-    if path := questions or model:
-        with open_source(path) as source:
-            if not questions and not opens_with_section(source.head.decode(encoding, "replace")):
-                return read(source, limit, model_encoding).first(limit), None
-            sections = parse_questions(source.name, source.lines(encoding, encoding_errors))
-    if not (model and questions):
-        model = DEFAULT_MODEL
-        if not os.path.exists(model):
-            raise W2VError(f"there is no {model} here; run `w2v train CORPUS` first, or name a model")
-    return options.load_vectors(model, limit, model_encoding), sections
+    if "note" in result:
+        print(result["note"])
 
 
 @evaluate.command()
@@ -117,17 +70,9 @@ def _analogy_inputs(
 @_keep_case
 @options.as_json
 @options.model_reading
-@options.text_encoding
+@_small_table
 def similarity(
-    model: str,
-    pairs: Sequence[str],
-    score_column: str | None,
-    restrict: int,
-    keep_case: bool,
-    as_json: bool,
-    encoding: str,
-    encoding_errors: str,
-    **reading: Any,
+    model: str, pairs: Sequence[str], as_json: bool, limit: int | None, model_encoding: str, **arguments: Any
 ) -> None:
     """Correlation with rated word pairs, counted as gensim does.
 
@@ -138,81 +83,252 @@ def similarity(
     Example:
       w2v eval similarity model.npz wordsim353.tsv simlex999.txt
     """
-    from w2v_cli.evaluation.pairs import no_correlation, parse_pairs, score_pairs
-    from w2v_cli.files.sources import one_stdin, open_source
-
-    one_stdin(model, *pairs)
-    tables = []
-    for path in pairs:
-        with open_source(path) as source:
-            tables.append(parse_pairs(source.name, source.lines(encoding, encoding_errors), score_column))
-    vectors = options.load_vectors(model, **reading)
-    rows: list[Sequence[Any]] = [("file", "spearman", "pearson", "coverage", "answered", "total")]
-    for path, table in zip(pairs, tables, strict=True):
-        result: dict[str, Any] = {"file": path} | score_pairs(vectors, table, restrict, keep_case)
-        _note_guesses(result, f"pairs of {path}")
-        if result["spearman"] is None:
-            log.warning(no_correlation(path, result["answered"]))
+    options.check_files([model, *pairs])
+    vectors = options.load(model, limit, model_encoding)
+    results: list[dict[str, Any]] = [{"file": path} | vectors.eval_similarity(path, **arguments) for path in pairs]
+    rows = []
+    for result in results:
         if as_json:
-            _print_json(result)
-        correlations = ("-" if result[name] is None else f"{result[name]:.4f}" for name in ("spearman", "pearson"))
-        rows.append((path, *correlations, f"{result['coverage']:.1%}", result["answered"], result["total"]))
+            print_json(result)
+        correlations = (_figure(result[name]) for name in ("spearman", "pearson"))
+        rows.append((result["file"], *correlations, f"{result['coverage']:.1%}", result["answered"], result["total"]))
     if not as_json:
-        print_table(rows)
+        print_table([("file", "spearman", "pearson", "coverage", "answered", "total"), *rows])
 
 
 @evaluate.command()
 @options.model_argument
 @click.argument("text", nargs=-1, required=True, type=options.FILE)
 @click.option(
-    "--positions", type=options.COUNT, metavar="N", default=10_000, show_default=True,
+    "--positions",
+    type=options.COUNT,
+    metavar="N",
+    default=10_000,
+    show_default=True,
     help="Score the windows of at most this many randomly chosen tokens.",
-)  # fmt: skip
+)
 @options.as_json
 @options.corpus_reading
-def likelihood(model: str, text: Sequence[str], positions: int, as_json: bool, **flags: Any) -> None:
+def likelihood(model: str, text: Sequence[str], as_json: bool, **arguments: Any) -> None:
     """Cross-entropy and perplexity of held-out text.
 
     TEXT is tokenised, subsampled and windowed as the corpus was, from a fixed seed, so models that share a
     vocabulary and those settings are scored on the same pairs. Probabilities are normalised over the whole
-    vocabulary; log Z is what that took off, and is near 0 for a self-normalised model. MODEL must be a native model.
+    vocabulary; log Z is what that took off, and is near 0 for a self-normalised model. MODEL must be a whole model.
 
     \b
     Example:
       w2v eval likelihood model.npz held-out.txt
     """
-    from w2v_cli.corpus.inputs import open_corpus
-    from w2v_cli.evaluation.likelihood import score_likelihood
-    from w2v_cli.files.sources import one_stdin
-    from w2v_cli.formats.loading import load_model
+    from w2v_cli.api.functions import load_for
 
-    one_stdin(model, *text)
-    corpus = open_corpus(text, records(checked(flags))[1])
-    result = score_likelihood(load_model(model, "eval likelihood"), corpus, positions)
+    options.check_files([model, *text])
+    result = load_for("eval likelihood", model).eval_likelihood(text, **arguments)
     if as_json:
-        _print_json(result)
+        print_json(result)
         return
     rows = [
         (name, f"{result[prefix + 'cross_entropy']:.4f}", f"{result[prefix + 'perplexity']:,.1f}")
         for name, prefix in ((result["objective"], ""), ("unigram baseline", "unigram_"))
     ]
     print_table([("model", "cross-entropy (nats)", "perplexity"), *rows])
-    shared = " ".join(
-        f"{flag(name)} {result[name]}" for name in ("architecture", "window", "window_mode", "context", "sample")
-    )
     print(f"\nlog Z: mean {result['log_z_mean']:.3f}, standard deviation {result['log_z_std']:.3f}")
     print("{pairs:,} pairs at {positions:,} positions, seed {seed}, {vocabulary:,} words".format(**result))
-    print(shared)
+    print(*(f"{flag(name)} {result[name]}" for name in ("architecture", "window", "window_mode", "context", "sample")))
 
 
-evaluate.add_command(items)
-evaluate.add_command(labels)
+@evaluate.command()
+@options.model_argument
+@click.argument("held_out", nargs=-1, required=True, type=options.FILE)
+@click.option(
+    "--from",
+    "start",
+    metavar="TIME",
+    help="Ask with each user's events before this value of --order, and score those from it on.",
+)
+@options.item_test
+@click.option(
+    "--baselines",
+    type=options.FILE,
+    metavar="TRAIN",
+    multiple=True,
+    help="Also score a recommender that counts co-occurrences in this training data; repeatable.",
+)
+@options.as_json
+@options.corpus_reading
+@options.model_reading
+def items(
+    model: str,
+    held_out: Sequence[str],
+    baselines: Sequence[str],
+    as_json: bool,
+    limit: int | None,
+    model_encoding: str,
+    **arguments: Any,
+) -> None:
+    """How well `w2v recommend` finds held-out items, beside simple baselines.
+
+    With --from, HELD_OUT is the whole table of events, and the model was trained on those before that time. Otherwise
+    HELD_OUT has baskets or sessions that the model was not trained on, and one item of each is hidden.
+
+    \b
+    Example:
+      w2v eval items model.npz ratings.csv --item movie --group user --order time --from 2024-06-01
+      w2v eval items model.npz next-month.txt --baselines train.txt
+    """
+    from w2v_cli.api.functions import load_recommender
+
+    options.check_files([model, *held_out, *baselines])
+    result = load_recommender(model, limit, model_encoding).eval_items(
+        held_out, baselines=baselines or None, **arguments
+    )
+    if as_json:
+        print_json(result)
+    elif "from" in result:
+        _print_future_scores(result)
+    else:
+        _print_hidden_item_scores(result)
 
 
-def _note_guesses(result: dict[str, Any], what: str) -> None:
-    if result["guessed"]:
-        log.info(f"{result['guessed']:,} of the {what} have an unseen word, whose vector is built from its subwords")
+def _print_future_scores(result: dict[str, Any]) -> None:
+    rows = [
+        [name, f"{row['recall']:.2%} ± {row['standard_error']:.2%}", f"{row['ndcg']:.4f}", f"{row['hit_rate']:.2%}"]
+        for name, row in _methods(result)
+    ]
+    print_table([("method", f"recall at {result['n']}", "NDCG", "users with a hit"), *rows])
+    print(
+        f"\nAsked for {result['answered']:,} users with {result['future_items']:,} items from {result['from']} on, "
+        f"of which the model knows {result['coverage']:.1%}. ± is a standard error."
+    )
 
 
-def _print_json(result: dict[str, Any]) -> None:
-    print(json.dumps(result, ensure_ascii=False))
+def _print_hidden_item_scores(result: dict[str, Any]) -> None:
+    rows = []
+    for name, row in _methods(result):
+        hit_rate = f"{row['hit_rate']:.2%} ± {row['standard_error']:.2%}"
+        cells = [hit_rate, f"{row['mrr']:.4f}", f"{row['ndcg']:.4f}", f"{row['catalogue_share']:.1%}"]
+        rows.append([name, *(cells if result["answered"] else "----")])
+    print_table([("method", f"hit rate at {result['n']}", "MRR", "NDCG", "catalogue"), *rows])
+    hidden = "the last item" if result["hide"] == "last" else "a random item"
+    print(
+        f"\nHid {hidden} of {result['total']:,} lines and answered {result['answered']:,} ({result['coverage']:.1%})."
+    )
+    if result["answered"]:
+        print(f"With the others as misses, the hit rate is {result['hit_rate_of_all']:.2%}. ± is a standard error.")
+
+
+@evaluate.command()
+@options.model_argument
+@click.argument("path", type=options.FILE, metavar="LABELS")
+@click.option(
+    "--splits",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    default=DEFAULT_SPLITS,
+    show_default=True,
+    help="How many random splits to average over.",
+)
+@click.option(
+    "--train-share",
+    type=float,
+    metavar="X",
+    default=DEFAULT_TRAIN_SHARE,
+    show_default=True,
+    callback=options.within("--train-share", 0.001, 0.999),
+    help="The share of the nodes that a random split fits on.",
+)
+@click.option(
+    "--fixed-split",
+    type=options.FILE,
+    metavar="FILE",
+    help="Use this split of `node train|val|test` rows, and no random ones.",
+)
+@click.option(
+    "--predictions",
+    "-o",
+    type=options.FILE,
+    metavar="FILE",
+    help="Write the labels that the test nodes were given to this file.",
+)
+@options.setting_flags("label_column")
+@options.as_json
+@options.model_reading
+@_small_table
+def labels(model: str, path: str, as_json: bool, limit: int | None, model_encoding: str, **arguments: Any) -> None:
+    """How well vectors predict labels, beside always giving the commonest.
+
+    LABELS has `node label` rows, and a node may have several. A logistic regression for each label is fitted on some
+    nodes, and each other node is given as many labels as it really has. Needs the `labels` extra.
+
+    \b
+    Example:
+      w2v eval labels model.npz labels.txt
+      w2v eval labels model.npz labels.txt --fixed-split split.txt --predictions predicted.csv
+    """
+    options.check_files([model, path, arguments["fixed_split"]], arguments["predictions"])
+    result = options.load(model, limit, model_encoding).eval_labels(path, **arguments)
+    if as_json:
+        print_json(result)
+        return
+    counts = f"\n{result['answered']:,} nodes and {result['labels']:,} labels, fitted on {result['train_share']:.0%}"
+    if arguments["fixed_split"]:
+        fields = ["accuracy", "micro_f1", "macro_f1"]
+        rows = [[name, *(_figure(row[field]) for field in fields)] for name, row in _methods(result)]
+        note = f"{counts} and tested on {result['tested']:,}."
+    else:
+        fields = ["micro_f1", "macro_f1"]
+        rows = [[name, *(f"{row[f]:.4f} ± {row[f + '_std']:.4f}" for f in fields)] for name, row in _methods(result)]
+        note = f"{counts}. ± is the standard deviation over {result['splits']} splits."
+    print_table([("method", *fields), *rows])
+    print(note)
+
+
+@evaluate.command()
+@options.model_argument
+@click.argument("held_out", nargs=-1, required=True, type=options.FILE)
+@click.option(
+    "--known",
+    type=options.FILE,
+    metavar="TRAIN",
+    multiple=True,
+    required=True,
+    help="The edges that the model was trained on; repeatable.",
+)
+@options.as_json
+@options.setting_flags(*options.EDGES, "temp_dir")
+@options.model_reading
+@options.text_encoding
+def links(
+    model: str,
+    held_out: Sequence[str],
+    known: Sequence[str],
+    as_json: bool,
+    limit: int | None,
+    model_encoding: str,
+    **flags: Any,
+) -> None:
+    """How well cosines tell held-out edges from non-edges, beside Adamic-Adar.
+
+    HELD_OUT is an edge list that was kept out of training. The AUC is the chance that one of its edges scores higher
+    than a random pair of nodes with no edge. An edge with an unknown node is counted and skipped.
+
+    \b
+    Example:
+      w2v eval links model.npz held-out-edges.txt --known edges.txt
+    """
+    options.check_files([model, *held_out, *known])
+    result = options.load(model, limit, model_encoding).eval_links(held_out, known, **flags)
+    if as_json:
+        print_json(result)
+        return
+    print_table([("method", "auc"), *((name, _figure(row["auc"])) for name, row in _methods(result))])
+    print(f"\nScored {result['answered']:,} of {result['total']:,} edges against {result['non_edges']:,} non-edges.")
+
+
+def _methods(result: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    """Return the name and the scores of the model, and then of each baseline."""
+    return [("model", result), *result["baselines"].items()]
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"

@@ -5,27 +5,46 @@ from collections import Counter
 import click
 
 from w2v_cli.cli import console
+from w2v_cli.config.presets import PRESETS, summary_of
 
 # Each section of the help lists these names, in this order. Whatever is not listed goes under "Other".
 _OPTION_SECTIONS = {
     "Start here": "output format config budget eval dim epochs threads quiet as_json",
     "Text": "tokenize lowercase keep_inside normalize_text separator encoding encoding_errors",
-    "Tables": "column item group order gap",
-    "Graphs": "graph directed walks walk_length p q header source target weight",
-    "Vocabulary": "min_count max_vocab vocab subwords buckets",
-    "Pairs": "architecture window window_mode context sample partners partner_power",
+    "Tables": "column item group order gap where time_format delimiter header",
+    "Graphs": "graph directed walks walk_length p q source target weight bipartite adjacency",
+    "Vocabulary": "min_count max_vocab vocab subwords buckets attributes attribute_weight",
+    "Context": "architecture window window_mode context context_decay sample partners partner_power",
     "Objective": "objective negative noise noise_power noise_file self_noise",
-    "Learning": "lr row_rates shuffle seed vectors center",
-    "Carrying on": "update inertia init freeze checkpoint checkpoint_every resume",
-    "Scoring": "eval_kind score_column keep_case n hide last repeats decay report",
-    "Machines": "repeatable parts mpi count_memory temp_dir",
+    "Learning": "lr optimizer row_rates dropout shuffle seed vectors center",
+    "Continuing": "update create inertia init freeze checkpoint checkpoint_every resume",
+    "Scoring": "eval_kind score_column label_column keep_case n hide last repeats decay report",
+    "Machines": "kernel repeatable parts mpi count_memory temp_dir",
 }
 _COMMAND_SECTIONS = {
     "Train": "train tune presets",
     "Ask": "similar analogy similarity predict recommend embed",
-    "Judge": "eval compare info plot",
+    "Judge": "eval compare info cluster plot",
     "Prepare and export": "vocab phrases walks convert",
 }
+# `w2v train -h` lists only these, each in a few words.
+_COMMON_OPTIONS = [
+    ("-o, --output FILE", "The model (.npz) or vectors (.txt, .bin) to write.  [model.npz]"),
+    ("--config NAME|FILE", "Start from a preset, or from a TOML file of options."),
+    ("--dim N", "The number of dimensions of each vector.  [100]"),
+    ("--window N", "How many words on each side are a word's context.  [5]"),
+    ("--min-count N", "Ignore words that occur fewer than N times.  [5]"),
+    ("--epochs N", "The number of passes over the corpus.  [5]"),
+    ("--tokenize MODE", "whitespace, words, chars, or jieba for Chinese.  [whitespace]"),
+    ("--lowercase", "Convert the text to lower case."),
+    ("--column COLUMN", "Read the text in this column of a table."),
+    ("--item COLUMN", "Read a table of events, with the items in this column."),
+    ("--group COLUMN", "The column of each event's user, session or basket."),
+    ("--order COLUMN", "The column of each event's time."),
+    ("--graph", "Read an edge list, and train on random walks over it."),
+    ("--eval FILE", "Score the model on this file while it trains."),
+]
+_COMMON_PRESETS = ("fast", "best", "history", "baskets", "clicks", "graph")
 
 
 class GroupedOptions(click.Command):
@@ -37,6 +56,28 @@ class GroupedOptions(click.Command):
             if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
                 rows[str(parameter.name)] = row
         _write_sections(formatter, _OPTION_SECTIONS, rows)
+
+
+class TrainCommand(GroupedOptions):
+    """`w2v train`, whose -h fits on one screen. --help lists everything, and both name the presets."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["brief_help"] = "-h" in args and "--help" not in args
+        return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        is_brief = ctx.meta.get("brief_help")
+        if is_brief:
+            with formatter.section("Common options"):
+                formatter.write_dl(_COMMON_OPTIONS)
+        else:
+            super().format_options(ctx, formatter)
+        with formatter.section("Presets for --config"):
+            formatter.write_dl([(name, summary_of(name)) for name in (_COMMON_PRESETS if is_brief else PRESETS)])
+        if is_brief:
+            others = ", ".join(name for name in PRESETS if name not in _COMMON_PRESETS)
+            formatter.write_paragraph()
+            formatter.write_text(f"The other presets are {others}. `w2v train --help` lists every option.")
 
 
 class GroupedCommands(click.Group):

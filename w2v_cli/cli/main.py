@@ -12,32 +12,14 @@ from typing import Any, NoReturn
 import click
 
 from w2v_cli import __version__
-from w2v_cli.cli import (
-    compare,
-    console,
-    convert,
-    embed,
-    evaluate,
-    info,
-    phrases,
-    plot,
-    predict,
-    presets,
-    queries,
-    recommend,
-    train,
-    tune,
-    vocab,
-    walks,
-)
+from w2v_cli.cli import console, evaluate, inspecting, preparing, queries, training
 from w2v_cli.cli.help import GroupedCommands
-from w2v_cli.errors import W2VError
-from w2v_cli.files.pipes import reader_left
+from w2v_cli.errors import W2VError, reader_left
+from w2v_cli.training.repeatable.launch import is_later_rank
 
 FAILED = 2
 _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-_RANKS = ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")
-_BROKEN_PIPE = 141  # as a shell reports a program that SIGPIPE ended
+_BROKEN_PIPE = 141  # A shell reports this status for a program that SIGPIPE ended.
 
 
 class _Terminated(KeyboardInterrupt):
@@ -45,6 +27,8 @@ class _Terminated(KeyboardInterrupt):
 
 
 class _Commands(GroupedCommands):
+    """The top-level group, which turns every error into a message and an exit status."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -66,7 +50,7 @@ class _Commands(GroupedCommands):
             if reader_left(error):
                 ctx.exit(_BROKEN_PIPE)
             console.say(f"error: cannot use {error.filename or 'standard input or output'}: {error.strerror or error}")
-        except Exception:  # a fault of ours, which must not exit with the 1 of an unknown word
+        except Exception:  # This is a fault in w2v, which must not exit with the 1 of an unknown word.
             console.say(traceback.format_exc())
         raise click.exceptions.Exit(FAILED)
 
@@ -88,12 +72,11 @@ def cli() -> None:
     console.show_messages()
 
 
-for _command in (
-    train.train, queries.similar, queries.analogy, queries.similarity, predict.predict, recommend.recommend,
-    embed.embed, evaluate.evaluate, info.info, convert.convert, plot.plot, vocab.vocab, phrases.phrases,
-    walks.walks, presets.presets, tune.tune, compare.compare,
-):  # fmt: skip
-    cli.add_command(_command)
+for _module in (training, queries, inspecting, preparing):
+    for _command in vars(_module).values():
+        if isinstance(_command, click.Command):
+            cli.add_command(_command)
+cli.add_command(evaluate.evaluate)
 
 
 def _terminate(number: int, _: object) -> NoReturn:
@@ -104,9 +87,9 @@ def _terminate(number: int, _: object) -> NoReturn:
 
 
 def _prepare_streams() -> None:
-    """A closed descriptor gets a stand-in, or the next file opened would take its place. Text is the same anywhere."""
+    """Make the standard streams UTF-8. A closed one gets a stand-in, or the next file opened would take its place."""
     if sys.stdin is None:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 0)  # so reading it still fails
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 0)  # Reading it still fails.
         sys.stdin = open(0)  # noqa: SIM115
     if sys.stderr is None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
@@ -120,20 +103,20 @@ def _prepare_streams() -> None:
 
 
 def _takes_words(arguments: list[str]) -> bool:
-    """On Windows click expands `*`, `~` and `%NAME%` in place of the shell, which is right only for paths."""
+    """Whether a command takes words. On Windows, click expands `*`, `~` and `%NAME%`, which suits only paths."""
     command = cli.commands.get("".join(arguments[:1]))
     return command is not None and any(parameter.name == "words" for parameter in command.params)
 
 
 def main() -> NoReturn:
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # shells start background jobs with it ignored
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # Shells start background jobs with it ignored.
     for ending in _ENDINGS:
-        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+        if signal.getsignal(ending) != signal.SIG_IGN:  # It is ignored under nohup.
             signal.signal(ending, _terminate)
     _prepare_streams()
-    if "--mpi" in sys.argv and any(os.environ.get(name, "0") != "0" for name in _RANKS):
-        sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115  # even a mistyped flag is told only once
-    gc.set_threshold(100_000)  # importing Numba would otherwise set off many fruitless collections
+    if "--mpi" in sys.argv and is_later_rank():  # Only the first rank reports anything, even a mistyped flag.
+        sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    gc.set_threshold(100_000)  # Importing Numba would otherwise set off many fruitless collections.
     status: Any = 0
     try:
         cli(prog_name="w2v", windows_expand_args=not _takes_words(sys.argv[1:]))
@@ -143,6 +126,6 @@ def main() -> NoReturn:
         sys.stderr.flush()
         sys.stdout.flush()
     if "mpi4py.MPI" in sys.modules:
-        sys.exit(status)  # MPICH takes leave of mpiexec only at a normal exit
+        sys.exit(status)  # MPICH signs off from mpiexec only at a normal exit.
     # Everything is closed by now, and a normal exit would wait for a compiler or a reader that Ctrl-C left running.
     os._exit(status or 0)

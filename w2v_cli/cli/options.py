@@ -1,27 +1,26 @@
 """The flags that several commands share, as Click decorators. Those of training derive from `config.settings`."""
 
-import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from w2v_cli.config.options import Option
 from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, DEFAULT_RESTRICT, OPTIONS, TOKENIZING, flag
-from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.files.sources import one_stdin
+from w2v_cli.files.targets import check_targets
 
 if TYPE_CHECKING:
-    import numpy as np
+    from w2v_cli.api import Embeddings
 
-    from w2v_cli.model.model import Model
-    from w2v_cli.query.recommending import Recommender
-
-log = logging.getLogger(__name__)
 Decorator = Callable[[Any], Any]
 FILE = click.Path(allow_dash=True, readable=False)  # This type only serves shell completion. The readers check files.
 COUNT = click.IntRange(1, 2**31 - 1)
 # These options say how the files of a corpus become lines of tokens.
-LAYOUT = ("separator", "column", "item", "group", "order", "gap")
+TABLE = ("delimiter", "header", "where", "time_format")
+LAYOUT = ("separator", "column", "item", "group", "order", "gap", *TABLE)
+# These say how the files of a graph become edges.
+EDGES = ("separator", *TABLE, "source", "target", "weight", "bipartite", "adjacency")
 # Every command that counts the tokens of a corpus takes these options.
 READING = (*TOKENIZING, "encoding", "encoding_errors", "count_memory", "threads", "quiet")
 # These give the Click type and the placeholder in the help for each kind of option.
@@ -34,8 +33,11 @@ _METAVARS = {
     "codec": "NAME",
     "duration": "TIME",
     "size": "SIZE",
-    "name": "NAME",
-    "character": "CHAR",
+    "name": "COLUMN",
+    "names": "COLUMN",
+    "delimiter": "TEXT",
+    "text": "FORMAT",
+    "conditions": "CONDITION",
     "lengths": "MIN-MAX",
     "marks": "CHARS",
 }
@@ -63,7 +65,7 @@ def setting_flags(*names: str, defaults: bool = False) -> Decorator:
 def _setting_flag(name: str, defaults: bool) -> Decorator:
     option = OPTIONS[name]
     help_text = option.help
-    if option.default:
+    if option.default and "[default" not in help_text:
         help_text += f"  [default: {'on' if option.default is True else option.default}]"
     details: dict[str, Any] = {
         "help": help_text,
@@ -77,7 +79,7 @@ def _setting_flag(name: str, defaults: bool) -> Decorator:
         *spellings,
         type=click.Choice(option.choices) if option.choices else _TYPES.get(option.kind, str),
         metavar="FOLDER" if name == "temp_dir" else _METAVARS.get(option.kind),
-        multiple=option.kind == "paths",
+        multiple=option.repeats,
         **details,
     )
 
@@ -96,10 +98,16 @@ def within(spelling: str, low: float, high: float) -> Callable[..., Any]:
     return _checker(Option("float", None, "", low, high), spelling)
 
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
-how_many = click.option("-n", type=COUNT, metavar="N", default=10, show_default=True, help="Answers for each query.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, with one object on each line.")
+how_many = click.option(
+    "-n", type=COUNT, metavar="N", default=10, show_default=True, help="How many answers to give for each query."
+)
 method = click.option(
-    "--method", type=click.Choice(["add", "mul"]), default="add", show_default=True, help="3CosAdd or 3CosMul."
+    "--method",
+    type=click.Choice(["add", "mul"]),
+    default="add",
+    show_default=True,
+    help="How to combine the three words: 3CosAdd or 3CosMul.",
 )
 restrict = click.option(
     "--restrict",
@@ -107,7 +115,7 @@ restrict = click.option(
     metavar="N",
     default=DEFAULT_RESTRICT,
     show_default=True,
-    help="Use only the most frequent words; 0 means all.",
+    help="Use only the N most frequent words; 0 means all.",
 )
 text_encoding = setting_flags("encoding", "encoding_errors", defaults=True)
 corpus_reading = setting_flags(*LAYOUT, "encoding", "encoding_errors", "temp_dir")
@@ -122,14 +130,17 @@ model_reading = together(
     ),
 )
 basket_rules = together(
-    click.option("--last", type=COUNT, metavar="N", help="Look at, and leave out, only the last N items."),
-    click.option("--repeats", is_flag=True, help="Let the given items be recommended again."),
+    click.option("--last", type=COUNT, metavar="N", help="Use only the last N items of each basket, session or user."),
+    click.option(
+        "--repeats", is_flag=True, help="Allow items to be recommended that are already in the basket or history."
+    ),
     click.option(
         "--decay",
         type=float,
         metavar="X",
         callback=within("--decay", 1e-6, 1),
-        help="The weight of each item against the next.  [default: 0.4 for a model of sequences, otherwise 1]",
+        help="Each item weighs this much as the one after it.  [default: the model's --context-decay; 0.4 for other "
+        "models of sequences; otherwise 1]",
     ),
 )
 item_test = together(
@@ -139,7 +150,7 @@ item_test = together(
         metavar="N",
         default=DEFAULT_RECOMMENDATIONS,
         show_default=True,
-        help="Recommendations for each held-out line.",
+        help="How many recommendations to make for each user or line.",
     ),
     click.option(
         "--hide",
@@ -149,56 +160,38 @@ item_test = together(
     basket_rules,
 )
 candidates = together(
-    click.option("--only", type=FILE, metavar="FILE", help="Answer only with what this file lists, one a line."),
-    click.option("--exclude", type=FILE, metavar="FILE", help="Never answer with what this file lists."),
+    click.option(
+        "--only", type=FILE, metavar="FILE", help="Answer only with the words or items in this file, one on each line."
+    ),
+    click.option("--exclude", type=FILE, metavar="FILE", help="Never answer with the words or items in this file."),
+)
+names = click.option(
+    "--names", type=FILE, metavar="FILE", help="Show a title beside each id, from this file of `id title` rows."
+)
+table_output = click.option(
+    "-o", "--output", type=FILE, metavar="FILE", default="-", help="Write to this .tsv, .csv, .jsonl or .parquet file."
 )
 model_argument = click.argument("model", type=FILE)
 corpus_argument = click.argument("corpus", nargs=-1, required=True, type=FILE)
 text_output = click.option(
-    "-o", "--output", type=FILE, metavar="FILE", default="-", help="Write here, not to standard output."
+    "-o", "--output", type=FILE, metavar="FILE", default="-", help="Write to this file, and not to standard output."
 )
 
 
-def load_vectors(model: str, limit: int | None, model_encoding: str) -> "Model":
+def config(help_text: str) -> Decorator:
+    return click.option("--config", type=FILE, metavar="NAME|FILE", help=help_text)
+
+
+def check_files(inputs: Iterable[str | None], output: str | None = None) -> None:
+    """Before any work, refuse two inputs on standard input, and an output that is an input or cannot be written."""
+    paths = list(filter(None, inputs))
+    one_stdin(*paths)
+    if output:
+        check_targets([output], paths)
+
+
+def load(model: str, limit: int | None, model_encoding: str) -> "Embeddings":
     """Open the model that the `model_reading` flags describe."""
-    from w2v_cli.formats.loading import load
+    from w2v_cli import api
 
-    return load(model, limit, model_encoding).first(limit)
-
-
-def load_recommender(model: str, limit: int | None, model_encoding: str) -> "Recommender":
-    """Open a model to recommend with, and warn if the file holds only word vectors."""
-    from w2v_cli.formats.loading import load
-    from w2v_cli.query.recommending import Recommender
-
-    content = load(model, limit, model_encoding)
-    if not content.has_outputs:
-        log.warning(
-            f"{model} holds vectors alone, so items are ranked by cosine; the probabilities of the whole model that "
-            "`w2v train -o model.npz` writes recommend far better"
-        )
-        return Recommender.of(content.first(limit))
-    if limit:
-        raise W2VError(f"--limit cannot cut {model}, whose probabilities sum over every item; `recommend` takes --only")
-    return Recommender.of(content)
-
-
-def barred_ids(vectors: "Model", only: str | None, exclude: str | None) -> "np.ndarray | None":
-    """Return the ids of the words that the files of --only and --exclude rule out as answers."""
-    from w2v_cli.query.candidates import barred
-    from w2v_cli.tabular.word_lists import read_word_list
-
-    allowed, excluded = (
-        read_word_list(path, vectors.tokenizer, may_be_empty=path is exclude) if path else None
-        for path in (only, exclude)
-    )
-    for path, names in ((only, allowed), (exclude, excluded)):
-        if names and (missing := [name for name in names if name not in vectors]):
-            if len(missing) == len(names) and names is allowed:
-                raise W2VError(
-                    f"the model knows nothing that {path} lists, such as {excerpt(names[0])}; list one a line"
-                )
-            log.warning(
-                f"the model does not know {len(missing):,} of the names in {path}, such as {excerpt(missing[0])}"
-            )
-    return barred(vectors, allowed, excluded)
+    return api.load(model, limit, model_encoding, mapped=True)

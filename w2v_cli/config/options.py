@@ -10,11 +10,15 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from w2v_cli.errors import W2VError
 
 LONGEST_NGRAM = 100
+_LONGEST_DELIMITER = 10
+_CONDITION = re.compile(
+    r"""\s*("[^"]+"|'[^']+'|[^<=>!\s][^<=>!]*?)\s*(<=|>=|!=|<>|==|=|<|>)\s*([^<=>\s].*?)\s*""", re.DOTALL
+)
 _UNITS = {
     "duration": {"s": 1, "m": 60, "h": 3600, "d": 86_400},
     "size": {"m": 2**20, "g": 2**30},
@@ -32,6 +36,11 @@ class Option:
     low: float = -math.inf
     high: float = math.inf
     choices: tuple[str, ...] = ()
+
+    @property
+    def repeats(self) -> bool:
+        """Whether the option may be given several times, so that its value is a tuple."""
+        return self.kind in ("paths", "names", "conditions")
 
     def checked(self, name: str, value: Any) -> Any:
         """Return the value in its canonical form, or refuse it in a message that calls the option `name`."""
@@ -133,16 +142,63 @@ def _punctuation_marks(value: Any) -> str:
 
 def _column_name(value: Any) -> str:
     if not isinstance(value, str | int) or isinstance(value, bool):
-        raise ValueError("a column's name")
+        raise ValueError("a column's name, or its number from 1")
     return str(value)
 
 
-def _character(value: Any) -> str:
+def _column_names(value: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(_column_name, _as_list(value))))
+
+
+def _delimiter(value: Any) -> str:
     if value in ("\\t", "tab"):
         return "\t"
-    if not isinstance(value, str) or len(value) != 1 or value in "\0\n\r\ufeff":
-        raise ValueError("one character, such as , or ; or the word tab")
+    if not isinstance(value, str) or not 0 < len(value) <= _LONGEST_DELIMITER or set(value) & set("\0\n\r\ufeff"):
+        raise ValueError(f"up to {_LONGEST_DELIMITER} characters, such as , or :: or the word tab")
     return value
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str) or not value:
+        raise ValueError("some text")
+    return value
+
+
+class Condition(NamedTuple):
+    """A test of a table's rows, as --where gives it."""
+
+    column: str
+    comparison: str  # This is one of = != < <= > >=.
+    value: str
+
+    @classmethod
+    def parse(cls, text: Any) -> "Condition":
+        """Read `column comparison value`. The column or the value may be in quotes."""
+        match = _CONDITION.fullmatch(text) if isinstance(text, str) else None
+        if not match:
+            raise ValueError("a column, one of = != < <= > >=, and a value, such as 'rating >= 4'")
+        column, comparison, value = match.groups()
+        if _unquoted(value) == value and re.search(r"(?i)\s(and|or|&&?|\|\|?)\s.*[<=>]", value):
+            raise ValueError("one comparison; repeat the option for each, or put the value in quotes")
+        return cls(_unquoted(column), {"==": "=", "<>": "!="}.get(comparison, comparison), _unquoted(value))
+
+    def __str__(self) -> str:
+        return " ".join(self)
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def _conditions(value: Any) -> tuple[str, ...]:
+    texts = tuple(_as_list(value))
+    for text in texts:
+        Condition.parse(text)
+    return texts
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _path(value: Any) -> str:
@@ -152,8 +208,7 @@ def _path(value: Any) -> str:
 
 
 def _paths(value: Any) -> tuple[str, ...]:
-    values = value if isinstance(value, list | tuple) else [value]
-    return tuple(map(_path, values))
+    return tuple(map(_path, _as_list(value)))
 
 
 # Each function returns a value's canonical form, or raises a ValueError whose text completes "must be ...".
@@ -163,7 +218,10 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "lengths": _length_range,
     "marks": _punctuation_marks,
     "name": _column_name,
-    "character": _character,
+    "names": _column_names,
+    "delimiter": _delimiter,
+    "text": _text,
+    "conditions": _conditions,
     "path": _path,
     "paths": _paths,
 }

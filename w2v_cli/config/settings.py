@@ -25,6 +25,9 @@ DEFAULT_OUTPUTS = {
     "glove": "vectors.glove.txt",
     "projector": "vectors.tsv",
     "fasttext": "model.fasttext.bin",
+    "csv": "vectors.csv",
+    "parquet": "vectors.parquet",
+    "npy": "vectors.npy",
 }
 FORMATS = tuple(DEFAULT_OUTPUTS)
 DEFAULT_RESTRICT = 300_000  # An evaluation looks at this many of the most frequent words.
@@ -38,6 +41,8 @@ THRESHOLDS = {"mikolov": 100.0, "npmi": 0.5}  # These are the default thresholds
 LINE_REACH = 1000  # A context is at most this many tokens from its word.
 LINE_CONTEXTS = 64  # A word has at most this many contexts.
 _AS_FOR_GRAPHS = "[default: see `w2v presets graph`]"
+ITEM_ATTRIBUTE_WEIGHT = 1.0
+NODE_ATTRIBUTE_WEIGHT = 0.1
 DEFAULT_RATES = {"skipgram": 0.05, "cbow": 0.05}
 
 
@@ -72,6 +77,14 @@ class Settings:
         0.0, "float", "Multiply --partners by the number of tokens in the window, raised to this power.", low=-1, high=1
     )
     context: str = option("both", "choice", "forward predicts only what comes later.", choices=("both", "forward"))
+    context_decay: float = option(
+        1.0,
+        "float",
+        "For CBOW with --context forward: each word of the context weighs this much as the next one, so that recent "
+        "items matter most.",
+        low=0.01,
+        high=1,
+    )
     negative: int = option(5, "int", "Noise words for each pair.", low=1, high=10_000)
     noise: str = option(
         "unigram", "choice", "Noise distribution; --noise-file implies file.", choices=(*NOISES, "file")
@@ -92,6 +105,28 @@ class Settings:
         "Starting learning rate.  [default: {skipgram} for skipgram, {cbow} for cbow]".format(**DEFAULT_RATES),
         low=1e-12,
     )
+    optimizer: str = option(
+        "sgd",
+        "choice",
+        "adagrad gives each vector a learning rate that falls as it is trained.  "
+        "[default: sgd, or adagrad with --attributes]",
+        choices=("sgd", "adagrad"),
+    )
+    dropout: float = option(
+        0.0,
+        "float",
+        "The share of the context vector's values that are set to zero at each step, to prevent overfitting.",
+        low=0,
+        high=0.9,
+    )
+    attribute_weight: float | None = option(
+        None,
+        "float",
+        "How much --attributes count: against an item's own vector, or in a graph, against an edge.  "
+        f"[default: {ITEM_ATTRIBUTE_WEIGHT:g} for items, {NODE_ATTRIBUTE_WEIGHT:g} for nodes]",
+        low=1e-6,
+        high=1e6,
+    )
     row_rates: bool = option(
         False, "bool", "Give rare words a higher rate than common ones.  [default: with --subwords]"
     )
@@ -107,6 +142,13 @@ class Settings:
     center: bool = option(False, "bool", "Subtract the mean from the finished vectors.")
     seed: int = option(1, "int", "Seed of all randomness.", low=0, high=2**63 - 1)
     repeatable: bool = option(False, "bool", "Give the same bytes on any number of threads.")
+    kernel: str | None = option(
+        None,
+        "choice",
+        "The training kernel. int8 is quicker for skip-gram with a logistic loss; the model is float32 with either.  "
+        "[default: whichever is quicker]",
+        choices=("float", "int8"),
+    )
     parts: int | None = option(
         None,
         "int",
@@ -175,6 +217,32 @@ class Settings:
         return self.window_mode != "line"
 
     @property
+    def suits_items(self) -> bool:
+        """Whether these are the settings of a recommender, as the presets for items are."""
+        return not self.ordered or self.models_history or (self.window_mode == "harmonic" and self.traits.softmax)
+
+    @property
+    def composes_attributes(self) -> bool:
+        """Whether attributes have rows of their own. In a graph they only steer the walks."""
+        return self.attribute_weight is not None and not self.walks
+
+    @property
+    def gathering_option(self) -> str:
+        """An option that is set and that needs each batch's vectors to be gathered, if there is one."""
+        options = {
+            "--attributes": self.composes_attributes,
+            "--optimizer adagrad": self.optimizer == "adagrad",
+            "--dropout": self.dropout > 0,
+            "--context-decay": self.models_history,
+        }
+        return next((option for option, is_set in options.items() if is_set), "")
+
+    @property
+    def models_history(self) -> bool:
+        """Whether each item is predicted from the decaying mean of those before it."""
+        return self.architecture == "cbow" and self.context == "forward" and self.context_decay < 1
+
+    @property
     def most_contexts(self) -> int:
         """The largest number of contexts that one token can be paired with."""
         if self.partners:
@@ -199,7 +267,8 @@ class Settings:
     @property
     def effective_self_noise(self) -> float:
         """The value of --self-noise where it applies, and otherwise 0."""
-        return self.self_noise if self.traits.self_noise and self.architecture == "skipgram" else 0.0
+        applies = self.traits.self_noise and self.architecture == "skipgram" and not self.gathering_option
+        return self.self_noise if applies else 0.0
 
     def stored(self) -> dict[str, Any]:
         """Return the settings as a model file stores them, with the default learning rate filled in."""
@@ -213,25 +282,68 @@ class RunSettings:
     output: tuple[str, ...] = option(
         (),
         "paths",
-        f"Where to write; repeatable. .npz is the full model, .txt, .vec and - are word2vec text, .bin is "
-        f"word2vec binary; add .gz and the like to compress.  [default: {DEFAULT_MODEL}]",
+        "The file to write; repeat it for several. An .npz holds the whole model. For vectors alone, use .txt, .bin, "
+        f".csv, .parquet or .npy.  [default: {DEFAULT_MODEL}]",
     )
     format: str | None = option(None, "choice", "Output format, whatever the extension.", choices=FORMATS)
     noise_file: str | None = option(None, "path", "Noise weights of your own, as `word weight` lines.")
     threads: int | None = option(None, "int", "Worker threads.  [default: the CPUs available]", low=1, high=1024)
     mpi: bool = option(False, "bool", "Share the model among the ranks that mpiexec starts; implies --repeatable.")
     vocab: str | None = option(None, "path", "Keep only the words listed in this file.")
-    separator: str | None = option(None, "character", "Split each line at this character, not at whitespace.")
-    column: str | None = option(None, "name", "The corpus is a table; read this column of text or of lists.")
-    item: str | None = option(None, "name", "The corpus is a table of events; this column holds their items.")
-    group: str | None = option(None, "name", "Events that share this column, such as a basket or user, make a line.")
-    order: str | None = option(None, "name", "Sort each group's events by this column.  [default: as they come]")
-    gap: str | None = option(None, "duration", "Start a new line after a longer pause than this in --order.")
-    graph: bool = option(False, "bool", "The corpus is an edge list: walk it, and start from the graph preset.")
-    header: bool | None = option(None, "bool", "Whether the first row names the columns.  [default: as it looks]")
-    source: str | None = option(None, "name", "The column of a table that each edge starts from.")
-    target: str | None = option(None, "name", "The column that each edge leads to.")
-    weight: str | None = option(None, "name", "The column of the edges' weights.")
+    attributes: str | None = option(
+        None,
+        "path",
+        "A file of each item's or node's attributes, such as its brand and categories. They become part of its vector, "
+        "so even an item with no events gets one.",
+    )
+    separator: str | None = option(
+        None,
+        "delimiter",
+        "What separates the items of a line, if they may hold spaces. With --column, it splits each cell into items. "
+        "For any other table it is the same as --delimiter.",
+    )
+    delimiter: str | None = option(
+        None, "delimiter", "What separates the cells of a table, such as , or tab or ::.  [default: detected]"
+    )
+    header: bool | None = option(
+        None, "bool", "Whether the table has a header row that names its columns.  [default: detected]"
+    )
+    column: tuple[str, ...] = option(
+        (), "names", "Read the text, or the lists of items, in this column of a table. Repeat it to join columns."
+    )
+    item: str | None = option(None, "name", "Read a table of events, such as purchases, with items in this column.")
+    group: tuple[str, ...] = option(
+        (),
+        "names",
+        "The column of the user, session or basket. Events that share it form one sequence. Repeat it to group by "
+        "several columns.",
+    )
+    order: str | None = option(
+        None, "name", "Sort each group's events by this column of times or numbers.  [default: the file's order]"
+    )
+    gap: str | None = option(None, "duration", "Start a new session after a pause longer than this, such as 30m.")
+    where: tuple[str, ...] = option(
+        (), "conditions", "Keep only the table's rows that match, such as 'rating >= 4'. Repeat it to require several."
+    )
+    time_format: str | None = option(
+        None,
+        "text",
+        "How the table's times are written: a strptime format such as '%d/%m/%y %H:%M', or s, ms, us or ns for "
+        "numbers.  [default: detected]",
+    )
+    graph: bool = option(
+        False, "bool", "Read an edge list and train on random walks over it, with the defaults of the graph preset."
+    )
+    source: str | None = option(None, "name", "The column of each edge's first node.")
+    target: str | None = option(None, "name", "The column of each edge's second node.")
+    weight: str | None = option(None, "name", "The column of each edge's weight.")
+    bipartite: bool | None = option(
+        None,
+        "bool",
+        "The two columns hold different kinds of node, such as users and films. Each id gets its column's name as a "
+        "prefix, as in userId:7.  [default: only for KONECT's bipartite files]",
+    )
+    adjacency: bool = option(False, "bool", "The graph is an adjacency list: each line is a node and its neighbours.")
     encoding: str = option("utf-8", "codec", "Encoding of the text.")
     encoding_errors: str = option(
         "strict", "choice", "Stop at bytes that do not decode, or replace them.", choices=("strict", "replace")
@@ -242,6 +354,12 @@ class RunSettings:
     checkpoint_every: str = option("10m", "duration", "Time between checkpoints.")
     resume: bool = option(False, "bool", "Carry on from --checkpoint if it exists.")
     update: str | None = option(None, "path", "Add the corpus to this model, keeping its settings.")
+    create: bool = option(
+        False,
+        "bool",
+        "With --update, for a regular job: start afresh if the model does not exist yet, and leave it as it is if "
+        "there is nothing to learn.",
+    )
     init: str | None = option(None, "path", "Start from the vectors in this file.")
     eval: tuple[str, ...] = option(
         (), "paths", "Analogies, word pairs, held-out items or node labels to score as it trains; repeatable."
@@ -250,14 +368,25 @@ class RunSettings:
         None,
         "choice",
         "What the --eval files hold.  [default: as each looks]",
-        choices=("analogies", "pairs", "items", "labels"),
+        choices=("analogies", "pairs", "items", "labels", "links"),
     )
     score_column: str | None = option(
         None, "name", "The column of a word-pair file's scores: its name, or number from 1."
     )
+    label_column: str | None = option(None, "name", "The column of the labels, in a file with several columns.")
     keep_case: bool = option(False, "bool", "Match the words of --eval files exactly, so that Apple is not apple.")
     report: str | None = option(None, "path", "Write counts, losses and times here, as JSON.")
     quiet: bool = option(False, "bool", "Print only warnings and errors.")
+
+    @property
+    def side_inputs(self) -> list[str]:
+        """The files that a run reads and never writes, besides its corpus and its config."""
+        return [path for path in (self.vocab, self.noise_file, self.init, self.attributes, *self.eval) if path]
+
+    @property
+    def reads_table(self) -> bool:
+        """Whether the corpus is a table of text or of events."""
+        return bool(self.column) or self.item is not None
 
 
 MODEL_OPTIONS = options_of(Settings)
@@ -268,11 +397,24 @@ TOKENIZING = ("tokenize", "lowercase", "keep_inside", "normalize_text")
 # These options shape the random walks over a graph.
 WALKING = ("walks", "walk_length", "p", "q", "directed")
 # `tune` trains afresh on one machine and keeps no model, so it does not take these options.
-NOT_FOR_TUNING = ("output", "format", "report", "checkpoint", "checkpoint_every", "resume", "update", "inertia", "mpi")
+NOT_FOR_TUNING = (
+    "output",
+    "format",
+    "report",
+    "checkpoint",
+    "checkpoint_every",
+    "resume",
+    "update",
+    "create",
+    "inertia",
+    "mpi",
+)
 # --subwords changes these defaults.
 SUBWORD_DEFAULTS = {"row_rates": True}
 # A model of format version 1 does not store these options, and was trained with these values.
 VERSION_1_RULES = {"inertia": 0.0, "self_noise": 0.0}
+# Likewise, a model from before version 3 was trained with these.
+VERSION_2_RULES = {"kernel": "float"}
 
 
 def flag(name: str) -> str:

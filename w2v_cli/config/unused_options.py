@@ -42,6 +42,11 @@ def _rules(settings: Settings, run: RunSettings, reads_files: bool) -> list[_Rul
             "except in nce's skip-gram",
             causes=("objective", "architecture"),
         ),
+        _Rule(
+            ("context_decay",),
+            settings.context_decay < 1 and not settings.models_history,
+            "without --architecture cbow and --context forward",
+        ),
         _Rule(("partner_power",), not settings.partners, "without --partners"),
         _Rule(("buckets",), not settings.ngram_lengths, "without --subwords", causes=("subwords",)),
         _Rule(
@@ -50,13 +55,20 @@ def _rules(settings: Settings, run: RunSettings, reads_files: bool) -> list[_Rul
             "with --tokenize whitespace, which keeps all",
             causes=("tokenize",),
         ),
-        _Rule((*WALKING, "header"), not run.graph, "without --graph", flags_only=True),
+        _Rule((*WALKING, "bipartite", "adjacency"), not run.graph, "without --graph", flags_only=True),
+        _Rule(
+            ("header", "delimiter"),
+            not run.graph and not run.reads_table and not run.eval,
+            "without --column, --item or --graph",
+            flags_only=True,
+        ),
+        _Rule(("time_format",), run.order is None and not run.where, "without --order or --where"),
         _Rule(("tokenize", "keep_inside", "count_memory"), run.graph, "with --graph, whose names are taken whole"),
         _Rule(("parts",), not settings.repeatable, "without --repeatable", causes=("repeatable",)),
         _Rule(("inertia",), not run.update, "without --update"),
         _Rule(("checkpoint_every",), not run.checkpoint, "without --checkpoint"),
         _Rule(("format",), not run.output, "without an output"),
-        _Rule(("score_column", "eval_kind", "keep_case"), not run.eval, "without --eval"),
+        _Rule(("score_column", "label_column", "eval_kind", "keep_case"), not run.eval, "without --eval"),
         _Rule(("encoding", "encoding_errors"), not reads_files, "on a corpus that is already in memory"),
     ]
 

@@ -8,18 +8,29 @@ import json
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from w2v_cli.config.gensim import GENSIM_NAMES
 from w2v_cli.config.presets import PRESETS
-from w2v_cli.config.settings import OPTIONS, SUBWORD_DEFAULTS, WALKING, RunSettings, Settings, checked, records
+from w2v_cli.config.settings import (
+    ITEM_ATTRIBUTE_WEIGHT,
+    NODE_ATTRIBUTE_WEIGHT,
+    OPTIONS,
+    SUBWORD_DEFAULTS,
+    WALKING,
+    RunSettings,
+    Settings,
+    checked,
+    records,
+)
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import open_source
 from w2v_cli.files.targets import open_target
 
 _MAX_CHARACTERS = 1 << 20
+_INSTEAD_OF_PRESET = ("window", "architecture", "context", "subwords", "kernel")
 _NAMES_BY_KEY = {name.replace("_", "-"): name for name in OPTIONS}
 
 
@@ -34,12 +45,33 @@ class UserOptions:
     configured: Mapping[str, Any]  # These come from the config file or preset.
     config: str | None  # This is the config's name as the user typed it.
     config_path: str | None
+    item_preset: str | None = None  # This preset is implied by --item.
 
     @classmethod
     def of(cls, flags: Mapping[str, Any], config: str | None = None) -> "UserOptions":
         """Check the flags, of which None means "not given", and read the config file or preset."""
         path = _config_path(config) if config else None
         return cls(checked(flags), read_config(path) if path else {}, config, path)
+
+    def with_item_preset(self) -> "UserOptions":
+        """Return the options with the preset that --item implies, unless the user has settings of their own in mind."""
+        name = self.suited_preset
+        if name is None or self.config or self.options.get("update") or self.options.get("resume"):
+            return self
+        return self if self.overrides_preset else replace(self, item_preset=name)
+
+    @property
+    def suited_preset(self) -> str | None:
+        """The preset for a table of events, if that is what the corpus is."""
+        if self.options.get("item") is None:
+            return None
+        return "baskets" if self.options.get("order") is None else "history"
+
+    @property
+    def overrides_preset(self) -> bool:
+        """Whether an option is set that the suited preset also sets, or that may not go with it."""
+        its_options = {*item_preset_options(str(self.suited_preset)), *_INSTEAD_OF_PRESET}
+        return bool(its_options & self.options.keys()) or any(map(self.options.get, ("init", "repeatable", "mpi")))
 
     @cached_property
     def options(self) -> dict[str, Any]:
@@ -56,10 +88,14 @@ class UserOptions:
 
     @cached_property
     def implied(self) -> dict[str, Any]:
-        """The defaults that --graph and --subwords bring with them."""
-        implied = {}
+        """The defaults that --item, --graph, --attributes and --subwords bring with them."""
+        implied = item_preset_options(self.item_preset) if self.item_preset else {}
         if self.options.get("graph"):
             implied |= read_preset("graph")
+        if self.options.get("attributes") and self.options.get("graph"):
+            implied["attribute_weight"] = NODE_ATTRIBUTE_WEIGHT
+        elif self.options.get("attributes"):  # Plain SGD diverges, since an attribute's row is trained so often.
+            implied |= {"attribute_weight": ITEM_ATTRIBUTE_WEIGHT, "optimizer": "adagrad"}
         if self.options.get("subwords", "off") != "off":
             implied |= SUBWORD_DEFAULTS
         return implied
@@ -87,6 +123,11 @@ def _config_path(name: str) -> str:
 def read_preset(name: str) -> dict[str, Any]:
     """Return the options of a preset."""
     return read_config(str(PRESETS[name]))
+
+
+def item_preset_options(name: str) -> dict[str, Any]:
+    """Return what --item takes from a preset. The dimension and --min-count keep their usual defaults."""
+    return {key: value for key, value in read_preset(name).items() if key not in ("dim", "min_count")}
 
 
 def read_config(path: str) -> dict[str, Any]:

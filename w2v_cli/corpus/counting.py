@@ -13,7 +13,6 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from w2v_cli.corpus.diagnose import SAMPLE_BYTES, SEGMENTING, diagnose
 from w2v_cli.corpus.source import BLOCK, Source, TextSource
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
-from w2v_cli.errors import W2VError, plural
+from w2v_cli.errors import NothingToLearn, W2VError, plural
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.kernels.hash_table import PADDING
 from w2v_cli.kernels.scan import BEGINS, ENDS, find_tokens
@@ -69,11 +68,11 @@ class TokenCounts:
     exact: bool = True  # It is false once the tally has forgotten tokens to save memory.
     lost: int = 0  # Forgetting has taken at most this much from any one count.
     walking_seconds: float = 0.0
-    looks: str = ""  # If the corpus does not look like plain text, this says what it looks like and what to do.
+    diagnosis: str = ""  # If the corpus does not look like plain text, this says what it is and what to do.
 
     def advice(self, usual: str) -> str:
         """Return what to do about a corpus that gives nothing to train on, which is `usual` if it is plain text."""
-        return f"it {self.looks}" if self.looks else usual
+        return f"it {self.diagnosis}" if self.diagnosis else usual
 
     def renumber(self, spool: Spool, mapping: np.ndarray) -> None:
         """Rewrite the spool with new ids. `mapping` holds the new id of each entry of the tally."""
@@ -82,7 +81,7 @@ class TokenCounts:
     def as_share(self) -> ShareCounts:
         """Return what `merge_shares` needs of these counts."""
         words = self.tally.vocabulary(np.arange(self.tally.size))
-        return ShareCounts(words, self.tokens, self.skipped, self.exact, self.looks)
+        return ShareCounts(words, self.tokens, self.skipped, self.exact, self.diagnosis)
 
 
 def count_corpus(
@@ -110,7 +109,7 @@ def merge_shares(
     `shares` gives every share in order, since the order of first occurrence breaks ties between words. It is always
     consumed to its end, one share at a time.
     """
-    whole = replace(own, tally=new_tally(), tokens=0, skipped=0, exact=True, looks="")
+    whole = replace(own, tally=new_tally(), tokens=0, skipped=0, exact=True, diagnosis="")
     for number, share in enumerate(shares):
         ids = whole.tally.add_counts(share.words.packed, share.words.counts)
         if number == k:
@@ -118,7 +117,7 @@ def merge_shares(
         whole.tokens += share.tokens
         whole.skipped += share.skipped
         whole.exact = whole.exact and share.exact
-        whole.looks = whole.looks or share.diagnosis
+        whole.diagnosis = whole.diagnosis or share.diagnosis
     may_forget = not run.graph  # The nodes of a graph are all kept, however much memory they take.
     if not whole.exact or (may_forget and whole.tally.memory > tally_budget(settings, run)):
         raise W2VError(
@@ -136,8 +135,8 @@ def tally_budget(settings: Settings, run: RunSettings) -> float:
 
 def _finish(counts: TokenCounts, settings: Settings, run: RunSettings) -> TokenCounts:
     """Give the warnings about a corpus that has been read, refuse it if it is empty, and fold its case."""
-    if counts.looks:
-        log.warning(f"{counts.name} {counts.looks}")
+    if counts.diagnosis:
+        log.warning(f"{counts.name} {counts.diagnosis}")
     if counts.skipped:
         log.warning(f"skipped {plural(counts.skipped, 'token')} longer than {MAX_TOKEN_BYTES:,} bytes")
     if not counts.exact:
@@ -147,7 +146,7 @@ def _finish(counts: TokenCounts, settings: Settings, run: RunSettings) -> TokenC
         )
     if counts.tokens == 0:
         fix = SEGMENTING if counts.skipped else "give text with words separated by spaces"
-        raise W2VError(f"{counts.name} is empty: it holds no tokens; {counts.advice(fix)}")
+        raise NothingToLearn(f"{counts.name} is empty: it holds no tokens; {counts.advice(fix)}")
     if settings.lowercase and not run.graph:  # The names of nodes are folded before the graph is built.
         counts.tally, mapping = _lowercased(counts.tally)
         counts.folded = mapping if counts.folded is None else mapping[counts.folded]
@@ -233,7 +232,7 @@ def count_text(
             watch(Progress("reading", fraction, counts.tokens, time.monotonic() - started))
     watch(Progress("reading", 1.0, counts.tokens, time.monotonic() - started, finished=True))
     counts.skipped_rows = source.skipped_rows
-    counts.looks = diagnose(sample, source, tokenizer, run)
+    counts.diagnosis = diagnose(sample, source, tokenizer, run)
     if source.itemised and settings.tokenize != "whitespace":
         log.warning(f"--tokenize {settings.tokenize} has no effect on {source.name}, whose items are taken whole")
     return counts
@@ -308,18 +307,3 @@ def _scan(tally: Tally, classes: np.ndarray, text: bytearray) -> Strings:
     ends = np.empty(len(text), np.uint32)
     found = find_tokens(data[:-PADDING], classes, _TRANSITIONS, starts, ends)
     return tally.look_up(Strings.at(data, starts[:found].copy(), ends[:found].copy()), MAX_TOKEN_BYTES)
-
-
-# Forwards `count_corpus`, `count_share` and `merge_shares` under other names.
-count_input = count_corpus
-count_tokens = count_text
-concluded = _finish
-
-
-def count_walks(edges: Any, settings: Settings, spool: Spool, watch: Watcher) -> TokenCounts:
-    """Forwards the edge list's `count`, whose home is `graphs/`."""
-    from w2v_cli.corpus.graphs.walking import Walks
-
-    walks = Walks(edges, settings)
-    spool.require_room(walks.count * (2 if settings.directed else settings.walk_length or 0))
-    return count_numbered_walks(edges.name, walks.graph.names, walks.blocks(), walks.count, spool, watch)

@@ -27,12 +27,10 @@ _LISTS = (
     "looks like printed Python lists or JSON arrays, so brackets, quotes and commas stick to its words; write each "
     "list's tokens on a line, pass --tokenize words, or store the lists in a table and pass --column NAME"
 )
-_TABLE = (
-    f"looks like a table (CSV or TSV), so all its columns are counted as words; {TABLE_FLAGS}, named in a header row"
-)
+_TABLE = f"looks like a table (CSV or TSV), so all its columns are counted as words; {TABLE_FLAGS}"
 _EDGES = (
     "looks like an edge list, so each line is one edge and any weight becomes a node; pass --graph to learn from "
-    "walks over it. If its rows are events, pass --item NAME --group NAME, named in a header row"
+    "walks over it. If its rows are events, pass --item NAME --group NAME"
 )
 _BY_EXTENSION = {
     **dict.fromkeys([".csv", ".tsv"], _TABLE),
@@ -63,8 +61,8 @@ def diagnose(start: str, corpus: TextSource, tokenizer: Tokenizer, run: RunSetti
     `start` is the first of the text that was counted. The result is empty if nothing looks wrong.
     """
     start = start.lstrip("\ufeff").strip()
-    is_text_file = bool(corpus.paths) and run.column is None and run.item is None
-    is_raw_text = is_text_file or run.column is not None  # Otherwise, the tokens were given one by one.
+    is_text_file = bool(corpus.paths) and not run.reads_table
+    is_raw_text = is_text_file or bool(run.column)  # Otherwise, the tokens were given one by one.
     if not start:
         return ""
     if corpus.itemised:
@@ -91,6 +89,15 @@ def diagnose(start: str, corpus: TextSource, tokenizer: Tokenizer, run: RunSetti
         uncompressed, _ = split_compression(corpus.paths[0])
         return _BY_EXTENSION.get(os.path.splitext(uncompressed)[1].lower(), "")
     return ""
+
+
+def looks_like_table(path: str, lines: list[str]) -> bool:
+    """Whether a file of documents, which starts with these lines, is really a table or JSON."""
+    extension = os.path.splitext(split_compression(path)[0])[1].lower()
+    start = "\n".join(line[:SAMPLE_BYTES] for line in lines[: 2 * _MAX_LINES]) + "\n"
+    return (
+        extension in (".csv", ".tsv") or bool(_JSON_START.match(start)) or _TABLE in _check_columns(_first_lines(start))
+    )
 
 
 def _first_lines(start: str) -> list[str]:

@@ -23,37 +23,39 @@ log = logging.getLogger(__name__)
 def with_phrases(
     text: TextSource, settings: Settings, run: RunSettings, scoring: str, threshold: float | None, watch: Watcher
 ) -> Iterator[np.ndarray]:
-    """The corpus as bytes, with its phrases joined."""
+    """Yield the corpus as bytes, with its phrases joined."""
     if scoring not in THRESHOLDS:
         raise W2VError(f"--scoring must be {' or '.join(THRESHOLDS)}, not {scoring!r}")
     threshold = THRESHOLDS[scoring] if threshold is None else threshold
     if not math.isfinite(threshold) or (scoring == "npmi" and abs(threshold) > 1):
         raise W2VError(f"--threshold must be a finite number, from -1 to 1 for npmi, not {threshold}")
     with contextlib.closing(Spool(run.temp_dir)) as spool:
-        census = count_corpus(text, settings, run, spool, watch)
+        counted = count_corpus(text, settings, run, spool, watch)
         if text.itemised:
             raise W2VError(f"--column gives lists in {text.name}, and phrases are found in text; name a column of text")
-        found = find_phrases(census, spool, settings, run, scoring, threshold)
+        found = find_phrases(counted, spool, settings, run, scoring, threshold)
         log.info(f"{found.size:,} phrases score above {threshold:g}")
-        yield from joined_text(census, spool, found)
+        yield from joined_text(counted, spool, found)
 
 
 def _pairs(ids: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, Strings]:
-    """The positions where two usable words meet, and each such pair of ids as a string of 8 bytes."""
+    """Return the positions where two usable words meet, and each such pair of ids as a string of 8 bytes."""
     flags = usable[ids]
     at = np.flatnonzero(flags[:-1] & flags[1:]).astype(np.uint32)
     return at, Strings.at(np.pad(ids.view(np.uint8), (0, PADDING)), 4 * at, 4 * at + 8)
 
 
 def find_phrases(
-    census: TokenCounts, spool: Spool, settings: Settings, run: RunSettings, scoring: str, threshold: float
+    counted: TokenCounts, spool: Spool, settings: Settings, run: RunSettings, scoring: str, threshold: float
 ) -> Tally:
-    """The pairs of ids that occur --min-count times and score above `threshold`."""
-    if not census.exact:
-        raise W2VError(f"phrases must keep every token of {census.name} to write it out; raise --count-memory")
-    if census.folded is not None:
-        spool.renumber(census.folded)
-    counts, pairs, lost = census.tally.counts, Tally(), 0
+    """Return the pairs of ids that occur --min-count times and score above `threshold`."""
+    if not counted.exact:
+        raise W2VError(f"phrases must keep every token of {counted.name} to write it out; raise --count-memory")
+    if counted.folded is not None:
+        spool.renumber(counted.folded)
+    counts = counted.tally.counts
+    pairs = Tally()
+    lost = 0
     usable = counts >= settings.min_count
     usable[NEWLINE_ID] = False
     for ids in spool.blocks(overlap=1):
@@ -66,21 +68,22 @@ def find_phrases(
     common = np.flatnonzero(pairs.counts >= settings.min_count)
     together = pairs.counts[common].astype(np.float64)
     first, second = counts[pairs.table.data[: 8 * pairs.size].view(np.int32).reshape(-1, 2)[common].T]
-    lift = census.tokens / first / second
+    lift = counted.tokens / first / second
     if scoring == "mikolov":
         scores = (together - settings.min_count) * lift
     else:
-        scores = np.log(together * lift) / np.log(census.tokens / together)
-    chosen, phrases = pairs.vocabulary(common[scores > threshold]), Tally()
+        scores = np.log(together * lift) / np.log(counted.tokens / together)
+    chosen = pairs.vocabulary(common[scores > threshold])
+    phrases = Tally()
     phrases.add_counts(chosen.packed, chosen.counts)
     return phrases
 
 
-def joined_text(census: TokenCounts, spool: Spool, phrases: Tally) -> Iterator[np.ndarray]:
-    """The corpus as bytes, line for line. Joining goes from the left, and a word joins at most one phrase."""
-    usable = np.zeros(census.tally.size, bool)
+def joined_text(counted: TokenCounts, spool: Spool, phrases: Tally) -> Iterator[np.ndarray]:
+    """Yield the corpus as bytes, line for line. Joining goes from the left, and a word joins at most one phrase."""
+    usable = np.zeros(counted.tally.size, bool)
     usable[phrases.table.data[: 8 * phrases.size].view(np.int32)] = True
-    taken = False  # whether the block's first word ends a phrase
+    taken = False  # This says whether the block's first word ends a phrase.
     for ids in spool.blocks(overlap=1):
         at, pairs = _pairs(ids, usable)
         at = at[(phrases.look_up(pairs).ids >= 0) & (at >= taken)].astype(np.int64)
@@ -90,5 +93,5 @@ def joined_text(census: TokenCounts, spool: Spool, phrases: Tally) -> Iterator[n
         gaps = np.where((ids[:-1] == NEWLINE_ID) | (ids[1:] == NEWLINE_ID), np.uint8(0), np.uint8(ord(" ")))
         gaps[at] = ord("_")
         taken = bool(len(at) and at[-1] == len(gaps) - 1)
-        yield census.tally.join(ids[:-1], gaps)
-    yield np.frombuffer(b"\n", np.uint8)  # the spool's last id, which no block wrote
+        yield counted.tally.join(ids[:-1], gaps)
+    yield np.frombuffer(b"\n", np.uint8)  # This is the spool's last id, which no block wrote.

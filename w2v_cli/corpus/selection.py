@@ -12,26 +12,27 @@ from w2v_cli.errors import W2VError
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 
 log = logging.getLogger(__name__)
-MAX_RARE = 1_000_000  # counts below the cut-off that a model keeps for later updates
+MAX_RARE = 1_000_000  # A model keeps the counts of this many tokens outside its vocabulary, for later updates.
 
 
 def choose_words(
-    census: TokenCounts,
+    counted: TokenCounts,
     settings: Settings,
     run: RunSettings,
     allowed: Sequence[str] | None = None,
     known: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The tally's ids of the vocabulary, in its order. The ids in `known` stay, whatever the cut-offs."""
-    tally = census.tally
+    """Return the tally's ids of the vocabulary, in its order. The ids in `known` stay, whatever the cut-offs."""
+    tally = counted.tally
     known = np.zeros(0, np.int32) if known is None else known
     eligible = tally.counts >= settings.min_count
     eligible[NEWLINE_ID] = False
     if allowed is not None:
-        found, listed = tally.find(PackedWords.of(allowed)), np.zeros(tally.size, bool)
+        found = tally.find(PackedWords.of(allowed))
+        listed = np.zeros(tally.size, bool)
         listed[found[found >= 0]] = True
         if not listed.any():
-            raise W2VError(f"no word of {run.vocab} occurs in {census.name}; list one word a line")
+            raise W2VError(f"no word of {run.vocab} occurs in {counted.name}; list one word a line")
         eligible &= listed
         if eligible.any() and (left_out := len(set(allowed)) - eligible.sum()):
             log.warning(
@@ -52,21 +53,23 @@ def choose_words(
     if not len(chosen):
         highest = (tally.counts[1:] if allowed is None else tally.counts[listed]).max(initial=0)
         raise W2VError(
-            f"no word in {census.name} reaches --min-count {settings.min_count} (the highest count is {highest}); "
-            + census.advice("lower --min-count or give more text")
+            f"no word in {counted.name} reaches --min-count {settings.min_count} (the highest count is {highest}); "
+            + counted.advice("lower --min-count or give more text")
         )
     return chosen
 
 
-def rare_words(census: TokenCounts, chosen: np.ndarray) -> Vocabulary:
-    left_out = np.ones(census.tally.size, bool)
+def rare_words(counted: TokenCounts, chosen: np.ndarray) -> Vocabulary:
+    """Return the commonest of the tokens that were not chosen."""
+    left_out = np.ones(counted.tally.size, bool)
     left_out[NEWLINE_ID] = left_out[chosen] = False
-    return census.tally.vocabulary(census.tally.commonest(np.flatnonzero(left_out), MAX_RARE))
+    return counted.tally.vocabulary(counted.tally.commonest(np.flatnonzero(left_out), MAX_RARE))
 
 
-def adopt_vocabulary(census: TokenCounts, spool: Spool, vocabulary: Vocabulary) -> None:
+def adopt_vocabulary(counted: TokenCounts, spool: Spool, vocabulary: Vocabulary) -> None:
     """Renumber the spool to the vocabulary's ids, dropping every other token."""
-    found, mapping = census.tally.find(vocabulary.packed), np.full(census.tally.size, DROPPED, np.int32)
+    found = counted.tally.find(vocabulary.packed)
+    mapping = np.full(counted.tally.size, DROPPED, np.int32)
     mapping[found[found >= 0]] = np.flatnonzero(found >= 0)
     mapping[NEWLINE_ID] = LINE_END
-    census.renumber(spool, mapping)
+    counted.renumber(spool, mapping)

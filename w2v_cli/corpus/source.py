@@ -8,7 +8,7 @@ import abc
 import contextlib
 import dataclasses
 from collections.abc import Generator, Iterator, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.model.tokens import ITEM_END, MAX_TOKEN_BYTES, Tokenizer
@@ -21,6 +21,15 @@ if TYPE_CHECKING:
 BLOCK = 1 << 20  # Text is read about this many characters at a time.
 TABLE_FLAGS = "pass --column NAME for a column of text or of lists, or --item NAME --group NAME for events"
 Blocks = Generator[str, None, None]
+
+
+class History(NamedTuple):
+    """The events of one user, in order."""
+
+    user: str
+    past: list[str]  # These items describe the user.
+    had: list[str]  # These are the past items and those that --where dropped, such as films with low ratings.
+    future: list[str]  # These items came after the time at which the events were split, if they were.
 
 
 class Source(Protocol):
@@ -50,6 +59,7 @@ class Source(Protocol):
 
     def keep_in_memory(self) -> None:
         """Prepare to be counted again with other settings. Only a graph needs that, to be walked again."""
+        return
 
 
 class TextSource(Source):

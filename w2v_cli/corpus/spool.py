@@ -1,4 +1,4 @@
-"""The corpus as 32-bit ids in a nameless temporary file, which vanishes however the process ends."""
+"""The spool: a corpus as 32-bit ids in a nameless temporary file, which vanishes however the process ends."""
 
 import contextlib
 import errno
@@ -13,8 +13,8 @@ from w2v_cli.errors import W2VError
 from w2v_cli.kernels.hash_table import translate
 
 LINE_END, DROPPED = -1, -2
-_BLOCK = 1 << 18  # ids
-_SLACK = 1 << 22  # bytes; the system maps in pages beyond those that were asked for
+_BLOCK = 1 << 18  # This many ids are read at a time.
+_SLACK = 1 << 22  # The system may map in up to this many bytes beyond those that were read.
 
 
 class Spool:
@@ -25,14 +25,15 @@ class Spool:
         with self._reporting():
             self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._start = self._end = 0
-        self.lines = 0  # known after renumbering
+        self.lines = 0  # This is known after renumbering.
+        # Each time the tally forgot tokens, this has the position, the tally's size, and bits for the ids that stayed.
         self._evictions: list[tuple[int, int, np.ndarray]] = []
 
     def __len__(self) -> int:
         return self._end - self._start
 
     def close(self) -> None:
-        with contextlib.suppress(OSError):  # a failed write is still in the buffer, and has been reported
+        with contextlib.suppress(OSError):  # A failed write is still in the buffer, and has been reported.
             self._file.close()
 
     def require_room(self, ids: int) -> None:
@@ -45,11 +46,11 @@ class Spool:
         self._end += len(ids)
 
     def note_eviction(self, survives: np.ndarray) -> None:
-        """From here on, ids count only the survivors among the earlier ones."""
+        """Record that the tally has forgotten some tokens, so that later ids number only those that survive."""
         self._evictions.append((self._end, len(survives), np.packbits(survives)))
 
     def blocks(self, overlap: int = 0) -> Iterator[np.ndarray]:
-        """All ids in order; each block also holds the first `overlap` ids of the next."""
+        """Yield all the ids in order. Each block also holds the first `overlap` ids of the next."""
         for start in range(self._start, self._end, _BLOCK):
             yield self._read(start, min(start + _BLOCK + overlap, self._end))
 
@@ -77,7 +78,7 @@ class Spool:
         return any(((ids[1:] >= 0) & (ids[:-1] >= 0)).any() for ids in self.blocks(overlap=1))
 
     def head(self, size: int) -> np.ndarray:
-        """So many of the first ids, or all, and the rest of the last one's line."""
+        """Return the first `size` ids, or all if there are fewer, and the rest of the last one's line."""
         end = size - 1
         while end < len(self):
             ids = self._read(self._start + end, min(self._start + end + _BLOCK, self._end))
@@ -87,6 +88,7 @@ class Spool:
         return self._read(self._start, min(self._start + end + 1, self._end))
 
     def mapped(self) -> np.ndarray:
+        """Return all the ids as an array that is mapped from the file."""
         if not len(self):
             return np.frombuffer(b"", np.int32)
         self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)

@@ -9,20 +9,20 @@ from w2v_cli.kernels import hash_table as kernels
 from w2v_cli.kernels.hash_table import PADDING, HashTable
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 
-_BYTES_PER_ENTRY = 80  # its slot at the lowest load, its count and offset, and a share of the working copies
+_BYTES_PER_ENTRY = 80  # This covers an entry's slot at the lowest load, its count, its offset and working copies.
 _NO_LIMIT = 0xFFFF
 
 
 @dataclass
 class Strings:
-    """Spans of a padded buffer, and what a lookup made of them."""
+    """Byte strings that are spans of one padded buffer, with their ids once they have been looked up."""
 
     data: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
     ids: np.ndarray
-    misses: int = 0
-    missed_bytes: int = 0
+    misses: int = 0  # This many are not in the tally yet,
+    missed_bytes: int = 0  # and they have this many bytes.
 
     @classmethod
     def of(cls, words: PackedWords) -> "Strings":
@@ -36,6 +36,8 @@ class Strings:
 
 
 class Tally:
+    """A hash table of counts. Each string's id is its position in the order of first appearance."""
+
     def __init__(self) -> None:
         self.size = 0
         self.table = HashTable(
@@ -48,7 +50,7 @@ class Tally:
 
     @property
     def memory(self) -> int:
-        """An upper estimate, in bytes."""
+        """An upper estimate of the bytes that the tally takes."""
         return self.size * _BYTES_PER_ENTRY + 2 * int(self.table.offsets[self.size])
 
     def look_up(self, strings: Strings, limit: int = _NO_LIMIT) -> Strings:
@@ -71,11 +73,11 @@ class Tally:
         return ids
 
     def find(self, words: PackedWords) -> np.ndarray:
-        """The id of each word; negative where it is absent."""
+        """Return the id of each word, which is negative if it is absent."""
         return self.look_up(Strings.of(words)).ids
 
     def join(self, ids: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-        """The bytes of the strings, each followed by its byte of `gaps` unless that is 0."""
+        """Return the bytes of the strings, each followed by its byte of `gaps` unless that is 0."""
         offsets = self.table.offsets
         out = np.empty((offsets[ids + 1] - offsets[ids]).sum() + len(ids) + PADDING, np.uint8)
         return out[: kernels.gather(self.table.data, offsets, ids.astype(np.int32, copy=False), gaps, out)]
@@ -85,11 +87,11 @@ class Tally:
         return Vocabulary(PackedWords(self.join(ids, np.zeros(len(ids), np.uint8)), offsets), self.counts[ids])
 
     def id_ranges(self, size: int = 1 << 16) -> Iterator[np.ndarray]:
-        """All ids, a manageable number at a time."""
+        """Yield all the ids, a manageable number at a time."""
         return (np.arange(start, min(start + size, self.size)) for start in range(0, self.size, size))
 
     def commonest(self, ids: np.ndarray, most: int | None = None) -> np.ndarray:
-        """The `most` commonest of `ids`, which must ascend, by falling count and then by id."""
+        """Return the `most` commonest of `ids`, which must ascend, by falling count and then by id."""
         counts = self.counts[ids]
         if most is not None and 0 < most < len(ids):
             floor = np.partition(counts, -most)[-most]
@@ -108,10 +110,8 @@ class Tally:
         lost = int(self.counts[~survives].max(initial=0))
         self.table = self.table._replace(slots=np.zeros(0, np.uint64))
         kept = self.vocabulary(np.flatnonzero(survives))
-        self.size, self.table = (
-            len(kept),
-            HashTable(self.table.slots, kept.packed.data, kept.packed.offsets, kept.counts),
-        )
+        self.size = len(kept)
+        self.table = HashTable(self.table.slots, kept.packed.data, kept.packed.offsets, kept.counts)
         self._reserve(self.size, len(kept.packed.data) + PADDING)
         return survives, lost
 

@@ -73,10 +73,6 @@ class FileCorpus(TextSource):
         share.size = sum(piece.size for piece in pieces)
         return share
 
-    def keep_share(self, k: int, n: int) -> None:
-        """Forwards `share`."""
-        vars(self).update(vars(self.share(k, n)))
-
     def _is_plain(self, path: str) -> bool:
         """Return whether a file can be decoded from just after any LF byte."""
         codec = codecs.lookup(self.encoding).name

@@ -33,6 +33,7 @@ _PAIRS = {
 
 
 def builtin_sections() -> dict[str, list[list[str]]]:
+    """Return the questions of each section."""
     return {
         name: [f"{one}:{other}".split(":") for one, other in itertools.permutations(pairs.split(), 2)]
         for name, pairs in _PAIRS.items()

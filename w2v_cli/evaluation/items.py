@@ -1,16 +1,36 @@
-"""Hiding one item of each held-out line, and seeing where the recommendations put it."""
+"""Scoring a recommender, beside popularity and counting.
 
+There are two protocols. `score_items` hides one item of each held-out line. `score_future` asks with each user's events
+before some time, and looks for those after it.
+"""
+
+import collections
 import dataclasses
+import logging
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS
+from w2v_cli.corpus.source import History
 from w2v_cli.errors import W2VError
-from w2v_cli.evaluation.counting import Counts
+from w2v_cli.evaluation.cooccurrence import counting_recommender
+from w2v_cli.model.matrix import ArrayMatrix
+from w2v_cli.model.model import Model
 from w2v_cli.query.recommending import Query, Recommender, Rules
 
+log = logging.getLogger(__name__)
+Lines = Iterable[Sequence[str]]
 SEED = 0
+
+
+class ItemTest(NamedTuple):
+    """The options of an evaluation of items."""
+
+    n: int = DEFAULT_RECOMMENDATIONS
+    hide: str | None = None  # This is "last" or "random". None means the last for a model of sequences.
+    rules: Rules = Rules()
 
 
 class Question(NamedTuple):
@@ -18,15 +38,17 @@ class Question(NamedTuple):
     hidden: str
 
 
-def hide_items(name: str, lines: Iterable[Sequence[str]], hide: str, repeats: bool) -> list[Question]:
-    """The choice does not depend on the model, so all models get the same questions.
+def hide_items(name: str, lines: Lines, hide: str, repeats: bool) -> list[Question]:
+    """Make a question of each line. The choice does not depend on the model, so all models get the same questions.
 
-    An item hidden at random takes its copies with it, unless `repeats` lets it be recommended beside them.
+    When an item is hidden at random, its other occurrences in the line are removed too, unless `repeats` is set.
     """
-    random, questions = np.random.RandomState(SEED), []  # its stream is the same in every NumPy version
+    random = np.random.RandomState(SEED)  # Its stream is the same in every NumPy version.
+    questions = []
     for line in lines:
         if hide == "random" and not repeats:
-            if len(distinct := list(dict.fromkeys(line))) > 1:
+            distinct = list(dict.fromkeys(line))
+            if len(distinct) > 1:
                 hidden = distinct[random.randint(len(distinct))]
                 questions.append(Question([item for item in line if item != hidden], hidden))
         elif len(line) > 1:
@@ -41,42 +63,49 @@ def hide_items(name: str, lines: Iterable[Sequence[str]], hide: str, repeats: bo
 
 
 def score_items(
-    recommender: Recommender,
-    name: str,
-    lines: Iterable[Sequence[str]],
-    n: int,
-    hide: str | None,
-    rules: Rules,
-    training: Iterable[Sequence[str]] | None = None,
+    recommender: Recommender, name: str, lines: Lines, test: ItemTest, training: Lines | None = None
 ) -> dict[str, Any]:
-    """A question is answered if the model knows its hidden item and one of the others. Baselines get the same ones."""
-    hide = hide or ("last" if recommender.vectors.ordered else "random")
-    questions = hide_items(name, lines, hide, rules.repeats)
-    asked = ((recommender.query(given, rules), recommender.vectors.find(hidden)) for given, hidden in questions)
-    answerable = [(query, hidden) for query, hidden in asked if query.weights and hidden is not None]
-    queries, hidden = [query for query, _ in answerable], [hidden for _, hidden in answerable]
+    """Score the questions whose hidden item, and one given item, the model knows. Counting learns from `training`."""
+    model = recommender.vectors
+    hide = test.hide or ("last" if model.ordered else "random")
+    questions = hide_items(name, lines, hide, test.rules.repeats)
+    givens = []
+    queries = []
+    hidden = []
+    for question in questions:
+        query = recommender.query(question.given, test.rules)
+        answer = model.find(question.hidden)
+        if query.weights and answer is not None:
+            givens.append(question.given)
+            queries.append(query)
+            hidden.append(answer)
 
-    def score(ranker: Recommender, queries: Sequence[Query]) -> dict[str, Any]:
-        return _metrics([ids for ids, _ in ranker.rank(queries, n)], hidden, len(questions), len(ranker.vectors))
+    def score(ranker: Recommender, asked: Sequence[Query]) -> dict[str, Any]:
+        return _hit_metrics([ids for ids, _ in ranker.rank(asked, test.n)], hidden, len(questions), len(model))
 
-    counted = {}
+    baselines = {"popularity": score(recommender, [query._replace(weights={}) for query in queries])}
     if training is not None:
-        counts = Counts(recommender.vectors, training, recommender.vectors.ordered)
-        if not counts.totals.any():
-            raise W2VError(
-                "--baselines holds no item that the model knows; give it the data that the model learned from"
-            )
-        counted = {"counting": score(dataclasses.replace(recommender, votes=counts.votes), queries)}
-    baselines = {"popularity": score(recommender, [query._replace(weights={}) for query in queries])} | counted
-    totals = {"answered": len(queries), "total": len(questions), "coverage": len(queries) / len(questions), "n": n}
-    totals["repeats_left_out"] = sum(item in query.barred for query, item in answerable)
-    return score(recommender, queries) | totals | {"hide": hide, "baselines": baselines}
+        counting = _required(counting_recommender(model, training))
+        baselines["counting"] = score(counting, [counting.query(given, test.rules) for given in givens])
+    return score(recommender, queries) | {
+        "answered": len(queries),
+        "total": len(questions),
+        "coverage": len(queries) / len(questions),
+        "n": test.n,
+        "repeats_left_out": sum(item in query.excluded for query, item in zip(queries, hidden, strict=True)),
+        "hide": hide,
+        "baselines": baselines,
+    }
 
 
-def _metrics(rankings: Sequence[np.ndarray], hidden: Sequence[int], total: int, catalogue: int) -> dict[str, Any]:
-    ranks = np.array(
-        [rank + 1 for ids, item in zip(rankings, hidden, strict=True) for rank in np.flatnonzero(ids == item)]
-    )
+def _required(counting: Recommender | None) -> Recommender:
+    if counting is None:
+        raise W2VError("--baselines holds no item that the model knows; give it the data that the model learned from")
+    return counting
+
+
+def _hit_metrics(rankings: Sequence[np.ndarray], hidden: Sequence[int], total: int, catalogue: int) -> dict[str, Any]:
+    ranks = np.array([at + 1 for ids, item in zip(rankings, hidden, strict=True) for at in np.flatnonzero(ids == item)])
     answered = max(len(hidden), 1)
     hit_rate = len(ranks) / answered
     return {
@@ -94,3 +123,64 @@ def no_items(name: str) -> str:
         f"the model knows too few items of {name} to answer any line; check that the ids are written as in "
         "training, and read with the same flags"
     )
+
+
+def score_future(
+    recommender: Recommender, name: str, histories: Sequence[History], test: ItemTest, training: Lines | None = None
+) -> dict[str, Any]:
+    """Score every user who has both a past and a future. An item that a method does not know counts as a miss.
+
+    The baselines learn from `training`, or else from everybody's past.
+    """
+    users = []
+    wanted = []
+    for history in histories:
+        items = set(history.future) if test.rules.repeats else set(history.future).difference(history.had)
+        if history.past and items:
+            users.append(history)
+            wanted.append(items)
+    if not users:
+        raise W2VError(f"no user of {name} has both events before --from and new items after it; choose another time")
+
+    def score(ranker: Recommender, personal: bool = True) -> dict[str, Any]:
+        queries = [ranker.query(user.past if personal else [], test.rules, user.had) for user in users]
+        words = ranker.vectors.words
+        return _list_metrics([[words[i] for i in ids] for ids, _ in ranker.rank(queries, test.n)], wanted, test.n)
+
+    lines = [history.past for history in histories] if training is None else list(training)
+    counting = _required(counting_recommender(_catalogue_of(lines, recommender.vectors.ordered), lines))
+    model = recommender.vectors
+    future_items = sum(map(len, wanted))
+    return score(recommender) | {
+        "answered": len(users),
+        "total": sum(bool(history.future) for history in histories),
+        "future_items": future_items,
+        "coverage": sum(item in model for items in wanted for item in items) / future_items,
+        "n": test.n,
+        "baselines": {"popularity": score(counting, personal=False), "counting": score(counting)},
+    }
+
+
+def _catalogue_of(lines: Lines, ordered: bool) -> Model:
+    """Return a model with no vectors to speak of, whose vocabulary is every item of the lines, commonest first."""
+    counts = collections.Counter(item for line in lines for item in line)
+    items = [item for item, _ in counts.most_common()]
+    model = Model.of_vectors(items, ArrayMatrix(np.zeros((len(items), 1), np.float32)))
+    return dataclasses.replace(model, ordered=ordered)
+
+
+def _list_metrics(rankings: Sequence[Sequence[str]], wanted: Sequence[set[str]], n: int) -> dict[str, Any]:
+    """Return the means over users of recall and NDCG, and the share of users with any hit."""
+    discounts = 1 / np.log2(np.arange(2, max(map(len, [*rankings, *wanted])) + 2))
+    recalls = []
+    gains = []
+    for ranked, items in zip(rankings, wanted, strict=True):
+        hits = [at for at, item in enumerate(ranked) if item in items]
+        recalls.append(len(hits) / len(items))
+        gains.append(discounts[hits].sum() / discounts[: min(n, len(items))].sum())
+    return {
+        "recall": float(np.mean(recalls)),
+        "standard_error": float(np.std(recalls) / np.sqrt(len(recalls))),
+        "ndcg": float(np.mean(gains)),
+        "hit_rate": float(np.mean(np.array(recalls) > 0)),
+    }

@@ -1,5 +1,6 @@
-"""How the words of a test meet a model's."""
+"""Matching the words of a benchmark to those of a model, as gensim does: in any case, and among the commonest."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,22 +10,26 @@ from w2v_cli.query.lookup import Found, with_guesses
 
 
 class Lexicon:
-    """The first `restrict` words (0 for all). Unless that cuts any off, subwords give unseen ones vectors too."""
+    """A model's first `restrict` words, or all if that is 0. If none is cut off, subwords give unseen words vectors."""
 
     def __init__(self, vectors: Model, restrict: int, keep_case: bool) -> None:
-        self.vectors, self._keep_case = vectors.first(restrict or None), keep_case
+        self.vectors = vectors.first(restrict or None)
+        self._keep_case = keep_case
         self._guesses = len(self.vectors) == len(vectors)
         self._index = self.vectors.index if keep_case else self.vectors.caseless_index
-        self._lower = not keep_case and all(word == word.lower() for word in vectors.words[:1000])
+        self._is_lower_case = not keep_case and all(word == word.lower() for word in vectors.words[:1000])
 
     def id_of(self, word: str) -> int:
-        """Of its most frequent variant, or -1."""
+        """Return the id of the word's commonest spelling, or -1."""
         word = self.vectors.tokenizer.normalize(word)
         return self._index.get(word if self._keep_case else word.upper(), -1)
 
-    def first_variants(self) -> np.ndarray:
+    @functools.cached_property
+    def commonest_variants(self) -> np.ndarray:
+        """For each word, the id of the commonest word that differs from it only in case."""
         return np.array(list(map(self.id_of, self.vectors.words)))
 
     def look_up(self, queries: Sequence[Sequence[str]], width: int) -> Found:
-        words = [word.lower() if self._lower else word for query in queries for word in query[:width]]
+        """Return the vectors of the first `width` words of each query."""
+        words = [word.lower() if self._is_lower_case else word for query in queries for word in query[:width]]
         return with_guesses(self.vectors, words, list(map(self.id_of, words)), self._guesses).grouped(width)

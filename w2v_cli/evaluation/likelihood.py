@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from w2v_cli.config.settings import Settings
-from w2v_cli.corpus.base import Corpus
+from w2v_cli.corpus.source import TextSource
 from w2v_cli.errors import W2VError
 from w2v_cli.model.model import Model
 from w2v_cli.query.probabilities import Predictor
@@ -16,26 +16,30 @@ from w2v_cli.query.ranking import query_slices
 SEED = 0
 
 
-def score_likelihood(model: Model, text: Corpus, most_positions: int) -> dict[str, Any]:
-    settings, predictor = model.settings, Predictor(model)
-    random = np.random.RandomState(SEED)  # its stream is the same in every NumPy version
+def score_likelihood(model: Model, text: TextSource, most_positions: int) -> dict[str, Any]:
+    """Score the windows of at most `most_positions` tokens, beside a unigram model."""
+    settings = model.settings
+    predictor = Predictor(model)
+    random = np.random.RandomState(SEED)  # Its stream is the same in every NumPy version.
     ids = _subsampled(model, text, random)
     windows = list(_windows(ids, settings, most_positions, random))
     if not windows:
         raise W2VError(f"{text.name} gives no pair of known words on one line after subsampling; give more text")
-    anchors, neighbours = np.array([anchor for anchor, _ in windows]), [others for _, others in windows]
+    centres = np.array([centre for centre, _ in windows])
+    contexts = [others for _, others in windows]
+    # Each prediction has a target, and a row of `hidden` from which it is made.
     if settings.architecture == "cbow":
-        hidden = np.array([model.inputs[others].mean(axis=0) for others in neighbours])
-        rows, targets = np.arange(len(windows)), anchors
+        hidden = np.array([model.inputs[others].mean(axis=0) for others in contexts])
+        rows = np.arange(len(windows))
+        targets = centres
     else:
-        words, row_of = np.unique(anchors, return_inverse=True)
-        hidden, rows, targets = (
-            model.inputs[words],
-            np.repeat(row_of, list(map(len, neighbours))),
-            np.concatenate(neighbours),
-        )
+        words, row_of_centre = np.unique(centres, return_inverse=True)
+        hidden = model.inputs[words]
+        rows = np.repeat(row_of_centre, list(map(len, contexts)))
+        targets = np.concatenate(contexts)
 
-    logs, log_z = np.empty(len(targets)), np.empty(len(hidden))
+    logs = np.empty(len(targets))
+    log_z = np.empty(len(hidden))
     for part in query_slices(len(hidden), len(model.vocabulary), 1 << 22):
         table, log_z[part] = predictor.log_probabilities(hidden[part])
         here = np.flatnonzero((rows >= part.start) & (rows < part.stop))
@@ -58,11 +62,12 @@ def score_likelihood(model: Model, text: Corpus, most_positions: int) -> dict[st
     )
 
 
-def _subsampled(model: Model, text: Corpus, random: np.random.RandomState) -> np.ndarray:
-    """The ids of the known words that survive subsampling, with -1 before and after each line."""
+def _subsampled(model: Model, text: TextSource, random: np.random.RandomState) -> np.ndarray:
+    """Return the ids of the known words that survive subsampling, with -1 before and after each line."""
     parts = [np.array([-1], np.int32)]
     keep = model.vocabulary.keep_probabilities(model.settings.sample)
-    index, blocks = model.index | {"\n": -1}, text.blocks(model.tokenizer)
+    index = model.index | {"\n": -1}
+    blocks = text.blocks(model.tokenizer)
     split = text.splitter(model.tokenizer).split
     with contextlib.closing(blocks):
         for block in blocks:
@@ -76,17 +81,16 @@ def _subsampled(model: Model, text: Corpus, random: np.random.RandomState) -> np
 def _windows(
     ids: np.ndarray, settings: Settings, most_positions: int, random: np.random.RandomState
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """Sampled words, each with its neighbours: a skip-gram predicts them from it, and CBOW it from them."""
-    breaks, words = np.flatnonzero(ids < 0), np.flatnonzero(ids >= 0)
+    """Yield sampled centre words, each with its context. Skip-gram predicts the context, and CBOW the centre."""
+    breaks = np.flatnonzero(ids < 0)
+    words = np.flatnonzero(ids >= 0)
     chosen = words if len(words) <= most_positions else np.sort(random.choice(words, most_positions, replace=False))
     for at, line in zip(chosen.tolist(), breaks.searchsorted(chosen).tolist(), strict=True):
         reach = random.randint(1, settings.reach + 1) if settings.window_mode == "dynamic" else settings.reach
         if settings.window_mode == "harmonic":
             reach = min(int(1 / (1 - random.random_sample())), reach)
-        before, after = (
-            ids[max(breaks[line - 1] + 1, at - reach) : at],
-            ids[at + 1 : min(breaks[line], at + reach + 1)],
-        )
+        before = ids[max(breaks[line - 1] + 1, at - reach) : at]
+        after = ids[at + 1 : min(breaks[line], at + reach + 1)]
         if settings.context == "forward":
             others = before if settings.architecture == "cbow" else after
         else:

@@ -1,6 +1,5 @@
 """Agreement between cosines and people's ratings of word pairs, counted as gensim counts it."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,26 +7,17 @@ import numpy as np
 from w2v_cli.evaluation.lexicon import Lexicon
 from w2v_cli.model.model import Model
 from w2v_cli.query import neighbours
-from w2v_cli.tabular.columns import scored_rows
-from w2v_cli.tabular.tables import Line, Table, at_most, with_number, without_comments
-
-Pairs = list[tuple[str, str, float]]
-
-
-def parse_pairs(name: str, lines: Iterable[Line], score_column: str | None = None) -> Pairs:
-    table = Table(name, at_most(name, without_comments(lines)), with_number(2))
-    rows = scored_rows(table, 2, "`word word score`", score_column)
-    return [(one, other, score) for _, (one, other), score in rows]
+from w2v_cli.tabular.benchmarks import Pairs
 
 
 def score_pairs(vectors: Model, pairs: Pairs, restrict: int, keep_case: bool = False) -> dict[str, Any]:
-    """Pairs with a word outside the first `restrict` (0 for all) are skipped."""
+    """Score the pairs whose words are among the first `restrict`, or anywhere in the model if that is 0."""
     found = Lexicon(vectors, restrict, keep_case).look_up([pair[:2] for pair in pairs], 2)
     known = found.answerable
     cosines = neighbours.row_cosines(found.rows[known, 0], found.rows[known, 1])
     ratings = np.array([score for *_, score in pairs])[known]
     return {
-        "spearman": _correlation(_ranks(cosines), _ranks(ratings)),
+        "spearman": _correlation(mean_ranks(cosines), mean_ranks(ratings)),
         "pearson": _correlation(cosines, ratings),
         "coverage": float(known.mean()),
         "answered": int(known.sum()),
@@ -40,8 +30,8 @@ def no_correlation(name: str, answered: int) -> str:
     return f"{name} has no correlation: that takes two pairs that differ, and the model knows {answered}"
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """Ties get their mean rank."""
+def mean_ranks(values: np.ndarray) -> np.ndarray:
+    """Return the rank of each value, from 1. Equal values share the mean of their ranks."""
     _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
     return (np.cumsum(sizes) - (sizes - 1) / 2)[group]
 

@@ -154,7 +154,7 @@ class _PartialFile:
         # A long name is cut to leave room for the rest, and the checksum tells such names apart.
         prefix = f".{self.final.name[:40]}.{zlib.crc32(os.fsencode(self.final.name)):08x}."
         for other in self.final.parent.glob(glob.escape(prefix) + "*.partial"):
-            _remove_if_abandoned(other)
+            remove_if_abandoned(other)
         while True:
             self.path = self.final.with_name(f"{prefix}{secrets.token_hex(8)}.partial")
             self._create()
@@ -169,9 +169,7 @@ class _PartialFile:
         except FileNotFoundError:
             mode = None
         self.file = open(self.path, "xb", buffering=0)  # noqa: SIM115
-        if sys.platform != "win32":
-            with contextlib.suppress(OSError):  # On a file system without locks, no file counts as abandoned.
-                fcntl.flock(self.file, fcntl.LOCK_EX)
+        mark_in_use(self.file)
         if mode is not None:
             with contextlib.suppress(OSError):  # Some file systems have no permissions.
                 self.path.chmod(mode)
@@ -181,15 +179,25 @@ class _PartialFile:
         self.path.unlink(missing_ok=True)
 
 
-def _remove_if_abandoned(path: Path) -> None:
-    """Remove a partial file, unless its writer is still running."""
-    with contextlib.suppress(OSError):
+def mark_in_use(file: BinaryIO) -> None:
+    """Keep `remove_if_abandoned` from removing a file for as long as it is open."""
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):  # On a file system without locks, no file counts as abandoned.
+            fcntl.flock(file, fcntl.LOCK_EX)
+
+
+def remove_if_abandoned(path: Path) -> bool:
+    """Remove a file unless a running process has marked it as in use, and return whether it was removed."""
+    try:
         if sys.platform == "win32":
             path.unlink()  # Windows refuses this while the file is open.
         else:
             with open(path, "rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
                 path.unlink()
+    except OSError:
+        return False
+    return True
 
 
 def _open_stream(stack: contextlib.ExitStack, path: str, partial: _PartialFile | None) -> BinaryIO:

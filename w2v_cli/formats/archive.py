@@ -14,23 +14,25 @@ from typing import IO, Any, BinaryIO, cast
 
 import numpy as np
 from numpy.lib import format as npy
-from zlib_ng.zlib_ng import crc32  # several times as fast as zlib's, which would be most of a query's time
+from zlib_ng.zlib_ng import crc32  # zlib's own is several times slower, and would take most of a query's time.
 
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import require_memory
 from w2v_cli.model.matrix import ArrayMatrix, LazyMatrix, Matrix, Tiles, all_finite, tile_slices, tiles_of
 
-ALIGNMENT = 64  # of each array in the file
-_LOCAL_HEADER = struct.Struct("<4s22xHH")  # its magic, and the lengths of the name and the extra fields after it
-_ZIP64_FIELD = 20  # bytes that zipfile adds to the extra fields
-_PADDING_FIELD = 0xD935  # the id that Android's zipalign gives to the same thing
-# Trained values barely compress, so an archive that unpacks to more than this is no model.
-_MOST_EXPANSION, _FREE_BYTES = 20, 1 << 26
-Shape = tuple[int | None, ...]  # None stands for any length
+ALIGNMENT = 64  # Each array starts at a multiple of this in the file, so that it can be mapped.
+# A member's header has its magic bytes, and the lengths of the name and of the extra fields that follow.
+_LOCAL_HEADER = struct.Struct("<4s22xHH")
+_ZIP64_FIELD = 20  # zipfile adds this many bytes to the extra fields.
+_PADDING_FIELD = 0xD935  # Android's zipalign gives this id to an extra field that is only padding.
+# Trained values barely compress, so an archive that unpacks to more than this is not a model.
+_MOST_EXPANSION = 20
+_EXPANSION_ALLOWANCE = 1 << 26
+Shape = tuple[int | None, ...]  # None stands for any length.
 
 
 class Damage(Exception):
-    """What is wrong with an archive."""
+    """An archive is damaged. The message says how."""
 
 
 def require(condition: Any, otherwise: str) -> None:
@@ -47,15 +49,18 @@ def opens_with_array(head: bytes) -> bool:
 
 
 class Writer:
-    """Strictly sequential, as pipes and compressors need."""
+    """Writes an archive without ever seeking, as pipes and compressors need. Matrices get the type `dtype`."""
 
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream, self._position = stream, 0
+    def __init__(self, stream: BinaryIO, dtype: str = "float32") -> None:
+        self._stream = stream
+        self._position = 0
+        self._matrix_dtype = dtype
         self.zip = zipfile.ZipFile(cast(BinaryIO, self), "w")
 
     def write(self, data: Any) -> int:
         self._stream.write(data)
-        self._position += (size := memoryview(data).nbytes)
+        size = memoryview(data).nbytes
+        self._position += size
         return size
 
     def flush(self) -> None:
@@ -66,7 +71,7 @@ class Writer:
         self.add_in_parts(name, array.dtype, array.shape, [array])
 
     def add_matrix(self, name: str, matrix: Matrix) -> None:
-        self.add_in_parts(name, np.float32, matrix.shape, (tile for _, tile in matrix.tiles()))
+        self.add_in_parts(name, self._matrix_dtype, matrix.shape, (tile for _, tile in matrix.tiles()))
 
     def add_in_parts(self, name: str, dtype: Any, shape: tuple[int, ...], parts: Iterable[np.ndarray]) -> None:
         entry = zipfile.ZipInfo(name + ".npy")
@@ -80,11 +85,13 @@ class Writer:
 
 @dataclass(frozen=True)
 class Member:
+    """An array in an archive, as its header describes it."""
+
     entry: zipfile.ZipInfo
     shape: tuple[int, ...]
     dtype: np.dtype
     header: bytes
-    start: int | None  # where its values lie in the file, if they lie there as they would in memory
+    start: int | None  # The position of its values in the file, if they are stored as they would be in memory.
 
     @property
     def size(self) -> int:
@@ -92,17 +99,21 @@ class Member:
 
 
 class Archive:
-    """Takes over `file`. Every array that it hands out has passed its checksum, and floats are finite."""
+    """An open archive, which owns `file`. Every array that it returns has passed its checksum, and is finite."""
 
     def __init__(self, name: str, file: IO[bytes], mapped: bool) -> None:
-        self.name, self._file, self._mapped, self._lock = name, file, mapped, threading.Lock()
+        self.name = name
+        self._file = file
+        self._mapped = mapped
+        self._lock = threading.Lock()
         weakref.finalize(self, file.close)
-        self._zip, self._size = zipfile.ZipFile(file), os.fstat(file.fileno()).st_size
+        self._zip = zipfile.ZipFile(file)
+        self._size = os.fstat(file.fileno()).st_size
         entries = self._zip.infolist()
         self._entries = {entry.filename.removesuffix(".npy"): entry for entry in entries}
         unpacked = sum(entry.file_size for entry in entries)
         require(
-            unpacked <= _MOST_EXPANSION * self._size + _FREE_BYTES,
+            unpacked <= _MOST_EXPANSION * self._size + _EXPANSION_ALLOWANCE,
             f"it claims {unpacked:,} bytes of arrays in a file of {self._size:,}",
         )
         self._members: dict[str, Member] = {}
@@ -120,8 +131,10 @@ class Archive:
 
     def matrix(self, name: str, shape: Shape) -> Matrix:
         """Return a float32 matrix of this shape. If the archive is mapped, no value is read yet."""
-        rows, dim = self._expect(name, np.float32, shape).shape
-        return StoredMatrix(self, name, (rows, dim)) if self._mapped else ArrayMatrix(self.read(name))
+        is_half = name in self and self._member(name).dtype == np.float16
+        rows, dim = self._expect(name, np.float16 if is_half else np.float32, shape).shape
+        matrix = StoredMatrix(self, name, (rows, dim))
+        return matrix if self._mapped else ArrayMatrix(matrix.array())
 
     def _expect(self, name: str, dtype: Any, shape: Shape) -> Member:
         """Check an array's type and shape from its header alone. Only then can it be read."""
@@ -140,8 +153,9 @@ class Archive:
     def _member(self, name: str) -> Member:
         entry = self._entries[name]
         stored = entry.compress_type == zipfile.ZIP_STORED
-        with self._lock, self._zip.open(entry) as unpacked:  # opening checks the entry's own header
-            stream = self._file if stored else unpacked  # zipfile would read ahead, into values that may not be wanted
+        with self._lock, self._zip.open(entry) as unpacked:  # Opening checks the entry's own header.
+            # zipfile would read ahead, into values that may not be wanted.
+            stream = self._file if stored else unpacked
             if stored:
                 self._file.seek(entry.header_offset)
                 _, *lengths = _LOCAL_HEADER.unpack(self._file.read(_LOCAL_HEADER.size))
@@ -156,11 +170,11 @@ class Archive:
         return Member(entry, shape, dtype, header, start if stored and dtype.isnative and not by_column else None)
 
     def read(self, name: str) -> np.ndarray:
-        """The whole array. It can be changed, and the file stays as it is."""
+        """Return a whole array. Changing it leaves the file as it is."""
         member = self._members[name]
         if self._mapped and len(member.shape) == 2 and member.size and member.start and member.start % ALIGNMENT == 0:
             skipped = member.start % mmap.ALLOCATIONGRANULARITY
-            with contextlib.suppress(OSError):  # some file systems cannot map
+            with contextlib.suppress(OSError):  # Some file systems cannot map.
                 pages = mmap.mmap(
                     self._file.fileno(), skipped + member.size, access=mmap.ACCESS_COPY, offset=member.start - skipped
                 )
@@ -178,7 +192,7 @@ class Archive:
         return array
 
     def tiles(self, name: str) -> Tiles:
-        """A matrix in runs of rows. Its checksum is known only after the last, so act on none before then."""
+        """Yield a matrix in runs of rows. The checksum is tested after the last, so act on none before then."""
         member = self._members[name]
         if member.start is None:
             yield from tiles_of(self.read(name))
@@ -217,14 +231,15 @@ class StoredMatrix(LazyMatrix):
 
     def _produce_array(self) -> np.ndarray:
         with reporting_damage(self._archive.name):
-            return self._archive.read(self._name)
+            return self._archive.read(self._name).astype(np.float32, copy=False)
 
     def _produce_rows(self, ids: np.ndarray) -> np.ndarray:
         return self.array()[ids]
 
     def _produce_tiles(self) -> Tiles:
         with reporting_damage(self._archive.name):
-            yield from self._archive.tiles(self._name)
+            for part, tile in self._archive.tiles(self._name):
+                yield part, tile.astype(np.float32, copy=False)
 
     def first(self, count: int) -> Matrix:
         return ArrayMatrix(self.array()[:count])
@@ -235,7 +250,7 @@ def _parts(member: Member) -> Iterator[slice]:
 
 
 def _require_finite(name: str, values: np.ndarray) -> None:
-    require(values.dtype != np.float32 or all_finite(values), f"{name} holds NaN or infinity")
+    require(values.dtype not in (np.float16, np.float32) or all_finite(values), f"{name} holds NaN or infinity")
 
 
 def _require_checksum(name: str, member: Member, checksum: int) -> None:
@@ -244,13 +259,13 @@ def _require_checksum(name: str, member: Member, checksum: int) -> None:
 
 @contextlib.contextmanager
 def reporting_damage(name: str) -> Iterator[None]:
-    """Lack of memory and a failing disk say nothing about the file, so neither is called damage."""
+    """Report any error as damage to the model, except lack of memory and a failing disk."""
     try:
         yield
     except (W2VError, MemoryError):
         raise
-    except Exception as error:  # zipfile, zlib, NumPy and json each have their own
-        if isinstance(error, OSError) and error.errno not in (None, 22):  # a damaged offset gives EINVAL
+    except Exception as error:  # zipfile, zlib, NumPy and json each have their own.
+        if isinstance(error, OSError) and error.errno not in (None, 22):  # A damaged offset gives EINVAL.
             raise W2VError(f"cannot read {name}: {error.strerror}") from None
         cause = error if isinstance(error, Damage) else f"it is cut off or corrupt ({error})"
         raise W2VError(f"{name} is a damaged model: {cause}; restore it from a copy or train it again") from None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from w2v_cli.files.sources import HEAD, Source
 
 MAX_WORD_BYTES = 1 << 16
 _ROWS_AT_ONCE = 4096
-_LOOK_AHEAD = 1024  # bytes past a row's values that show whether its word went on
+_LOOK_AHEAD = 1024  # This many bytes after a row show whether its word really ended at its first space.
 _MORE_WORD = re.compile(rb"[^\0-\x1f]{0,255} ")
 _NEXT_WORD = re.compile(rb"(\n?)([^\0-\x08\n-\x1f ]*)( |\Z)")
 
@@ -24,7 +24,7 @@ def write_rows(stream: BinaryIO, words: Sequence[str], matrix: np.ndarray) -> No
 
 
 def fills(head: bytes, rows: int, dim: int) -> bool:
-    """Whether the first bytes of a file part into binary rows, with nothing left over if they are all of it."""
+    """Whether the first bytes of a file divide into binary rows, with nothing left over if they are the whole file."""
     at = head.find(b"\n") + 1
     for _ in range(rows):
         space = head.find(b" ", at)
@@ -35,14 +35,22 @@ def fills(head: bytes, rows: int, dim: int) -> bool:
 
 
 def read_rows(source: Source, encoding: str, dim: int, limit: int | None) -> tuple[list[str], bytearray]:
-    """The words, and their values as float32 bytes. Memory grows with what is read, whatever the header claims."""
+    """Return the words, and their values as bytes. Memory grows with what is read, whatever the header claims."""
     source.stream.readline(HEAD)
-    words, values, buffer, at, width = list[str](), bytearray(), b"", 0, 4 * dim
-    reach, ended = MAX_WORD_BYTES + width + _LOOK_AHEAD, False
+    words: list[str] = []
+    values = bytearray()
+    width = 4 * dim
+    longest_row = MAX_WORD_BYTES + width + _LOOK_AHEAD
+    read_size = max(longest_row, 1 << 22) if len(source.head) >= HEAD else HEAD
+    buffer = b""
+    at = 0
+    ended = False
     while len(words) != limit:
-        if len(buffer) - at < reach and not ended:
-            more = source.stream.read(size := max(reach, 1 << 22) if len(source.head) >= HEAD else HEAD)
-            buffer, at, ended = buffer[at:] + more, 0, len(more) < size
+        if len(buffer) - at < longest_row and not ended:
+            more = source.stream.read(read_size)
+            buffer = buffer[at:] + more
+            at = 0
+            ended = len(more) < read_size
         space = buffer.find(b" ", at, at + MAX_WORD_BYTES + 2)
         if space < 0 and len(buffer) - at > MAX_WORD_BYTES:
             raise _out_of_step(source, len(words) + 1, dim)
@@ -57,7 +65,7 @@ def read_rows(source: Source, encoding: str, dim: int, limit: int | None) -> tup
             space = _end_of_word(buffer, at, space, more_word[0], width, encoding)
         word = buffer[at:space].strip(b"\n").decode(encoding, "replace")
         at = space + 1 + width
-        if "\n" in word or "\0" in word or not (word or _fit(buffer, space + 1, width, encoding)[0]):
+        if "\n" in word or "\0" in word or not (word or _fit(buffer, space + 1, width, encoding).word_follows):
             raise _out_of_step(source, len(words) + 1, dim)
         words.append(word)
         values += buffer[space + 1 : at]
@@ -67,31 +75,40 @@ def read_rows(source: Source, encoding: str, dim: int, limit: int | None) -> tup
 
 
 def _end_of_word(buffer: bytes, start: int, first: int, more: bytes, width: int, encoding: str) -> int:
-    """A word ends at its first space, unless the row is nonsense so and makes sense from a later one."""
+    """Return the space that ends a word. It is the `first`, unless the row only makes sense from a later one."""
     text = more.decode(encoding, "replace").partition("\ufffd")[0]
     if " " not in text:
         return first
     spaces = [first, *(first + found.end() for found in re.finditer(b" ", more))][: text.count(" ") + 1]
     fits = [_fit(buffer, space + 1, width, encoding) for space in spaces]
-    if buffer[start] == ord("\n"):  # rows end in a newline, which is the surer sign
-        ends = [newline for _, newline, _ in fits]
-    elif first + width + 1 < len(buffer) and fits[0][1]:
-        ends = [True]
+    if buffer[start] == ord("\n"):  # This file's rows end in a newline, which is the surer sign.
+        plausible = [fit.newline_follows for fit in fits]
+    elif first + width + 1 < len(buffer) and fits[0].newline_follows:
+        return first
     else:
-        ends = [word and (newline or moderate) for word, newline, moderate in fits]
-    return spaces[ends.index(True)] if any(ends) else first
+        plausible = [fit.word_follows and (fit.newline_follows or fit.is_moderate) for fit in fits]
+    return spaces[plausible.index(True)] if any(plausible) else first
 
 
-def _fit(buffer: bytes, start: int, width: int, encoding: str) -> tuple[bool, bool, bool]:
-    """For values from `start`: whether a word or the end follows; after a newline; and whether they are moderate."""
-    if start + width > len(buffer):
-        return False, False, False
-    after = _NEXT_WORD.match(buffer, start + width, start + width + _LOOK_AHEAD // 2)
-    word = after is not None and "\ufffd" not in after[2].decode(encoding, "replace")
-    word = word and after is not None and bool(after[3] or not after[2] or after.end() < len(buffer))
-    bits = np.frombuffer(buffer, "<u4", width // 4, start) & 0x7FFFFFFF
-    moderate = (bits == 0) | ((bits >= (127 - 40) << 23) & (bits < (127 + 20) << 23))  # from 2**-40 to 2**20
-    return word, word and buffer[start + width : start + width + 1] == b"\n", bool(moderate.all())
+class _Fit(NamedTuple):
+    """The evidence that a row's values start at some position."""
+
+    word_follows: bool  # After them comes another word, or the end of the file.
+    newline_follows: bool  # There is a newline before that.
+    is_moderate: bool  # Each value is 0, or has a size from 2**-40 to 2**20.
+
+
+def _fit(buffer: bytes, start: int, width: int, encoding: str) -> _Fit:
+    end = start + width
+    if end > len(buffer):
+        return _Fit(False, False, False)
+    after = _NEXT_WORD.match(buffer, end, end + _LOOK_AHEAD // 2)
+    word_follows = False
+    if after and "\ufffd" not in after[2].decode(encoding, "replace"):
+        word_follows = bool(after[3] or not after[2] or after.end() < len(buffer))
+    sizes = np.frombuffer(buffer, "<u4", width // 4, start) & 0x7FFFFFFF
+    moderate = (sizes == 0) | ((sizes >= (127 - 40) << 23) & (sizes < (127 + 20) << 23))
+    return _Fit(word_follows, word_follows and buffer[end : end + 1] == b"\n", bool(moderate.all()))
 
 
 def _out_of_step(source: Source, row: int, dim: int) -> W2VError:

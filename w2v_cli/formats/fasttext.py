@@ -14,6 +14,7 @@ from w2v_cli.config.options import LONGEST_NGRAM
 from w2v_cli.config.settings import Settings, checked
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import Source
+from w2v_cli.files.watching import WatchedFile
 from w2v_cli.model.features import ComposedMatrix, FeatureVectors
 from w2v_cli.model.matrix import ArrayMatrix, ComputedMatrix, tile_slices
 from w2v_cli.model.model import Model
@@ -25,13 +26,16 @@ log = logging.getLogger(__name__)
 MAGIC = (793712314).to_bytes(4, "little")
 NOISE_POWER = 0.5
 _VERSION = 12
-_CBOW, _SKIPGRAM, _SUPERVISED = 1, 2, 3
-_NEGATIVE_SAMPLING, _SOFTMAX = 2, 3
-_HEADER, _MATRIX = struct.Struct("<4s13id3i2q"), struct.Struct("<?2q")  # the latter: whether quantised, and its shape
-_ENTRY = re.compile(rb"([^\0]{1,65535})\0(.{8})[\0\1]|", re.DOTALL)  # word, count, and whether it is a label
+_CBOW, _SKIPGRAM, _SUPERVISED = 1, 2, 3  # These are fastText's numbers for its models,
+_NEGATIVE_SAMPLING, _SOFTMAX = 2, 3  # and for its losses.
+_HEADER = struct.Struct("<4s13id3i2q")
+_MATRIX = struct.Struct("<?2q")  # A matrix opens with whether it is quantised, and its shape.
+_ENTRY = re.compile(rb"([^\0]{0,65535})\0(.{8})[\0\1]|", re.DOTALL)  # A word, its count, and whether it is a label.
 
 
 class _Header(NamedTuple):
+    """The fields at the start of the file, in their order."""
+
     magic: bytes
     version: int
     dim: int
@@ -57,8 +61,9 @@ class _Header(NamedTuple):
 def open_fasttext(source: Source) -> Model:
     with source.own_file(MAGIC) as file:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        watched = WatchedFile(source.name, file)
     try:
-        return _parse(source.name, data)
+        return dataclasses.replace(_parse(source.name, data), file=watched)
     except (struct.error, ValueError) as error:
         cause = "it is cut off" if isinstance(error, struct.error) else error
         raise W2VError(f"{source.name} is a damaged fastText model: {cause}; fetch or write it again") from None
@@ -81,7 +86,8 @@ def _parse(name: str, data: mmap.mmap) -> Model:
     if supervised:
         log.info(f"{name} is a supervised fastText model; taking its word vectors, and not its labels")
 
-    shortest, longest = max(header.shortest, 1), 0 if supervised and header.version == 11 else header.longest
+    shortest = max(header.shortest, 1)
+    longest = 0 if supervised and header.version == 11 else header.longest
     if longest > LONGEST_NGRAM:
         raise W2VError(
             f"{name} has n-grams of up to {longest:,} characters, over the limit of {LONGEST_NGRAM}; use its .vec file"
@@ -89,18 +95,26 @@ def _parse(name: str, data: mmap.mmap) -> Model:
     ngrams = None
     if shortest <= longest and header.buckets > 0:
         ngrams = FeatureVectors(CharacterNgrams(shortest, longest, header.buckets), ArrayMatrix(inputs[header.words :]))
-    texts = [word.decode(errors="backslashreplace") for word in words]  # published models have a few broken words
-    composed = ComposedMatrix(name, PackedWords.of_bytes(words), inputs[: header.words], ngrams)
+    own_rows = inputs[: header.words]
+    if b"" in words:  # gensim saves an empty token if its corpus had one.
+        log.warning(f"{name}: ignoring a row whose word is empty")
+        empty = words.index(b"")
+        del words[empty]
+        own_rows = np.delete(own_rows, empty, axis=0)
+        counts = np.delete(counts, empty)
+        outputs = outputs if supervised else np.delete(outputs, empty, axis=0)
+    texts = [word.decode(errors="backslashreplace") for word in words]  # Published models have a few broken words.
+    composed = ComposedMatrix(name, PackedWords.of_bytes(words), own_rows, ngrams)
     vectors = Model.of_vectors(texts, composed, features=ngrams)
     if supervised or header.loss != _NEGATIVE_SAMPLING or header.negative < 1:
         return vectors
-    if (counts <= 0).any() or (np.diff(counts) > 0).any():  # gensim's, after it has added words
+    if (counts <= 0).any() or (np.diff(counts) > 0).any():  # gensim writes such counts after it has added words.
         return vectors
     return _model(header, Vocabulary(texts, counts), vectors, outputs)
 
 
 def _model(header: _Header, vocabulary: Vocabulary, vectors: Model, outputs: np.ndarray) -> Model:
-    """fastText's negative sampling is our `neg`."""
+    """Return a whole model with the objective `neg`, which is fastText's negative sampling."""
     options = {name: getattr(header, name) for name in ("dim", "window", "epochs", "negative")}
     options |= {"architecture": "cbow" if header.model == _CBOW else "skipgram", "noise_power": NOISE_POWER}
     options |= {"min_count": max(header.min_count, 1), "sample": min(header.sample, 1)}
@@ -120,14 +134,18 @@ def _model(header: _Header, vocabulary: Vocabulary, vectors: Model, outputs: np.
 
 
 def _dictionary(data: mmap.mmap, header: _Header) -> tuple[list[bytes], np.ndarray, int]:
-    """The words, their counts, and where it ends."""
-    words, counts, end = list[bytes](), bytearray(), 0
+    """Return the words, their counts, and the position at which the dictionary ends."""
+    words: list[bytes] = []
+    counts = bytearray()
+    end = 0
     for entry in itertools.islice(_ENTRY.finditer(data, _HEADER.size), header.entries):  # type: ignore[call-overload]
         if not entry[0] or b"\n" in entry[1]:
             raise ValueError(f"entry {len(words) + 1:,} of its dictionary is no word, or it is cut off")
         words.append(entry[1])
         counts += entry[2]
         end = entry.end()
+    if words.count(b"") > 1:
+        raise ValueError("its dictionary has several empty words")
     return words[: header.words], np.frombuffer(counts, "<i8")[: header.words].astype(np.int64), end
 
 
@@ -140,23 +158,42 @@ def _matrix(data: mmap.mmap, at: int, rows: int, dim: int) -> tuple[np.ndarray, 
 
 
 def write_fasttext(stream: BinaryIO, words: list[str], model: Model) -> None:
-    """The words' own rows are chosen so that fastText's means are the word vectors, however those were derived."""
-    subwords, dim, size = model.word_features, model.dim, len(words)
-    settings, counts = model.settings, model.vocabulary.counts
-    hashing = CharacterNgrams.of(settings) if subwords else None
-    hashing = hashing or CharacterNgrams(0, 0, 0)
+    """Write a model as fastText's.
+
+    fastText takes a word's vector to be the mean of its own row and its n-grams' rows. So the own rows are chosen to
+    make that mean the word vector, however it was derived.
+    """
+    settings = model.settings
+    counts = model.vocabulary.counts
+    dim = model.dim
+    size = len(words)
+    subwords = model.word_features if settings.ngram_lengths else None
+    hashing = (CharacterNgrams.of(settings) if subwords else None) or CharacterNgrams(0, 0, 0)
     # Only a model that is fastText's in every way claims its loss, or a reader would trust the wrong probabilities.
     facts = settings.objective, settings.noise, settings.noise_power, settings.vectors, settings.center
-    loss = (
-        _NEGATIVE_SAMPLING
-        if model.has_outputs and facts == ("neg", "unigram", NOISE_POWER, "input", False)
-        else _SOFTMAX
-    )
+    is_like_fasttext = model.has_outputs and facts == ("neg", "unigram", NOISE_POWER, "input", False)
     header = _Header(
-        MAGIC, _VERSION, dim, settings.window, settings.epochs, min(settings.min_count, 2**31 - 1), settings.negative,
-        1, loss, _CBOW if settings.architecture == "cbow" else _SKIPGRAM, hashing.buckets, hashing.shortest,
-        hashing.longest, 100, settings.sample, size, size, 0, model.tokens or int(counts.sum()), -1,
-    )  # fmt: skip
+        magic=MAGIC,
+        version=_VERSION,
+        dim=dim,
+        window=settings.window,
+        epochs=settings.epochs,
+        min_count=min(settings.min_count, 2**31 - 1),
+        negative=settings.negative,
+        word_ngrams=1,
+        loss=_NEGATIVE_SAMPLING if is_like_fasttext else _SOFTMAX,
+        model=_CBOW if settings.architecture == "cbow" else _SKIPGRAM,
+        buckets=hashing.buckets,
+        shortest=hashing.shortest,
+        longest=hashing.longest,
+        rate_updates=100,
+        sample=settings.sample,
+        entries=size,
+        words=size,
+        labels=0,
+        tokens=model.tokens or int(counts.sum()),
+        pruned=-1,
+    )
     stream.write(_HEADER.pack(*header))
     stream.writelines(
         word.encode() + struct.pack("<xqx", count) for word, count in zip(words, counts.tolist(), strict=True)

@@ -1,23 +1,28 @@
-"""Opening a MODEL: its format is recognised by content."""
+"""Opening a model or a vector file. Its format is recognised by its content."""
 
+import itertools
+import json
 import logging
 from typing import Any
 
 import numpy as np
 
-from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.config.extras import require_extra
+from w2v_cli.corpus.paths import is_parquet
+from w2v_cli.errors import W2VError, excerpt, excerpts
 from w2v_cli.files.machine import require_memory
 from w2v_cli.files.sources import HEAD, ZIP_MAGIC, Source, open_source
-from w2v_cli.formats import binary, fasttext, text
+from w2v_cli.formats import binary, fasttext, npy, text
 from w2v_cli.formats.layout import Layout, layout_of
 from w2v_cli.formats.native import open_native
+from w2v_cli.formats.vector_rows import as_exported
 from w2v_cli.model.matrix import ArrayMatrix, all_finite
 from w2v_cli.model.model import Model
 
 log = logging.getLogger(__name__)
 _PICKLES = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
 _MOST_DIMENSIONS = 1 << 24
-_SURPLUS = 1000  # rows past a header's count that are read, to say how many there are
+_SURPLUS = 1000  # This many rows past a header's count are read, to say how many there really are.
 
 
 def load(path: str, limit: int | None = None, encoding: str = "utf-8", mapped: bool = True) -> Model:
@@ -49,53 +54,77 @@ def describe(model: Model, limit: int | None = None) -> dict[str, Any]:
 def read(source: Source, limit: int | None = None, encoding: str = "utf-8", mapped: bool = True) -> Model:
     """Read a model from an open file.
 
-    A word2vec, GloVe or CSV file is read only as far as `limit` rows. Other formats come whole, and `Model.first`
-    cuts them. With `mapped`, a native model's matrices stay in the file until they are used.
+    A file of rows is read only as far as `limit` of them. Other formats come whole, and `Model.first` cuts them.
+    With `mapped`, a native model's matrices stay in the file until they are used.
     """
     if len(source.members) > 1:
-        some = ", ".join(map(excerpt, source.members[:10])) + ", …" * (len(source.members) > 10)
         raise W2VError(
-            f"{source.name} holds {len(source.members):,} files ({some}) and a model is one; "
+            f"{source.name} holds {len(source.members):,} files ({excerpts(source.members)}) and a model is one; "
             "unzip the one you want, or pipe it in with `unzip -p`"
         )
     if source.head.startswith(ZIP_MAGIC):
         if source.members:
-            source.raw = source.stream  # the file itself is the zip around the model
+            source.raw = source.stream  # The file itself is the zip around the model, so it cannot be mapped.
         return open_native(source, mapped)
     if source.head.startswith(fasttext.MAGIC):
         return fasttext.open_fasttext(source)
     if source.head.startswith(_PICKLES):
         raise W2VError(f"{source.name} is a pickle, such as a gensim model; export it with wv.save_word2vec_format")
-    layout = layout_of(source, encoding)
-    words, values = _read_rows(source, layout, limit, encoding)
-    if layout.above:
-        log.info(f"{source.name}: passing over the header row {excerpt(layout.above[-1])}")
-    return _vetted(source.name, words, np.frombuffer(values, np.float32).reshape(-1, layout.dim), encoding)
+    if source.head.startswith(npy.MAGIC):
+        words, matrix = npy.read_vectors(source, encoding)
+    elif source.head.startswith(b'{"id":'):
+        words, matrix = _read_documents(source, limit)
+    elif is_parquet(source.head):
+        require_extra("tables", "reading Parquet")
+        from w2v_cli.formats import parquet
+
+        words, matrix = parquet.read_vectors(source, limit)
+    else:
+        words, matrix = _read_rows(source, layout_of(source, encoding), limit, encoding)
+    return checked_vectors(source.name, words, matrix, encoding)
 
 
-def _read_rows(source: Source, layout: Layout, limit: int | None, encoding: str) -> tuple[list[str], bytearray]:
-    promised, dim, most = layout.promised, layout.dim, limit
+def _read_documents(source: Source, limit: int | None) -> tuple[list[str], np.ndarray]:
+    """Read the JSON Lines that `w2v embed --id` writes."""
+    ids = []
+    rows: list[np.ndarray] = []
+    for number, line in itertools.islice(source.lines(), limit):
+        try:
+            record = json.loads(line)
+            ids.append(str(record["id"]).replace("\n", " "))
+            rows.append(np.array(record["vector"], np.float32).reshape(len(rows[0]) if rows else -1))
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise W2VError(
+                f"{source.name}, line {number}: this is not an object with an id and a vector as long as the others"
+            ) from None
+    return ids, np.array(rows)
+
+
+def _read_rows(source: Source, layout: Layout, limit: int | None, encoding: str) -> tuple[list[str], np.ndarray]:
+    promised = layout.promised
+    most = limit
     if promised is not None:
         most = min(promised + _SURPLUS, limit or promised + _SURPLUS)
-        if len(source.head) >= HEAD:  # a smaller file is at hand, and says more exactly what is wrong
-            _require_possible(source.name, min(promised, most), dim)
+        if len(source.head) >= HEAD:  # A smaller file is already in memory, and reading it gives a better message.
+            _require_possible(source.name, min(promised, most), layout.dim)
     try:
         if layout.split:
             words, values = text.read_rows(source, encoding, layout, most)
         else:
-            words, values = binary.read_rows(source, encoding, dim, most)
+            words, values = binary.read_rows(source, encoding, layout.dim, most)
     except UnicodeError as error:
         raise W2VError(f"{source.name} is not {encoding} ({error}); try another --model-encoding") from None
-    # GloVe's header leaves out the row that it adds for unknown words.
-    if promised is not None and len(words) not in (promised, promised + (words[-1:] == ["<unk>"]), limit):
-        raise W2VError(
-            f"{source.name}: its header promises {promised:,} rows and it holds {len(words):,}"
-            + " or more" * (len(words) == most)
-            + "; if it is truncated, fetch it again; otherwise" * (len(words) < promised)
-            + ";" * (len(words) > promised)
-            + " correct its first line"
-        )
-    return words, values
+    if promised is not None and len(words) not in (promised, limit):
+        adds_unknown_row = len(words) == promised + 1 and words[-1] == "<unk>"  # GloVe's header leaves that out.
+        if not adds_unknown_row:
+            held = f"{len(words):,} or more" if len(words) == most else f"{len(words):,}"
+            fix = "correct its first line"
+            if len(words) < promised:
+                fix = f"if it is truncated, fetch it again; otherwise {fix}"
+            raise W2VError(f"{source.name}: its header promises {promised:,} rows and it holds {held}; {fix}")
+    if layout.above and layout.split is not as_exported:
+        log.info(f"{source.name}: skipping the header row {excerpt(layout.above[-1])}")
+    return words, np.frombuffer(values, np.float32).reshape(-1, layout.dim)
 
 
 def _require_possible(name: str, rows: int, dim: int) -> None:
@@ -111,28 +140,33 @@ def _require_possible(name: str, rows: int, dim: int) -> None:
     )
 
 
-def _vetted(name: str, words: list[str], matrix: np.ndarray, encoding: str) -> Model:
+def checked_vectors(name: str, words: list[str], matrix: np.ndarray, encoding: str) -> Model:
+    """Return a model of these vectors. Refuse values that are not finite, and drop empty and repeated words."""
     if not all_finite(matrix):
         row = int(np.isfinite(matrix).all(axis=1).argmin())
         raise W2VError(
             f"{name}, row {row + 1:,}: the vector of {excerpt(words[row])} holds NaN or infinity; "
             "train or export it again"
         )
-    if garbled := [word for word in words if "\ufffd" in word]:
+    garbled = [word for word in words if "\ufffd" in word]
+    if garbled:
         log.warning(
             f"{name}: {len(garbled):,} of the words, such as {excerpt(garbled[0])}, are not valid {encoding}; "
             "if the file has another encoding, name it with --model-encoding"
         )
-    if blank := {row for row, word in enumerate(words) if not word.strip(" ")}:
-        log.warning(f"{name}: ignoring {len(blank):,} rows whose word is empty, such as row {min(blank) + 1:,}")
-        words, matrix = [word for word in words if word.strip(" ")], np.delete(matrix, list(blank), axis=0)
+    blank = [row for row, word in enumerate(words) if not word.strip(" ")]
+    if blank:
+        log.warning(f"{name}: ignoring {len(blank):,} rows whose word is empty, such as row {blank[0] + 1:,}")
+        words = [word for word in words if word.strip(" ")]
+        matrix = np.delete(matrix, blank, axis=0)
     if not words:
         raise W2VError(f"{name} holds no vectors; give a file with at least one row")
     if len(set(words)) < len(words):
-        first: dict[str, int] = {}
-        repeats = [word for row, word in enumerate(words) if first.setdefault(word, row) != row]
+        first_rows: dict[str, int] = {}
+        repeats = [word for row, word in enumerate(words) if first_rows.setdefault(word, row) != row]
         log.warning(
-            f"{name}: ignoring {len(repeats):,} duplicate rows, such as {excerpt(repeats[0])}; the first ones stand"
+            f"{name}: ignoring {len(repeats):,} duplicate rows, such as {excerpt(repeats[0])}; each first row is kept"
         )
-        words, matrix = list(first), matrix[list(first.values())]
+        words = list(first_rows)
+        matrix = matrix[list(first_rows.values())]
     return Model.of_vectors(words, ArrayMatrix(matrix))

@@ -6,11 +6,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from w2v_cli.config.settings import MODEL_OPTIONS, VERSION_1_RULES, Settings, checked
+from w2v_cli.config.settings import MODEL_OPTIONS, VERSION_1_RULES, VERSION_2_RULES, Settings, checked
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import ZIP_MAGIC, Source
+from w2v_cli.files.watching import WatchedFile
 from w2v_cli.formats.archive import Archive, Damage, Writer, opens_with_array, reporting_damage, require
-from w2v_cli.model.features import FeatureVectors
+from w2v_cli.model.attributes import AttributeLists, Attributes
+from w2v_cli.model.features import FeatureVectors, RaggedLists
 from w2v_cli.model.model import Checkpoint, Model, RunState
 from w2v_cli.model.subwords import CharacterNgrams
 from w2v_cli.model.tokens import Tokenizer
@@ -20,11 +22,12 @@ FORMAT_VERSION = 3
 _MAX_WORD_BYTES = 0xFFFF  # The counting table holds no longer word.
 
 
-def write_native(stream: BinaryIO, model: Model) -> None:
+def write_native(stream: BinaryIO, model: Model, dtype: str = "float32") -> None:
+    """Write a model, with its matrices in `dtype`."""
     settings = model.settings.stored()
     if not model.has_outputs:  # Vectors alone keep only the options that queries need.
         settings = model.tokenizer.options | (model.features.scheme.options if model.features else {})
-    writer = Writer(stream)
+    writer = Writer(stream, dtype)
     with writer.zip:
         writer.add("format_version", np.int64(FORMAT_VERSION))
         writer.add("settings", json.dumps(settings))
@@ -38,6 +41,10 @@ def write_native(stream: BinaryIO, model: Model) -> None:
             _write_checkpoint(writer, model.checkpoint)
         if model.features:
             _write_ngrams(writer, model.features)
+        if model.attributes:
+            _write_attributes(writer, model.attributes)
+        if model.squares is not None:
+            writer.add("adagrad_squares", model.squares)
 
 
 def _write_training_record(writer: Writer, model: Model) -> None:
@@ -58,6 +65,18 @@ def _write_checkpoint(writer: Writer, checkpoint: Checkpoint) -> None:
     writer.add("checkpoint_rates", checkpoint.rates)
     if checkpoint.own_rows:
         writer.add_matrix("checkpoint_own_rows", checkpoint.own_rows)
+    if checkpoint.own_output_rows:
+        writer.add_matrix("checkpoint_own_output_rows", checkpoint.own_output_rows)
+
+
+def _write_attributes(writer: Writer, attributes: Attributes) -> None:
+    names = PackedWords.of(attributes.lists.names)
+    writer.add("attribute_bytes", names.data)
+    writer.add("attribute_offsets", names.offsets)
+    writer.add("attribute_starts", attributes.lists.of_words.starts)
+    writer.add("attribute_members", attributes.lists.of_words.members)
+    writer.add_matrix("attribute_input_vectors", attributes.inputs)
+    writer.add_matrix("attribute_output_vectors", attributes.outputs)
 
 
 def _write_ngrams(writer: Writer, ngrams: FeatureVectors) -> None:
@@ -74,16 +93,21 @@ def open_native(source: Source, mapped: bool = True) -> Model:
     """
     with reporting_damage(source.name):
         require(source.raw.seekable() or opens_with_array(source.head), "it does not start with an array")
-        archive = Archive(source.name, source.own_file(ZIP_MAGIC), mapped)
+        file = source.own_file(ZIP_MAGIC)
+        watched = WatchedFile(source.name, file) if mapped else None
+        archive = Archive(source.name, file, mapped)
         version = _read_version(archive)
         settings = _read_settings(archive, version)
         words = _read_words(archive, "word")
         require(len(words) > 0, "it has no words")
         if any(name in archive for name in ("history", "output_vectors", "counts")):
-            return _read_whole_model(archive, version, settings, words)
-        matrix = archive.matrix("input_vectors", (len(words), None))
-        ngrams = _read_ngrams(archive, settings, matrix.shape[1])
-        return Model.of_vectors(words.decode(), matrix, Tokenizer.of(settings), ngrams)
+            model = _read_whole_model(archive, version, settings, words)
+        else:
+            matrix = archive.matrix("input_vectors", (len(words), None))
+            ngrams = _read_ngrams(archive, settings, matrix.shape[1])
+            model = Model.of_vectors(words.decode(), matrix, Tokenizer.of(settings), ngrams)
+    model.file = watched
+    return model
 
 
 def _read_version(archive: Archive) -> int:
@@ -100,7 +124,11 @@ def _read_version(archive: Archive) -> int:
 
 
 def _read_settings(archive: Archive, version: int) -> Settings:
-    stored = (VERSION_1_RULES if version == 1 else {}) | _read_json(archive, "settings")
+    stored = _read_json(archive, "settings")
+    if version < 3:
+        stored = VERSION_2_RULES | stored
+    if version < 2:
+        stored = VERSION_1_RULES | stored
     require(stored.keys() <= MODEL_OPTIONS.keys(), "its settings hold options that no model stores")
     try:
         return Settings(**checked(stored))
@@ -118,6 +146,12 @@ def _read_whole_model(archive: Archive, version: int, settings: Settings, words:
     require(abs(np.exp(np.minimum(log_noise, 1)).sum() - 1) < 1e-6, "log_noise is not a distribution")
     history = _read_json(archive, "history")
     is_checkpoint = any(name.startswith("checkpoint") for name in archive)
+    attributes = _read_attributes(archive, settings, size) if settings.composes_attributes else None
+    squares = None
+    if settings.optimizer == "adagrad":
+        rows = size + (len(attributes.lists.names) if attributes else 0)
+        squares = archive.array("adagrad_squares", np.float32, (2 * rows,))
+        require((squares >= 0).all(), "adagrad_squares holds a negative sum")
     return Model(
         settings=settings,
         vocabulary=vocabulary,
@@ -131,6 +165,8 @@ def _read_whole_model(archive: Archive, version: int, settings: Settings, words:
         losses=_as_losses(history["losses"]),
         ordered=bool(history["ordered"]) if version >= 3 else settings.ordered,
         features=_read_ngrams(archive, settings, settings.dim),
+        attributes=attributes,
+        squares=squares,
         checkpoint=_read_checkpoint(archive, version, settings, size) if is_checkpoint else None,
     )
 
@@ -144,6 +180,19 @@ def _read_ngrams(archive: Archive, settings: Settings, dim: int) -> FeatureVecto
     return FeatureVectors(scheme, matrix, buckets, archive.array("ngram_offset", np.float32, (dim,)))
 
 
+def _read_attributes(archive: Archive, settings: Settings, size: int) -> Attributes:
+    names = _read_words(archive, "attribute").decode()
+    starts = archive.array("attribute_starts", np.int64, (size + 1,))
+    members = archive.array("attribute_members", np.int32, (None,))
+    lists_fit = starts[0] == 0 and starts[-1] == len(members) and (np.diff(starts) >= 0).all()
+    require(lists_fit and ((members >= 0) & (members < len(names))).all(), "its lists of attributes are impossible")
+    return Attributes(
+        AttributeLists(names, RaggedLists(starts, members), settings.attribute_weight or 1),
+        inputs=archive.matrix("attribute_input_vectors", (len(names), settings.dim)),
+        outputs=archive.matrix("attribute_output_vectors", (len(names), settings.dim)),
+    )
+
+
 def _read_checkpoint(archive: Archive, version: int, settings: Settings, size: int) -> Checkpoint:
     state = RunState(**_read_json(archive, "checkpoint"))
     blank = RunState({})
@@ -155,12 +204,15 @@ def _read_checkpoint(archive: Archive, version: int, settings: Settings, size: i
         well_typed and state.jobs > 0 and finished_epochs * state.jobs <= state.jobs_done <= begun_epochs * state.jobs,
         "its checkpoint's position is impossible",
     )
+    shape = (size, settings.dim)
+    is_composed = settings.ngram_lengths or settings.composes_attributes
     return Checkpoint(
         state=state,
         bias_column=archive.array("checkpoint_bias_column", np.float32, (size,)),
         frozen=archive.array("checkpoint_frozen", np.bool_, (size,)),
         rates=archive.array("checkpoint_rates", np.float32, (size,)) if version > 1 else np.ones(size, np.float32),
-        own_rows=archive.matrix("checkpoint_own_rows", (size, settings.dim)) if settings.ngram_lengths else None,
+        own_rows=archive.matrix("checkpoint_own_rows", shape) if is_composed else None,
+        own_output_rows=archive.matrix("checkpoint_own_output_rows", shape) if settings.composes_attributes else None,
     )
 
 

@@ -1,88 +1,97 @@
-"""Raw vectors to ask with, as `w2v embed` writes them: rows of numbers, JSON Lines or a NumPy array."""
+"""Reading vectors to ask with, as `w2v embed` writes them: rows of numbers, JSON Lines or a NumPy array."""
 
-import io
-import itertools
 import json
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import Source, line_batches
+from w2v_cli.formats.npy import MAGIC, read_array
+from w2v_cli.formats.vector_rows import SPLITTERS
 from w2v_cli.model.matrix import tile_slices
-from w2v_cli.tabular.cells import is_number
+from w2v_cli.tabular.numerals import is_number
+from w2v_cli.tabular.writing import unescaped
 
-# Batches of names and rows. A row's name is its word, or else its number.
-Probes = Iterator[tuple[list[str], np.ndarray]]
+Batches = Iterator[tuple[list[str], np.ndarray]]  # Each batch has the names of some vectors, and their rows.
 
 
-def read_probes(source: Source, dim: int, encoding: str, errors: str) -> Probes:
+def read_query_vectors(source: Source, dim: int, encoding: str, errors: str) -> Batches:
+    """Yield the vectors as they arrive. One without a name of its own is named by its number, from 1."""
+    batches = _from_array(source, dim) if source.head.startswith(MAGIC) else _from_text(source, dim, encoding, errors)
     count = 0
-    for names, rows in (
-        _array(source, dim) if source.head.startswith(b"\x93NUMPY") else _text(source, dim, encoding, errors)
-    ):
+    for names, rows in batches:
         with np.errstate(over="ignore"):
             rows = rows.astype(np.float32)
-        if not (finite := np.isfinite(rows).all(axis=1)).all():
-            raise W2VError(
-                f"{source.name}, row {count + int(finite.argmin()) + 1}: NaN or infinity; correct or remove it"
-            )
+        finite = np.isfinite(rows).all(axis=1)
+        if not finite.all():
+            row = count + int(finite.argmin()) + 1
+            raise W2VError(f"{source.name}, row {row}: NaN or infinity; correct or remove it")
         yield [name or str(number) for number, name in enumerate(names, count + 1)], rows
         count += len(rows)
 
 
-def _array(source: Source, dim: int) -> Probes:
-    data = io.BytesIO(source.stream.read())
-    try:
-        array = np.atleast_2d(np.load(data))
-    except Exception as error:  # NumPy's parser has many
-        raise W2VError(f"{source.name} is not a whole NumPy array of numbers ({error}); write it again") from None
+def _from_array(source: Source, dim: int) -> Batches:
+    array = np.atleast_2d(read_array(source))
     if array.dtype.kind not in "fiu" or array.shape[1:] != (dim,):
         raise W2VError(
             f"{source.name} holds {array.dtype} of shape {array.shape}; give rows of {dim} numbers, as the model has"
         )
-    return (([""] * len(array[part]), array[part]) for part in tile_slices(len(array), dim))
+    for part in tile_slices(len(array), dim):
+        yield [""] * len(array[part]), array[part]
 
 
-def _text(source: Source, dim: int, encoding: str, errors: str) -> Probes:
-    numbers, started = itertools.count(1), False
+def _from_text(source: Source, dim: int, encoding: str, errors: str) -> Batches:
+    number = 0
+    is_first = True
     for lines in line_batches(source.name, source.arrivals(encoding, errors)):
-        names, rows = [], []
-        for line, number in zip(lines, numbers, strict=False):
-            if not (cells := _cells(line.strip())):
+        names = []
+        rows = []
+        for line in map(str.strip, lines):
+            number += 1
+            if not line.strip("[],; "):
                 continue
-            heads, started = not started and _is_header(cells, dim), True
-            if heads:
+            readings = _readings(line)
+            may_be_header, is_first = is_first, False
+            cells = next((cells for cells in readings if _is_vector(cells, dim)), None)
+            if may_be_header and any(_is_header(each, dim) for each in ([cells] if cells else _readings(line))):
                 continue
-            if (
-                len(cells) not in (dim, dim + 1)
-                or not all(map(is_number, cells[-dim:]))
-                or (len(cells) > dim and "." in cells[0] and is_number(cells[0]))
-            ):
+            if cells is None:
                 raise W2VError(
                     f"{source.name}, line {number}: {excerpt(line)} is not {dim} numbers, as the model's vectors are; "
                     "make them with the same model"
                 )
-            names.append(cells[0] * (len(cells) > dim))
+            names.append(unescaped(cells[0]) if len(cells) > dim else "")
             rows.append(list(map(float, cells[-dim:])))
         if rows:
             yield names, np.array(rows)
 
 
-def _cells(line: str) -> list[str]:
+def _readings(line: str) -> Iterator[list[str]]:
+    """Yield the cells of a line as each layout of vector files would split it, with or without a name first."""
     if line.startswith("{"):
         try:
-            values: Any = json.loads(line)["vector"]
-            return list(map(str, values))
+            record = json.loads(line)
+            name = [str(record["id"])] if "id" in record else []
+            yield [*name, *map(str, record["vector"])]
         except (ValueError, KeyError, TypeError, RecursionError):
-            return [line]
-    comma = "." if ";" in line or "\t" in line else " "
-    return line.strip("[],").replace('"', "").replace(",", comma).replace(";", " ").split()
+            return
+    else:
+        bare = line.strip("[],") if line.startswith("[") else line
+        for split in SPLITTERS:
+            yield [cell.strip('"') for cell in split(bare)]
+        for split, delimiter in zip(SPLITTERS[1::2], " ;", strict=False):  # A first value may have a decimal comma too.
+            yield split(f"name{delimiter}{bare}")[1:]
+
+
+def _is_vector(cells: list[str], dim: int) -> bool:
+    if len(cells) not in (dim, dim + 1) or not all(map(is_number, cells[-dim:])):
+        return False
+    return len(cells) == dim or not ("." in cells[0] and is_number(cells[0]))
 
 
 def _is_header(cells: list[str], dim: int) -> bool:
-    """word2vec's, or the names of columns."""
+    """Whether the cells are word2vec's `rows dim`, or the names of columns."""
     if len(cells) == 2 != dim and cells[0].isdecimal() and cells[1] == str(dim):
         return True
     return len(cells) >= dim > 2 and (cells[-dim:] == list(map(str, range(dim))) or not any(map(is_number, cells)))

@@ -1,97 +1,152 @@
-"""Vectors as text: word2vec's (a `rows dim` header), GloVe's (none), tables and TensorBoard's projector pair."""
+"""Vectors as text: word2vec's format, which opens with `rows dim`, GloVe's, which does not, and tables."""
 
 import contextlib
 import itertools
 import logging
 import warnings
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import BinaryIO
 
 import numpy as np
-import orjson
 
 from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.files.decimals import number_rows
 from w2v_cli.files.sources import Source, line_batches
 from w2v_cli.formats.layout import BLANK, Layout
-from w2v_cli.tabular import cells
-from w2v_cli.tabular.cells import is_number as is_number
-from w2v_cli.tabular.cells import values_in as values_in
+from w2v_cli.formats.vector_rows import DELIMITED, at_spaces, count_values, fields, looks_like_a_value
+from w2v_cli.tabular.numerals import is_number
 
 log = logging.getLogger(__name__)
-_VALUES_AT_ONCE = 1 << 18
-_SET_OFF = {
-    False: "correct the row or, if its word holds spaces and numbers, put a tab after the word",
-    True: "correct the row or, if its word holds the separator, put the word in double quotes",
-}
+_ROWS_AT_ONCE = 1024
 
 
-def number_rows(matrix: np.ndarray, separator: bytes) -> Iterator[bytes]:
-    """Each row as the shortest decimals that read back as the same float32."""
-    step = max(1, _VALUES_AT_ONCE // matrix.shape[1])
-    for start in range(0, len(matrix), step):
-        block = orjson.dumps(np.ascontiguousarray(matrix[start : start + step]), option=orjson.OPT_SERIALIZE_NUMPY)
-        yield from block[2:-2].replace(b",", separator).split(b"]" + separator + b"[")
-
-
-def write_rows(stream: BinaryIO, words: Sequence[str], matrix: np.ndarray) -> None:
-    rows = (b"%s %s\n" % (word.encode(), row) for word, row in zip(words, number_rows(matrix, b" "), strict=True))
-    while block := b"".join(itertools.islice(rows, 1024)):
+def write_rows(stream: BinaryIO, words: Sequence[str], matrix: np.ndarray, separator: bytes = b" ") -> None:
+    """Write each word and its values on a line, in the shortest decimals that read back exactly."""
+    values = number_rows(matrix, separator)
+    rows = (b"%s%s%s\n" % (word.encode(), separator, row) for word, row in zip(words, values, strict=True))
+    while block := b"".join(itertools.islice(rows, _ROWS_AT_ONCE)):
         stream.write(block)
 
 
 def read_rows(source: Source, encoding: str, layout: Layout, limit: int | None) -> tuple[list[str], bytearray]:
-    """The words, and their values as float32 bytes."""
-    text, words, values, number, ending = source.text(encoding, "replace"), list[str](), bytearray(), 0, ""
-    headed = layout.promised is not None
-    skip, doubtful = headed + len(layout.above), list[str]()
+    """Return the words of the first `limit` rows, and their values as the bytes of float32 numbers."""
+    text = source.text(encoding, "replace")
+    last_character = ""
 
     def blocks() -> Iterator[str]:
-        nonlocal ending
+        nonlocal last_character
         while block := text.read(1 << 21):
-            ending = block[-1]
+            last_character = block[-1]
             yield block
 
-    # Under a header, a byte order mark is part of a word. With none, it may be where two files were joined.
-    for lines in line_batches(source.name, blocks(), keep_marks=headed):
-        rows = [(number + i, line) for i, line in enumerate(lines, 1) if line.strip(BLANK)]
-        number += len(lines)
-        rows, skip = rows[skip:], max(0, skip - len(rows))
-        if rows := rows[: None if limit is None else limit - len(words)]:
-            some, matrix = _parse(source.name, rows, layout, doubtful)
-            words += some
+    parser = _RowParser(source.name, layout)
+    words: list[str] = []
+    values = bytearray()
+    has_size_line = layout.promised is not None
+    to_skip = len(layout.above) + (1 if has_size_line else 0)
+    lines_read = 0
+    # Below a size line, a byte order mark is part of a word. Otherwise it may be where two files were joined.
+    for lines in line_batches(source.name, blocks(), keep_marks=has_size_line):
+        filled = [(number, line) for number, line in enumerate(lines, lines_read + 1) if line.strip(BLANK)]
+        lines_read += len(lines)
+        rows = filled[to_skip:][: None if limit is None else limit - len(words)]
+        to_skip = max(0, to_skip - len(filled))
+        if rows:
+            new_words, matrix = parser.parse(rows)
+            words += new_words
             values += matrix.data
         if len(words) == limit:
             break
     else:
-        if not ending.isspace():
+        if not last_character.isspace():
             log.warning(f"{source.name} does not end with a newline; if it was truncated, its last value is cut short")
-    if doubtful:
+    if parser.doubtful:
         log.warning(
-            f"{source.name}: {len(doubtful):,} of the words, such as {excerpt(doubtful[0])}, end in a space and a "
-            "number; if that is a value, their rows are ragged"
+            f"{source.name}: {len(parser.doubtful):,} of the words, such as {excerpt(parser.doubtful[0])}, end in a "
+            "space and a number; if that is a value, their rows are ragged"
         )
-    return words, values
+    return list(map(_as_integer, words)) if layout.float_ids else words, values
 
 
-def _parse(
-    name: str, rows: list[tuple[int, str]], layout: Layout, doubtful: list[str]
-) -> tuple[Sequence[str], np.ndarray]:
-    """Words whose last part could be a value are added to `doubtful`."""
-    if layout.split is cells.spaced and not layout.numbered:
-        words, _, numbers = zip(*(row.replace("\t", " ").strip(" ").partition(" ") for _, row in rows), strict=True)
-        if (matrix := _matrix(numbers, layout.dim)) is not None:
-            return [_unquoted(word, layout) for word in words], matrix
-    places = [f"{name}, line {number}" for number, _ in rows]
-    words, values = zip(*(_divide(at, row, layout) for at, (_, row) in zip(places, rows, strict=True)), strict=True)
-    if (matrix := _matrix(list(map(" ".join, values)), layout.dim)) is None:
-        matrix = np.array(list(map(_vector, places, words, values)))
-    if layout.split not in cells.DELIMITED:
-        doubtful += [word for word, (_, row) in zip(words, rows, strict=True) if values_in(word) and "\t" not in row]
-    return words, matrix
+def _as_integer(word: str) -> str:
+    """Return an id such as 7.0 or 7.000e+00 as 7, and any other word as it is."""
+    number = word.replace(",", ".")
+    return str(int(Decimal(number))) if is_number(number) and float(number).is_integer() else word
+
+
+class _RowParser:
+    """Turns numbered lines into words and vectors."""
+
+    def __init__(self, name: str, layout: Layout) -> None:
+        self._name = name
+        self._layout = layout
+        self._is_delimited = layout.split in DELIMITED
+        self.doubtful: list[str] = []  # The last part of each of these words could be a value.
+
+    def parse(self, rows: list[tuple[int, str]]) -> tuple[Sequence[str], np.ndarray]:
+        layout = self._layout
+        if layout.split is at_spaces and not layout.has_index:  # Try the quick way, which suits nearly every file.
+            words, _, texts = zip(*(line.replace("\t", " ").strip(" ").partition(" ") for _, line in rows), strict=True)
+            matrix = _matrix(texts, layout.dim)
+            if matrix is not None:
+                return list(map(self._unquoted, words)), matrix
+        places = [f"{self._name}, line {number}" for number, _ in rows]
+        lines = [line for _, line in rows]
+        words, values = zip(*map(self._word_and_values, places, lines), strict=True)
+        matrix = _matrix(list(map(" ".join, values)), layout.dim)
+        if matrix is None:
+            matrix = np.array(list(map(_vector, places, words, values)))
+        if not self._is_delimited:
+            for word, line in zip(words, lines, strict=True):
+                if count_values(fields(word)) and "\t" not in line:
+                    self.doubtful.append(word)
+        return words, matrix
+
+    def _word_and_values(self, place: str, line: str) -> tuple[str, list[str]]:
+        """Split any row, even one whose word is empty or holds spaces, or explain what is wrong with it."""
+        layout = self._layout
+        assert layout.split
+        dim = layout.dim
+        cells = layout.split(line)[1:] if layout.has_index else layout.split(line)
+        word = " ".join(cells[:-dim])
+        if self._is_delimited:
+            if len(cells) != dim + 1:
+                raise self._ragged(place, cells)
+            return word, cells[1:]
+        if len(cells) == dim and line[0] in " \t" and is_number(cells[0]):
+            return "", cells
+        if len(cells) <= dim:
+            raise self._ragged(place, cells)
+        # Only their looks tell a word's later parts from values, unless a tab or quotes set the word off.
+        is_set_off = ("\t" in line and fields(line.partition("\t")[0]) == cells[:-dim]) or self._unquoted(word) != word
+        if not is_set_off and any(looks_like_a_value(part, cells[-dim:]) for part in cells[1:-dim]):
+            raise self._ragged(place, cells)
+        return self._unquoted(word), cells[-dim:]
+
+    def _ragged(self, place: str, cells: Sequence[str]) -> W2VError:
+        dim = self._layout.dim
+        fix = "correct the row or, if its word holds spaces and numbers, put a tab after the word"
+        if self._is_delimited:
+            fix = "correct the row or, if its word holds the separator, put the word in double quotes"
+            faulty = [cell for cell in cells[1:] if not is_number(cell)]
+            if faulty:
+                return W2VError(f"{place}: {excerpt(faulty[0])} is not a number; {fix}")
+        if len(cells) <= dim:
+            fix = "correct the row, or fetch the file again"
+        return W2VError(
+            f"{place}: the row of {excerpt(''.join(cells[:1]))} has {max(0, len(cells) - 1)} values, not {dim}, so it "
+            f"is ragged or the file is truncated; {fix}"
+        )
+
+    def _unquoted(self, word: str) -> str:
+        """Remove the quotes that a table with column names has around its words. In other files a quote is a letter."""
+        is_quoted = self._layout.above and len(word) > 1 and word[0] == word[-1] == '"'
+        return word[1:-1].replace('""', '"') if is_quoted else word
 
 
 def _matrix(rows: Sequence[str], dim: int) -> np.ndarray | None:
-    """None unless each row is just `dim` finite numbers."""
+    """Return the rows as a matrix, or None unless each is exactly `dim` finite numbers."""
     with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
         matrix = np.loadtxt(rows, np.float32, comments=None, ndmin=2)
         if matrix.shape == (len(rows), dim) and np.isfinite(matrix).all():
@@ -99,38 +154,9 @@ def _matrix(rows: Sequence[str], dim: int) -> np.ndarray | None:
     return None
 
 
-def _divide(place: str, row: str, layout: Layout) -> tuple[str, list[str]]:
-    """The slow way to a row's word and values, for a table, a word that is empty or holds spaces, or a fault."""
-    assert layout.split
-    parts, dim, exact = layout.split(row)[layout.numbered :], layout.dim, layout.split in cells.DELIMITED
-    if len(parts) == dim and row[0] in " \t" and not exact and is_number(parts[0]):
-        return "", parts
-    word, values = " ".join(parts[:-dim]), parts[-dim:]
-    if len(parts) > dim + 1 and not exact:
-        # Nothing but their looks tells a word's later parts from values, unless a tab or quotes set the word off.
-        exact_word = "\t" in row and cells.fields(row.partition("\t")[0]) == parts[:-dim]
-        extra = () if exact_word or _unquoted(word, layout) != word else parts[1:-dim]
-        ragged = any(cells.looks_like_a_value(part, values) for part in extra)
-    else:
-        ragged = len(parts) != dim + 1
-    if ragged and exact and (faulty := [part for part in parts[1:] if not is_number(part)]):
-        raise W2VError(f"{place}: {excerpt(faulty[0])} is not a number; {_SET_OFF[exact]}")
-    if ragged:
-        fix = "correct the row, or fetch the file again" if len(parts) <= dim else _SET_OFF[exact]
-        raise W2VError(
-            f"{place}: the row of {excerpt(''.join(parts[:1]))} has {max(0, len(parts) - 1)} values, not {dim}, so it "
-            f"is ragged or the file is truncated; {fix}"
-        )
-    return word if exact else _unquoted(word, layout), values
-
-
-def _unquoted(word: str, layout: Layout) -> str:
-    """Tables with column names quote their words. In other files a quote is a letter."""
-    return word[1:-1].replace('""', '"') if layout.above and len(word) > 1 and word[0] == word[-1] == '"' else word
-
-
 def _vector(place: str, word: str, values: Sequence[str]) -> np.ndarray:
-    if faulty := [value for value in values if not is_number(value)]:
+    faulty = [value for value in values if not is_number(value)]
+    if faulty:
         raise W2VError(f"{place}: {excerpt(faulty[-1])} is not a number; correct or remove that row")
     with np.errstate(over="ignore"):
         vector = np.array(list(map(float, values))).astype(np.float32)

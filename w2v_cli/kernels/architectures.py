@@ -11,6 +11,7 @@ import numpy as np
 
 from w2v_cli.kernels.compiler.jit import chosen_by_plan, helper
 from w2v_cli.kernels.compiler.simd import fma, load, opaque, store, zeros
+from w2v_cli.kernels.gathered import train_gathered
 from w2v_cli.kernels.plan import Plan, Span
 from w2v_cli.kernels.state import Batch, Examples, Network, Scratch, Sides
 from w2v_cli.kernels.update import update
@@ -118,4 +119,6 @@ def train_windows(
 @chosen_by_plan
 def train_batch(plan: Plan) -> Callable[..., Any]:
     """Train one batch with the plan's architecture. It returns the summed loss if `measure` is set, and otherwise 0."""
+    if plan.gathers:
+        return train_gathered
     return train_windows if plan.cbow else train_pairs

@@ -16,6 +16,7 @@ import numpy as np
 
 from w2v_cli.kernels.compiler.jit import helper
 from w2v_cli.kernels.compiler.simd import fma, load, opaque, store, zeros
+from w2v_cli.kernels.int8.buffers import TilePlan
 from w2v_cli.kernels.plan import Plan, Span
 from w2v_cli.kernels.state import Examples, Network
 from w2v_cli.kernels.update import prefetch_span
@@ -46,7 +47,7 @@ def list_inputs(network: Network, examples: Examples, inputs: np.ndarray, slots:
 
 @helper
 def compose_span(
-    plan: Plan,
+    plan: Plan | TilePlan,
     span: Span,
     weights: np.ndarray,
     components: np.ndarray,
@@ -68,7 +69,12 @@ def compose_span(
 
 @helper
 def compose(
-    plan: Plan, network: Network, examples: Examples, size: int, correction_per_use: float, uses_per_token: float
+    plan: Plan | TilePlan,
+    network: Network,
+    examples: Examples,
+    size: int,
+    correction_per_use: float,
+    uses_per_token: float,
 ) -> None:
     """Fill the table with its words' vectors, and add each word's estimated correction to its components' loads.
 
@@ -112,7 +118,7 @@ def load_on(network: Network, loads: np.ndarray, row: int) -> Any:
 
 @helper
 def scatter_span(
-    plan: Plan,
+    plan: Plan | TilePlan,
     span: Span,
     network: Network,
     loads: np.ndarray,
@@ -141,7 +147,7 @@ def scatter_span(
 
 
 @helper
-def scatter(plan: Plan, network: Network, examples: Examples, size: int) -> None:
+def scatter(plan: Plan | TilePlan, network: Network, examples: Examples, size: int) -> None:
     """Add each table row's change to its word's components, within WORD_LIMIT, and then clear the loads."""
     spans = plan.long_spans
     starts = network.component_starts

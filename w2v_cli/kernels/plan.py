@@ -3,8 +3,11 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from w2v_cli.kernels.compiler.constants import Constants
 
+Real = float | np.floating  # Kernels pass both 64-bit and 32-bit floats.
 # A batch shares sampled noise words, the whole vocabulary, or the nodes on a path of the Huffman tree.
 SAMPLED, EVERY_WORD, TREE_PATH = range(3)
 MAX_COLUMN_TILE = 5  # With the target, this makes six columns of accumulators, which fill the vector registers.
@@ -40,16 +43,40 @@ class Spans(Constants):
 
 
 @dataclass(frozen=True)
-class Plan(Constants):
-    """The description of one variant of the training kernel.
+class RowLayout(Constants):
+    """The way that rows lie in memory, on which all training kernels agree."""
+
+    lanes: int  # A SIMD vector holds this many floats.
+    dim: int  # This is the dimension of the word vectors.
+
+    @property
+    def stride(self) -> int:
+        """The number of floats in a row, padded to whole vectors."""
+        return -(-self.dim // self.lanes) * self.lanes
+
+    @property
+    def pitch(self) -> int:
+        """The distance in floats from a word's row to the next word's row in the same matrix.
+
+        A word's input and output rows lie together, so that fetching both looks up one page.
+        """
+        return 2 * self.stride
+
+    @property
+    def long_spans(self) -> Spans:
+        """The spans for loops that hold only one row at a time."""
+        return Spans.of(self.stride // self.lanes, self.lanes, 13)
+
+
+@dataclass(frozen=True)
+class Plan(RowLayout):
+    """The description of one variant of the float kernel.
 
     A kernel sees every field and property as a constant, and code under a false `if plan.flag:` is not compiled. Rows
     and columns are those of a batch's matrix of scores (see `Batch`), and a tile is a few of either that are processed
     together.
     """
 
-    lanes: int  # A SIMD vector holds this many floats.
-    dim: int  # This is the dimension of the word vectors.
     bias: bool  # If set, each output row has a bias.
     cbow: bool  # If set, the architecture is CBOW. Otherwise it is skip-gram.
     columns: int  # This is SAMPLED, EVERY_WORD or TREE_PATH.
@@ -63,6 +90,8 @@ class Plan(Constants):
     run: int  # It takes this many consecutive examples from each.
     path_capacity: int = 0  # For a tree, this is at least its depth. Otherwise it is 0.
     has_features: bool = False  # If set, an input vector is the mean of several rows: see `features`.
+    gathers: bool = False  # If set, a batch is trained on gathered copies of its vectors: see `gathered`.
+    adagrad: bool = False  # If set, those copies' gradients are applied by Adagrad.
     blocks: bool = False  # If set, the kernel is for the repeatable scheduler: see `blocks`.
     targets: bool = True  # This is false only for that scheduler's negative batches.
     has_negatives: bool = True  # This is false only for its positive batches under a logistic loss.
@@ -101,18 +130,9 @@ class Plan(Constants):
         return 16 if self.blocks and self.softmax else 1
 
     @property
-    def stride(self) -> int:
-        """The number of floats in a row, padded to whole vectors."""
-        return -(-self.dim // self.lanes) * self.lanes
-
-    @property
     def pitch(self) -> int:
-        """The distance in floats from a word's row to the next word's row in the same matrix.
-
-        A word's input and output rows lie together, so that fetching both looks up one page. Blocks use the two at
-        different times, so for them the matrices lie apart.
-        """
-        return self.stride if self.blocks else 2 * self.stride
+        """As in `RowLayout`, but blocks use a word's two rows at different times, so their matrices lie apart."""
+        return self.stride if self.blocks else super().pitch
 
     @property
     def batch(self) -> int:
@@ -151,8 +171,8 @@ class Plan(Constants):
 
     @property
     def mean_rows(self) -> bool:
-        """Whether a batch's rows are CBOW's means. Against a tree they are not, since the nodes are the rows."""
-        return self.cbow and self.own_target
+        """Whether a batch's rows are CBOW's means or gathered copies. Against a tree, the nodes are the rows."""
+        return (self.cbow or self.gathers) and self.own_target
 
     @property
     def separate_gradient(self) -> bool:
@@ -176,8 +196,3 @@ class Plan(Constants):
         if not self.has_negatives:
             return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // 4)
         return Spans.of(self.stride // self.lanes, self.lanes, self.lanes // (4 if self.multi_tile else 8))
-
-    @property
-    def long_spans(self) -> Spans:
-        """The wider spans for loops that hold only one row at a time."""
-        return Spans.of(self.stride // self.lanes, self.lanes, 13)

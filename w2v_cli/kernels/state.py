@@ -12,6 +12,7 @@ from w2v_cli.kernels.plan import EVERY_WORD, SAMPLED, Plan
 
 DYNAMIC, FIXED, HARMONIC = range(3)  # These are the window modes: see `windows.draw_reach`.
 LEAD = 1  # A row is prefetched this many batches before it is used.
+DROPOUT_PERIOD = 1 << 14  # A dropout mask starts at one of this many places in a table.
 STRETCH = 512  # This many tokens are subsampled at a time.
 
 
@@ -45,6 +46,10 @@ class Network(NamedTuple):
     # Each list holds the rows of `weights` whose mean is the word's vector, with the word's own row first.
     components: np.ndarray
     threads: int  # This many threads change those rows at once.
+    component_weights: np.ndarray  # With gathering, a word's vector is the sum of its components times these.
+    squares: np.ndarray  # With Adagrad, this is each row's sum of squared gradients.
+    context_decay: float  # With gathering, each word of a window weighs this much as the next.
+    dropout: float  # With gathering, this share of a hidden vector's values is set to zero.
     hot: int = 0  # This many words have a copy of their rows for each thread.
     private: int = 0  # This thread's copy of hot word i is row `private` + i.
 
@@ -114,7 +119,12 @@ class Scratch(NamedTuple):
     prefetch_offsets: np.ndarray
     hidden: np.ndarray  # This holds CBOW's means.
     hidden_gradient: np.ndarray  # This is one span of the hidden rows' change, summed over the tiles of columns.
-    row_numbers: np.ndarray  # These are the ids of the rows of `hidden`: 0, 1, 2 and so on.
+    row_numbers: np.ndarray  # These are the ids of the rows of `hidden` and `table`: 0, 1, 2 and so on.
+    # The remaining fields are used only by `gathered`.
+    table: np.ndarray  # These are the batch's output vectors.
+    table_biases: np.ndarray
+    table_rates: np.ndarray  # These are all 1.
+    dropout: np.ndarray  # Each of these is either 0 or the factor that keeps a value's mean unchanged.
 
 
 class Batch(NamedTuple):
@@ -163,14 +173,14 @@ def aligned_zeros(size: int) -> np.ndarray:
     return block[start : start + size]
 
 
-def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examples, Scratch]:
-    """Allocate one thread's buffers.
+def new_examples(plan: Plan, network: Network, windows: Windows, padding: int) -> Examples:
+    """Allocate one thread's buffers for a chunk.
 
-    Loops read and write a little past the ids that they need, so each list of ids has a margin of valid ones.
+    Loops read and write a little outside the ids that they need, so each list has `padding` more on both sides.
     """
 
     def ids(size: int) -> np.ndarray:
-        return np.zeros(size + plan.batch_capacity + 2 * ID_RUN, np.int32)
+        return np.zeros(size + 2 * padding, np.int32)[padding:]
 
     tokens = windows.chunk + 2 * windows.reach
     pairs = windows.chunk * windows.max_contexts
@@ -179,7 +189,7 @@ def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examp
     # Buffers that the plan does not use are left at their smallest size.
     cbow_count = count if plan.cbow else 0
     table_size = tokens if plan.has_features else 0
-    examples = Examples(
+    return Examples(
         survivors=ids(STRETCH),
         words=ids(tokens + windows.max_contexts + windows.reach),
         lines=ids(tokens),
@@ -196,11 +206,25 @@ def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examp
         uses=ids(table_size),
         loads=np.zeros(2 * len(network.rates) if plan.has_features else 0, np.float32),
     )
+
+
+def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examples, Scratch]:
+    """Allocate one thread's buffers for the float kernel."""
+    padding = plan.batch_capacity + 2 * ID_RUN
+
+    def ids(size: int) -> np.ndarray:
+        return np.zeros(size + padding, np.int32)
+
+    count = windows.chunk if plan.cbow else windows.chunk * windows.max_contexts
     padded = -(-network.column_count // plan.column_tile) * plan.column_tile
     columns = ids(padded * (count // plan.batch + 1 + LEAD if plan.columns == SAMPLED else 1))
     if plan.columns == EVERY_WORD:
         columns[:padded] = np.minimum(np.arange(padded), network.column_count - 1)
         columns[columns < network.hot] += network.private
+    table_rows = 2 * plan.batch_capacity + padded if plan.gathers else 0
+    kept = (
+        np.random.RandomState(0).random_sample(DROPOUT_PERIOD + plan.stride if plan.gathers else 0) >= network.dropout
+    )
     scratch = Scratch(
         columns=columns,
         signs=aligned_zeros(plan.batch_capacity),
@@ -211,8 +235,12 @@ def new_workspace(plan: Plan, network: Network, windows: Windows) -> tuple[Examp
         target_steps=aligned_zeros(plan.batch_capacity),
         upcoming=ids(2 * plan.streams * ID_RUN + (0 if plan.columns == EVERY_WORD else padded) + plan.path_capacity),
         prefetch_offsets=np.zeros(plan.prefetches * plan.batch_capacity, np.int64),
-        hidden=aligned_zeros(plan.batch_capacity * plan.pitch if plan.cbow else 0),
+        hidden=aligned_zeros(plan.batch_capacity * plan.pitch if plan.cbow or plan.gathers else 0),
         hidden_gradient=aligned_zeros(plan.batch_capacity * plan.spans.body.width * plan.lanes),
-        row_numbers=np.arange(plan.batch_capacity + 1, dtype=np.int32),
+        row_numbers=np.arange(plan.batch_capacity + 1 + table_rows, dtype=np.int32),
+        table=aligned_zeros(table_rows * plan.pitch),
+        table_biases=aligned_zeros(table_rows),
+        table_rates=np.ones(2 * table_rows, np.float32),
+        dropout=np.where(kept, np.float32(1 / (1 - network.dropout)), np.float32(0)),
     )
-    return examples, scratch
+    return new_examples(plan, network, windows, padding), scratch

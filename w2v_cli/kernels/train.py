@@ -58,7 +58,8 @@ def train_job(
             continue
         end = arrange(plan, network, examples, scratch, count, random_bits(key, 2))
         rate = job.rate + job.rate_slope * ((start + stop) / 2 - job.start)
-        rate = rate * damping(plan, network, examples, count, pairs, random_bits(key, 3))
+        if not plan.adagrad:
+            rate = rate * damping(plan, network, examples, count, pairs, random_bits(key, 3))
         if plan.has_features:
             if plan.cbow:
                 table_size = list_inputs(network, examples, examples.contexts, examples.contexts, pairs)

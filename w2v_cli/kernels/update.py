@@ -91,7 +91,7 @@ def step_tiles(plan: Plan, span: Span, sides: Sides, batch: Batch, scratch: Scra
             x = load(plan, sides.rows + (batch.rows[row] * plan.pitch + d), width)
             change = add_product(change, broadcast(plan, steps + row, plan.column_tile), x)
             row = opaque(row + 1)
-        y = add_to_rows(plan, sides.columns + d, sides.column_rates, batch.columns + column, change)
+        y = add_to_rows(plan, sides.columns + d, sides.column_rates, batch.columns + column, change, 1.0)
         row = 0
         while row < batch.size:
             gradient = scratch.hidden_gradient + row * width * plan.lanes
@@ -144,7 +144,7 @@ def step_span(plan: Plan, span: Span, sides: Sides, network: Network, batch: Bat
         store(hidden + word, moved)
         row = opaque(row + 1)
     if plan.columns_in_registers:
-        add_to_rows(plan, sides.column_changes + d, sides.column_rates, batch.columns, change)
+        add_to_rows(plan, sides.column_changes + d, sides.column_rates, batch.columns, change, 1.0)
 
 
 @helper

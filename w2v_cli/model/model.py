@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from w2v_cli.config.objectives import TREE_HAS_NO_OUTPUTS
 from w2v_cli.config.settings import Settings
 from w2v_cli.errors import W2VError, plural
+from w2v_cli.files.watching import WatchedFile
+from w2v_cli.model.attributes import Attributes
 from w2v_cli.model.features import FeatureVectors
 from w2v_cli.model.matrix import ArrayMatrix, Matrix, SumMatrix, mean_row, multiplied, row_lengths, unit_rows
 from w2v_cli.model.tokens import Tokenizer
@@ -42,7 +44,8 @@ class Checkpoint:
     bias_column: np.ndarray  # Each word's bias - log Q.
     frozen: np.ndarray  # Whether --freeze keeps each word's input vector unchanged.
     rates: np.ndarray  # Each word's learning rate, as a multiple of the run's.
-    own_rows: Matrix | None = None  # With features, the words' own rows before composition.
+    own_rows: Matrix | None = None  # With features or attributes, the words' own input rows before composition.
+    own_output_rows: Matrix | None = None  # With attributes, their own output rows.
 
 
 @dataclass(repr=False, eq=False)
@@ -65,7 +68,11 @@ class Model:
     losses: list[float | None]  # The mean loss of each epoch, updates included.
     ordered: bool  # Whether the order within a line mattered, as in sentences and sessions but not in baskets.
     features: FeatureVectors | None = None
+    attributes: Attributes | None = None
+    # With Adagrad, the sums of squared gradients of each word's, and then each attribute's, input and output row.
+    squares: np.ndarray | None = None
     checkpoint: Checkpoint | None = None
+    file: WatchedFile | None = None  # The file that the matrices are mapped from.
 
     @classmethod
     def of_vectors(
@@ -97,8 +104,8 @@ class Model:
     def __len__(self) -> int:
         return len(self.vocabulary)
 
-    def __contains__(self, word: str) -> bool:
-        return self.find(word) is not None
+    def __contains__(self, word: object) -> bool:
+        return self.find(str(word)) is not None
 
     @property
     def words(self) -> list[str]:
@@ -238,5 +245,6 @@ class Model:
             input_matrix=multiplied(self.input_matrix, rotation),
             output_matrix=multiplied(self.output_matrix, rotation) if self.output_matrix else None,
             features=self.features.multiplied(rotation) if self.features else None,
+            attributes=self.attributes.multiplied(rotation) if self.attributes else None,
             checkpoint=None,
         )

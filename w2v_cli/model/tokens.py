@@ -237,10 +237,15 @@ def _whole_items(blocks: Iterable[str], separator: str) -> Iterator[str]:
     for block in blocks:
         text = carried + block
         ends_line = block.endswith("\n")
-        cut = max(text.rfind(separator), text.rfind("\n")) + 1
+        last_line = text[text.rfind("\n") + 1 :]
+        cut = len(text) - len(last_line.split(separator)[-1])
         rest = text[cut:].lstrip()
         # Trailing spaces will be stripped, so an overlong item must also keep a later character that is not a space.
-        carried = rest[:over_limit] + rest[over_limit:].strip()[:1]
+        # Its last characters are kept too, since they may be the start of a separator.
+        carried = rest
+        if len(rest) > over_limit + len(separator):
+            end = len(rest) - len(separator) + 1
+            carried = rest[:over_limit] + rest[over_limit:end].strip()[:1] + rest[end:]
         if cut:
             items = with_item_ends(text[:cut])
             if items and not items.endswith("\n") and text[cut - 1] != "\n":

@@ -1,1 +1,1 @@
-"""Questions that a model answers, as functions over it."""
+"""The questions that a model answers, as functions over it: neighbours, probabilities, recommendations and more."""

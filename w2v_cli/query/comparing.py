@@ -1,4 +1,4 @@
-"""Two models side by side, once one is turned to fit the other (orthogonal Procrustes)."""
+"""Comparing two models. Their axes differ, so the second is first rotated to fit the first (orthogonal Procrustes)."""
 
 import logging
 from collections.abc import Sequence
@@ -9,72 +9,79 @@ import numpy as np
 from w2v_cli.errors import W2VError
 from w2v_cli.model.matrix import tile_slices, unit_rows
 from w2v_cli.model.model import Model
+from w2v_cli.query.lookup import Found, OnUnknown, look_up
 from w2v_cli.query.neighbours import nearest
 from w2v_cli.query.ranking import named
-from w2v_cli.query.spelling import require_vectors
 
 log = logging.getLogger(__name__)
-_ENOUGH = 5  # shared words for each dimension
+_WORDS_FOR_EACH_DIMENSION = 5  # With fewer shared words than this, the rotation overfits.
 
 
 class Alignment:
-    """`turn` takes b's vectors into a's space. It is fitted on the unit vectors of all the words that they share."""
+    """The rotation that takes b's vectors into a's space, fitted on the unit vectors of the words that they share."""
 
     def __init__(self, a: Model, b: Model, names: str = "the models") -> None:
         shared = np.array([(i, b.index[word]) for i, word in enumerate(a.words) if word in b.index], np.int64)
+        dim = max(a.dim, b.dim)
         if len(shared) < 2:
             raise W2VError(f"{names} share {len(shared)} words; check their language, case and --tokenize")
-        if len(shared) < _ENOUGH * max(a.dim, b.dim):
+        if len(shared) < _WORDS_FOR_EACH_DIMENSION * dim:
             log.warning(
-                f"{names} share only {len(shared):,} words for {max(a.dim, b.dim):,} dimensions, so even unrelated "
-                "vectors could be turned to fit; trust the neighbours more than the cosines"
+                f"{names} share only {len(shared):,} words for {dim:,} dimensions, so even unrelated "
+                "vectors could be rotated to fit; trust the neighbours more than the cosines"
             )
-        self.a, self.b = a, b
-        self.shared = shared[np.argsort(shared.max(axis=1), kind="stable")]  # frequent in both first
-        self._parts = [self.shared[part] for part in tile_slices(len(shared), a.dim)]
-        products = np.zeros((b.dim, a.dim))
-        for part in self._parts:
-            products += unit_rows(b.rows(part[:, 1])).T @ unit_rows(a.rows(part[:, 0]))
-        left, _, right = np.linalg.svd(products, full_matrices=False)
-        self.turn = (left @ right).astype(np.float32)
+        self.a = a
+        self.b = b
+        # These are the shared words' ids in each model. The words that are frequent in both come first.
+        self._ids_in_a, self._ids_in_b = shared[np.argsort(shared.max(axis=1), kind="stable")].T
+        self._tiles = list(tile_slices(len(shared), a.dim))
+        covariance = np.zeros((b.dim, a.dim))
+        for tile in self._tiles:
+            covariance += unit_rows(b.rows(self._ids_in_b[tile])).T @ unit_rows(a.rows(self._ids_in_a[tile]))
+        left, _, right = np.linalg.svd(covariance, full_matrices=False)
+        self.rotation = (left @ right).astype(np.float32)
 
-    def cosines(self, in_a: np.ndarray, in_b: np.ndarray) -> np.ndarray:
-        """What b loses in a smaller space counts against it."""
-        return np.einsum("ij,ij->i", unit_rows(in_a), unit_rows(in_b) @ self.turn)
+    def _cosines(self, rows_of_a: np.ndarray, rows_of_b: np.ndarray) -> np.ndarray:
+        """Return the cosine of each pair of rows. If a has fewer dimensions, the length that b loses lowers it."""
+        return np.einsum("ij,ij->i", unit_rows(rows_of_a), unit_rows(rows_of_b) @ self.rotation)
 
     def summary(self, n: int, frequent: int, moved: int) -> dict[str, Any]:
-        """Neighbours are sought among the shared words, for the most `frequent`."""
-        a, b, ids = self.a, self.b, self.shared[:frequent]
-        cosines = np.concatenate([self.cosines(a.rows(part[:, 0]), b.rows(part[:, 1])) for part in self._parts])
-        overlaps = list(map(_overlap, self._neighbours(a, 0, ids, n), self._neighbours(b, 1, ids, n)))
+        """Return how far the models agree, and the `moved` words that differ most among the `frequent` commonest."""
+        shared = len(self._ids_in_a)
+        cosines = np.concatenate(
+            [
+                self._cosines(self.a.rows(self._ids_in_a[tile]), self.b.rows(self._ids_in_b[tile]))
+                for tile in self._tiles
+            ]
+        )
+        in_a = _neighbours_among(self.a, self._ids_in_a, frequent, n)
+        in_b = _neighbours_among(self.b, self._ids_in_b, frequent, n)
+        overlaps = list(map(_overlap, in_a, in_b))
+        most_moved = np.argsort(cosines[:frequent], kind="stable")[:moved].tolist()
         return {
-            "shared_words": len(self.shared),
-            "only_in_a": len(a) - len(self.shared),
-            "only_in_b": len(b) - len(self.shared),
+            "shared_words": shared,
+            "only_in_a": len(self.a) - shared,
+            "only_in_b": len(self.b) - shared,
             "mean_cosine": float(cosines.mean(dtype=np.float64)),
             "neighbour_overlap": float(np.mean(overlaps)),
             "n": n,
-            "frequent": len(ids),
+            "frequent": len(overlaps),
             "moved": [
-                {"word": a.words[ids[at, 0]], "cosine": float(cosines[at]), "neighbour_overlap": overlaps[at]}
-                for at in np.argsort(cosines[: len(ids)], kind="stable")[:moved].tolist()
+                {"word": self.a.words[self._ids_in_a[i]], "cosine": float(cosines[i]), "neighbour_overlap": overlaps[i]}
+                for i in most_moved
             ],
         }
 
-    def _neighbours(self, vectors: Model, side: int, ids: np.ndarray, n: int) -> list[list[str]]:
-        barred = np.ones(len(vectors), bool)
-        barred[self.shared[:, side]] = False
-        found = named(vectors.words, *nearest(vectors, ids[:, side, None], n, barred=barred))
-        return [[word for word, _ in ranked] for ranked in found]
-
-    def side_by_side(self, word: str, n: int) -> dict[str, Any]:
-        """Here each model offers all of its words."""
-        found = [require_vectors(vectors, [word]).grouped(1) for vectors in (self.a, self.b)]
-        in_a, in_b = (
-            [near for near, _ in named(vectors.words, *nearest(vectors, one.ids, n, rows=one.rows))[0]]
-            for vectors, one in zip((self.a, self.b), found, strict=True)
-        )
-        cosine = float(self.cosines(found[0].rows[0], found[1].rows[0])[0])
+    def side_by_side(self, word: str, n: int, on_unknown: OnUnknown = None) -> dict[str, Any] | None:
+        """Return a word's neighbours among all the words of each model, or None if either model lacks the word."""
+        found = []
+        for model in (self.a, self.b):
+            found.append(look_up(model, [word], on_unknown))
+            if not found[-1].usable.all():
+                return None
+        in_a = _neighbours_of(self.a, found[0], n)
+        in_b = _neighbours_of(self.b, found[1], n)
+        cosine = float(self._cosines(found[0].rows, found[1].rows)[0])
         return {"word": word, "cosine": cosine, "neighbour_overlap": _overlap(in_a, in_b), "a": in_a, "b": in_b}
 
     def aligned(self) -> Model:
@@ -83,8 +90,23 @@ class Alignment:
             log.warning(
                 f"aligning drops {self.b.dim - self.a.dim:,} of the {self.b.dim:,} dimensions, so cosines will change"
             )
-        return self.b.rotated(self.turn)
+        return self.b.rotated(self.rotation)
+
+
+def _neighbours_among(model: Model, ids: np.ndarray, count: int, n: int) -> list[list[str]]:
+    """Return the n nearest of the words `ids`, for each of the first `count` of them."""
+    excluded = np.ones(len(model), bool)
+    excluded[ids] = False
+    rankings = named(model.words, *nearest(model, ids[:count, None], n, excluded=excluded))
+    return [[word for word, _ in ranked] for ranked in rankings]
+
+
+def _neighbours_of(model: Model, word: Found, n: int) -> list[str]:
+    query = word.grouped(1)
+    (ranked,) = named(model.words, *nearest(model, query.ids, n, rows=query.rows))
+    return [neighbour for neighbour, _ in ranked]
 
 
 def _overlap(one: Sequence[str], other: Sequence[str]) -> float:
+    """Return the share of the longer list that the other list also holds."""
     return len(set(one) & set(other)) / max(len(one), len(other), 1)

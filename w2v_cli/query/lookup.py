@@ -1,39 +1,53 @@
-"""From words to vectors, which a model with subwords can also build for words that it never saw."""
+"""Finding the vectors of words, and explaining why a word has none.
 
+A model with subwords can also build a vector for a word that it never saw. Such a vector is called a guess.
+"""
+
+import itertools
 import logging
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from w2v_cli.errors import excerpt
+from w2v_cli.errors import UnknownWord, excerpt
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import MAX_TOKEN_BYTES
+from w2v_cli.query.ranking import top
 
 log = logging.getLogger(__name__)
-_ANNOUNCED = 20  # words, for each model
-_announced: "weakref.WeakKeyDictionary[Model, set[str]]" = weakref.WeakKeyDictionary()
+
+# A function that is told each unknown word. None means that the first unknown word raises UnknownWord.
+OnUnknown = Callable[[str], None] | None
+
+_MOST_GUESSES_ANNOUNCED = 20  # For each model.
+_WORDS_SEARCHED_FOR_SPELLINGS = 200_000
+_LETTER_BUCKETS = 251  # Letters are hashed to one byte, modulo this prime.
+
+_announced_guesses: "weakref.WeakKeyDictionary[Model, set[str]]" = weakref.WeakKeyDictionary()
+_letter_cache: "weakref.WeakKeyDictionary[Model, tuple[np.ndarray, np.ndarray]]" = weakref.WeakKeyDictionary()
 
 
 class Found(NamedTuple):
-    """An entry for each word."""
+    """The result of looking up some words. Each array has an entry for each word."""
 
-    ids: np.ndarray  # -1 outside the vocabulary
-    rows: np.ndarray
-    guessed: np.ndarray  # whether its row was built from n-grams
+    ids: np.ndarray  # A word outside the vocabulary has -1.
+    rows: np.ndarray  # The row of a word that is not `usable` means nothing.
+    guessed: np.ndarray  # Whether the row was built from subwords.
 
     @property
     def usable(self) -> np.ndarray:
+        """Whether each word has a vector, either its own or a guess."""
         return (self.ids >= 0) | self.guessed
 
     @property
     def answerable(self) -> np.ndarray:
-        """Once grouped: whether each query has a vector for every word."""
+        """For a result of `grouped`, whether each query has a vector for every one of its words."""
         return np.logical_and.reduce(self.usable, axis=1)
 
     def grouped(self, width: int) -> "Found":
-        """With an entry for each query of `width` words."""
+        """Return the same entries as queries of `width` consecutive words, which adds an axis to each array."""
         return Found(
             self.ids.reshape(-1, width),
             self.rows.reshape(-1, width, self.rows.shape[-1]),
@@ -41,29 +55,108 @@ class Found(NamedTuple):
         )
 
     def only(self, which: np.ndarray) -> "Found":
-        return Found(*(array[which] for array in self))
+        """Return the entries that `which` selects."""
+        return Found(self.ids[which], self.rows[which], self.guessed[which])
 
 
-def with_guesses(vectors: Model, words: Sequence[str], ids: Sequence[int | None], guess: bool = True) -> Found:
-    """The rows of `ids`, and guesses for the words that have none."""
-    places = np.array([-1 if i is None else i for i in ids], np.int64)
-    found = Found(places, vectors.rows(np.maximum(places, 0)), np.zeros(len(places), bool))
-    if vectors.word_features and guess:
-        tokens = {at: vectors.tokenizer.split(str(words[at])) for at in np.flatnonzero(places < 0).tolist()}
-        # What the tokeniser would have split, or skipped, is no word.
-        whole = {at: parts[0] for at, parts in tokens.items() if len(parts) == 1 and len(parts[0]) <= MAX_TOKEN_BYTES}
-        if whole:
-            found.rows[list(whole)], found.guessed[list(whole)] = vectors.word_features.guess(list(whole.values()))
+def look_up(model: Model, words: Sequence[str], on_unknown: OnUnknown = None) -> Found:
+    """Return the vectors of a user's words, with a warning for those that had to be guessed."""
+    found = with_guesses(model, words, list(map(model.find, words)))
+    for word in itertools.compress(words, found.guessed):
+        _announce_guess(model, str(word))
+    for word in itertools.compress(words, ~found.usable):
+        _report_unknown(model, str(word), on_unknown)
     return found
 
 
-def look_up(vectors: Model, words: Sequence[str]) -> Found:
-    """Says which words it had to guess."""
-    found = with_guesses(vectors, words, list(map(vectors.find, words)))
-    for at in np.flatnonzero(found.guessed).tolist():
-        announced, word = _announced.setdefault(vectors, set()), str(words[at])
-        if len(announced) < _ANNOUNCED and word not in announced:
-            announced.add(word)
-            last = "; further such words are not listed" * (len(announced) == _ANNOUNCED)
-            log.warning(f"{excerpt(word)} is not in the vocabulary, so its vector is built from its subwords{last}")
+def find_ids(model: Model, words: Sequence[str], on_unknown: OnUnknown = None) -> list[int | None]:
+    """Return the id of each word, or None, for a question that a guessed vector cannot answer."""
+    ids = list(map(model.find, words))
+    for word, found in zip(words, ids, strict=True):
+        if found is None:
+            _report_unknown(model, str(word), on_unknown)
+    return ids
+
+
+def with_guesses(model: Model, words: Sequence[str], ids: Sequence[int | None], guess: bool = True) -> Found:
+    """Return the rows of `ids`. With `guess`, a word whose id is None or -1 gets a guess, if the model can make one."""
+    id_array = np.array([-1 if i is None else i for i in ids], np.int64)
+    found = Found(id_array, model.rows(np.maximum(id_array, 0)), np.zeros(len(id_array), bool))
+    if not (model.word_features and guess):
+        return found
+    guessable = {}
+    for place in np.flatnonzero(id_array < 0).tolist():
+        tokens = model.tokenizer.split(str(words[place]))
+        # Text that the tokeniser would have split, or skipped as too long, is not a word.
+        if len(tokens) == 1 and len(tokens[0]) <= MAX_TOKEN_BYTES:
+            guessable[place] = tokens[0]
+    if guessable:
+        places = list(guessable)
+        found.rows[places], found.guessed[places] = model.word_features.guess(list(guessable.values()))
     return found
+
+
+def _announce_guess(model: Model, word: str) -> None:
+    announced = _announced_guesses.setdefault(model, set())
+    if word in announced or len(announced) == _MOST_GUESSES_ANNOUNCED:
+        return
+    announced.add(word)
+    message = f"{excerpt(word)} is not in the vocabulary, so its vector is built from its subwords"
+    if len(announced) == _MOST_GUESSES_ANNOUNCED:
+        message += "; further such words are not listed"
+    log.warning(message)
+
+
+def _report_unknown(model: Model, word: str, on_unknown: OnUnknown) -> None:
+    if on_unknown is None:
+        raise unknown(model, word)
+    on_unknown(word)
+
+
+def unknown(model: Model, word: str) -> UnknownWord:
+    """Return the error for a word that has no vector, with the reason and close spellings if there are any."""
+    tokenizer = model.tokenizer
+    tokens = tokenizer.split(word)
+    if len(tokens) > 1 and tokenizer.mode != "whitespace":
+        return UnknownWord(word, f"--tokenize {tokenizer.mode} splits it into {' '.join(tokens)}")
+    hints = []
+    if reason := model.why_absent(tokenizer.as_token(word)):
+        hints.append(reason)
+    if model.word_features:
+        _, has_trained_features = model.word_features.guess(tokens[:1])
+        if not has_trained_features.any():
+            hints.append("none of its n-grams was trained")
+    if spellings := close_spellings(model, word):
+        hints.append(f"close spellings: {', '.join(spellings)}")
+    return UnknownWord(word, "; ".join(hints))
+
+
+def close_spellings(model: Model, word: str) -> list[str]:
+    """Return up to three known words that are spelt like `word`.
+
+    difflib is too slow for a whole vocabulary, so it sees only the 100 words that share the most letter pairs.
+    """
+    import difflib
+
+    letters, starts = _hashed_letters(model)
+    lowered = word.lower()[:40]
+    codes = [ord(character) % _LETTER_BUCKETS for character in f"\n{lowered}\n"]
+    pair_matches = np.zeros(len(letters) - 1, bool)
+    for first, second in set(itertools.pairwise(codes)):
+        pair_matches |= (letters[:-1] == first) & (letters[1:] == second)
+    matching_words = starts.searchsorted(np.flatnonzero(pair_matches), "right") - 1
+    shared_pairs = np.bincount(matching_words, minlength=len(starts) - 1)
+    likeness = shared_pairs / (np.diff(starts) + len(codes))
+    likely, _ = top(likeness[:, None], 100)
+    # The commonest word comes last, and so stands for all its case variants.
+    spellings = {model.words[i].lower(): model.words[i] for i in np.sort(likely[0])[::-1]}
+    return [spellings[match] for match in difflib.get_close_matches(lowered, spellings, cutoff=0.7)]
+
+
+def _hashed_letters(model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """Return the letters of the commonest words, hashed to bytes, and the position of the newline before each word."""
+    if model not in _letter_cache:
+        text = "\n".join(["", *model.words[:_WORDS_SEARCHED_FOR_SPELLINGS], ""]).lower()
+        codes = np.frombuffer(text.encode("utf-32-le"), "<u4")
+        _letter_cache[model] = (codes % _LETTER_BUCKETS).astype(np.uint8), np.flatnonzero(codes == ord("\n"))
+    return _letter_cache[model]

@@ -1,83 +1,156 @@
-"""The questions that cosines answer. Scores are divided by the rows' lengths, so the matrix is never copied."""
+"""Exact nearest neighbours and analogies, by cosine.
 
+The matrix is never copied to normalise it. It is scored a tile at a time, and the rows' lengths are divided out there.
+"""
+
+import collections
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from w2v_cli.errors import W2VError
+from w2v_cli.files.machine import usable_cpus
 from w2v_cli.model.matrix import unit_rows
 from w2v_cli.model.model import Model
-from w2v_cli.query.ranking import Ranked, named, query_slices, top_of_tiles
+from w2v_cli.progress import Stopwatch, Watcher
+from w2v_cli.query.ranking import query_slices, top_of_tiles
 
-_TILE_SCORES, _TILE_WORDS = 1 << 19, 1024  # scores are ranked in tiles that fit the cache
+# A tile of scores fits the cache. Queries are batched so that it spans at least this many words.
+_SCORES_IN_A_TILE = 1 << 19
+_WORDS_IN_A_TILE = 1024
+# These are the same for `all_nearest`.
+_ALL_SCORES_IN_A_TILE = 1 << 19
+_ALL_WORDS_IN_A_TILE = 2048
 
 
 def row_cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the cosine of each row of one array with the same row of another."""
     return np.einsum("ij,ij->i", unit_rows(first), unit_rows(second))
 
 
 def nearest(
-    vectors: Model,
+    model: Model,
     queries: np.ndarray,
     n: int,
     method: str = "add",
-    barred: np.ndarray | None = None,
+    excluded: np.ndarray | None = None,
     rows: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The best n ids and scores for each row of ids: one word, or the a, b and c of an analogy.
+    """Return the ids and the scores of the best n answers to each query.
 
-    A query's own words score -inf, as do those that `barred` flags. Given `rows`, as (query, word, dimension), those
-    are asked about, and the ids only say what to leave out.
+    A query is a row of ids: one word, or the a, b and c of an analogy. Its own words score -inf, as do those that
+    `excluded` flags. If `rows` is given, with shape (query, word, dimension), it supplies the queries' vectors, and the
+    ids only say what to leave out.
     """
     if n < 1 or method not in ("add", "mul"):
         raise W2VError(f"n must be at least 1 and method add or mul, not {n!r} and {method!r}")
-    parts = query_slices(len(queries), max(n, _TILE_WORDS), _TILE_SCORES)
     found = []
-    for part in parts:
-        probes = vectors.matrix[queries[part]] if rows is None else rows[part]
-        found.append(top_of_tiles(_score_tiles(vectors, queries[part], probes, n, method, barred), n))
-    return np.vstack([ids for ids, _ in found]), np.vstack([values for _, values in found])
+    for part in query_slices(len(queries), max(n, _WORDS_IN_A_TILE), _SCORES_IN_A_TILE):
+        vectors = model.matrix[queries[part]] if rows is None else rows[part]
+        found.append(top_of_tiles(_score_tiles(model, queries[part], vectors, n, method, excluded), n))
+    if not found:
+        return np.zeros((0, n), np.int64), np.zeros((0, n), np.float32)
+    return np.vstack([ids for ids, _ in found]), np.vstack([scores for _, scores in found])
 
 
 def nearest_to(
-    vectors: Model, rows: np.ndarray, n: int, barred: np.ndarray | None = None, own: Sequence[Sequence[int]] = ()
-) -> list[Ranked]:
-    """For raw vectors, leaving out any ids of their `own`. A row of zeros has no direction, and gets no answer."""
-    ids = np.full((len(rows), max(map(len, own), default=1) or 1), -1)
-    for row, some in zip(ids, own, strict=False):
-        row[: len(some)] = some
-    rankings = named(vectors.words, *nearest(vectors, ids, n, "add", barred, rows[:, None])) if len(rows) else []
-    return [ranked * bool(row.any()) for ranked, row in zip(rankings, rows, strict=True)]
+    model: Model, vectors: np.ndarray, own_ids: Sequence[Sequence[int]], n: int, excluded: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Do the work of `nearest` for one vector a query. `own_ids` lists, for each, the words to leave out."""
+    padded = np.full((len(vectors), max(map(len, own_ids), default=0)), -1)
+    for row, ids in zip(padded, own_ids, strict=True):
+        row[: len(ids)] = ids
+    return nearest(model, padded, n, "add", excluded, vectors[:, None])
 
 
-def combined(plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
-    """Each row counts at length 1, as in gensim."""
-    return unit_rows(plus).sum(axis=0) - unit_rows(minus).sum(axis=0)
+def all_nearest(
+    model: Model, n: int, excluded: np.ndarray | None, watch: Watcher
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """Yield the result of `nearest` for every word, a run of words at a time and in order.
+
+    Each thread takes its own run, and multiplies on one core, so that selecting the best is spread over the cores too.
+    """
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    from threadpoolctl import threadpool_limits
+
+    allowed = np.arange(len(model)) if excluded is None else np.flatnonzero(~excluded)
+    # Neighbours often lie close together in a vocabulary. Spreading each tile over all of it lets the first tiles set
+    # thresholds that few later scores pass.
+    order = allowed[np.argsort(np.arange(len(allowed)) % max(1, len(allowed) // _ALL_WORDS_IN_A_TILE), kind="stable")]
+    place_of = np.full(len(model), -1)
+    place_of[order] = np.arange(len(order))
+    candidates = model.matrix[order]
+    candidates /= model.lengths[order, None]
+
+    def search(part: slice) -> tuple[slice, np.ndarray, np.ndarray]:
+        if not len(order):
+            nothing = np.zeros((len(place_of[part]), 0), int)
+            return part, nothing, nothing
+        places, scores = top_of_tiles(_unit_tiles(candidates, unit_rows(model.matrix[part]), place_of[part], n), n)
+        ids = order[places]
+        by_rank = np.lexsort((ids, -scores))
+        return part, np.take_along_axis(ids, by_rank, 1), np.take_along_axis(scores, by_rank, 1)
+
+    stopwatch = Stopwatch("searching", watch)
+    threads = usable_cpus()
+    waiting = collections.deque[Future[tuple[slice, np.ndarray, np.ndarray]]]()
+    parts = query_slices(len(model), max(n, _ALL_WORDS_IN_A_TILE), _ALL_SCORES_IN_A_TILE)
+    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+        while True:
+            waiting.extend(pool.submit(search, part) for part in itertools.islice(parts, 2 * threads - len(waiting)))
+            if not waiting:
+                return
+            result = waiting.popleft().result()
+            yield result
+            done = min(result[0].stop, len(model))
+            stopwatch.report(done / len(model), done)
 
 
-def _score_tiles(
-    vectors: Model, queries: np.ndarray, rows: np.ndarray, n: int, method: str, barred: np.ndarray | None
-) -> Iterator[np.ndarray]:
-    """Scores as (word, query), for at least n words at a time."""
-    probes = list(map(unit_rows, rows.swapaxes(0, 1)))
-    if len(probes) == 3 and method == "add":
-        a, b, c = probes
-        probes = [unit_rows(b - a + c)]
-    step = max(n, _TILE_SCORES // len(queries))
-    for start in range(0, len(vectors), step):
-        tile = slice(start, start + step)
-        scores, *others = (_cosines(vectors, tile, probe) for probe in probes)
-        if others:
-            # With each cosine shifted to [0, 1]: cos(b) * cos(c) / (cos(a) + 1e-6).
-            scores = (others[0] + 1) * (others[1] + 1) / (2 * scores + (2 + 4e-6))
-        owners, places = np.nonzero((start <= queries) & (queries < start + step))
-        scores[queries[owners, places] - start, owners] = -np.inf
-        if barred is not None:
-            scores[barred[tile]] = -np.inf
+def _unit_tiles(candidates: np.ndarray, queries: np.ndarray, own_places: np.ndarray, n: int) -> Iterator[np.ndarray]:
+    """Yield the products of unit vectors, with shape (candidate, query), and with -inf for each query's own row."""
+    step = max(n, _ALL_WORDS_IN_A_TILE)
+    buffer = np.empty((step, len(queries)), np.float32)
+    for start in range(0, len(candidates), step):
+        rows = candidates[start : start + step]
+        scores = np.matmul(rows, queries.T, out=buffer[: len(rows)])
+        own = np.flatnonzero((start <= own_places) & (own_places < start + step))
+        scores[own_places[own] - start, own] = -np.inf
         yield scores
 
 
-def _cosines(vectors: Model, tile: slice, probes: np.ndarray) -> np.ndarray:
-    """The division goes to whichever is smaller, the tile or its scores."""
-    rows, lengths = vectors.matrix[tile], vectors.lengths[tile, None]
-    return (rows / lengths) @ probes.T if len(probes) > vectors.dim else rows @ probes.T / lengths
+def _score_tiles(
+    model: Model, own_ids: np.ndarray, vectors: np.ndarray, n: int, method: str, excluded: np.ndarray | None
+) -> Iterator[np.ndarray]:
+    """Yield scores of shape (word, query), for at least n words at a time."""
+    terms = list(map(unit_rows, vectors.swapaxes(0, 1)))
+    if len(terms) == 3 and method == "add":
+        a, b, c = terms
+        terms = [unit_rows(b - a + c)]
+    step = max(n, _SCORES_IN_A_TILE // len(own_ids))
+    for start in range(0, len(model), step):
+        tile = slice(start, start + step)
+        if len(terms) == 1:
+            scores = _cosines(model, tile, terms[0])
+        else:
+            # 3CosMul shifts each cosine to [0, 1], and then scores cos(b) * cos(c) / (cos(a) + 1e-6).
+            a, b, c = (_cosines(model, tile, term) for term in terms)
+            scores = (b + 1) * (c + 1) / (2 * a + (2 + 4e-6))
+        queries, places = np.nonzero((start <= own_ids) & (own_ids < start + step))
+        scores[own_ids[queries, places] - start, queries] = -np.inf
+        if excluded is not None:
+            scores[excluded[tile]] = -np.inf
+        yield scores
+
+
+def _cosines(model: Model, tile: slice, units: np.ndarray) -> np.ndarray:
+    """Return the cosines of a tile of words with some unit vectors.
+
+    The division by the words' lengths is applied to whichever array is smaller, their rows or their scores.
+    """
+    rows = model.matrix[tile]
+    lengths = model.lengths[tile, None]
+    if len(units) > model.dim:
+        return (rows / lengths) @ units.T
+    return rows @ units.T / lengths

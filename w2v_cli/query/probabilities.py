@@ -1,4 +1,8 @@
-"""P(context | word), recovered from the scores F in the way that each objective's optimum dictates."""
+"""The probabilities P(context | word) that a trained model implies.
+
+The score of a pair is the dot product of the word's input vector and the context's output vector. What it means
+depends on the objective: a log probability, log odds, or the log of a ratio to the noise distribution Q.
+"""
 
 import functools
 
@@ -9,16 +13,20 @@ from w2v_cli.model.huffman import huffman_tree, leaf_log_probabilities
 from w2v_cli.model.model import Model
 from w2v_cli.query.ranking import query_slices, top
 
-_EXP_LIMIT = 60  # keeps clear of overflow, and of slow denormal numbers
+_EXP_LIMIT = 60  # Exponents within this bound neither overflow nor give slow denormal numbers.
 
 
 class Predictor:
+    """Turns the scores of a whole model into probabilities that sum to 1 over the vocabulary."""
+
     def __init__(self, model: Model) -> None:
-        self.model, self.traits = model, model.settings.traits
-        self.offsets = model.biases
+        self.model = model
+        self.traits = model.settings.traits
+        self.offsets = model.biases  # What is added to each context's score.
         if self.traits.tree:
             self.tree = huffman_tree(model.vocabulary.counts)
         elif self.traits.learns_ratio_to_noise:
+            # With k negatives, the optimal score is log P - log(k Q).
             self.offsets = (model.log_noise + np.log(model.settings.negative)).astype(np.float32)
             if np.isinf(self.offsets).any():
                 word = model.vocabulary.words[int(self.offsets.argmin())]
@@ -28,7 +36,7 @@ class Predictor:
                 )
 
     def log_probabilities(self, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For rows of input vectors: log P as (word, row), and the log Z that normalising took off each row."""
+        """For some input vectors, return log P with shape (context, vector), and each vector's log normaliser."""
         scores = self.model.outputs @ hidden.T
         if self.traits.tree:
             scores = leaf_log_probabilities(self.tree, scores[:-1])
@@ -43,39 +51,60 @@ class Predictor:
         scores -= log_sum.astype(np.float32)
         return scores, highest + log_sum
 
+    def likeliest(self, ids: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ids and the probabilities of each word's n likeliest contexts."""
+        best_ids = []
+        best_logs = []
+        for part in query_slices(len(ids), len(self.model)):
+            logs, _ = self.log_probabilities(self.model.inputs[ids[part]])
+            part_ids, part_logs = top(logs, n)
+            best_ids.append(part_ids)
+            best_logs.append(part_logs)
+        return np.vstack(best_ids), np.exp(np.vstack(best_logs), dtype=np.float64)
+
     @functools.cached_property
-    def _thinned(self) -> np.ndarray:
-        """The share that subsampling kept of each of the commonest words."""
-        keep = self.model.vocabulary.keep_probabilities(self.model.settings.sample)
-        return keep[keep < 1].astype(np.float32)
+    def _kept_shares(self) -> np.ndarray:
+        """The share of its tokens that subsampling kept, for each of the first words: those that it affects."""
+        kept = self.model.vocabulary.keep_probabilities(self.model.settings.sample)
+        return kept[kept < 1].astype(np.float32)
 
     def chances_of_others(self, ids: np.ndarray) -> np.ndarray:
-        """P(word | id) as (id, word), in the lines as they were before subsampling.
+        """Return P(candidate | item) for recommending, with shape (item, candidate).
 
-        In a basket an item is never its own partner, so that score counts for no more than the best of the others.
+        Subsampling makes popular items look rarer than they are, so the probabilities are corrected for it. An item is
+        never paired with itself in a basket, so that score is untrained, and is capped at the best of the others.
         """
         hidden = self.model.inputs[ids]
+        subsampled = slice(len(self._kept_shares))
         if self.traits.tree:
-            table = np.ascontiguousarray(np.exp(self.log_probabilities(hidden)[0]).T)
-            table[:, : len(self._thinned)] /= self._thinned
+            logs, _ = self.log_probabilities(hidden)
+            table = np.ascontiguousarray(np.exp(logs).T)
+            table[:, subsampled] /= self._kept_shares
             return table / table.sum(axis=1, keepdims=True)
         table = hidden @ self.model.outputs.T
-        for own, row in zip(ids, table, strict=True):  # a row at a time stays in the cache
+        for item, row in zip(ids, table, strict=True):  # One row at a time stays in the cache.
             row += self.offsets
-            score, row[own] = row[own], -np.inf
-            highest = row.max() if len(row) > 1 else score
-            row[own] = min(score, highest)
-            if self.traits.learns_odds:
-                np.exp(np.clip(row, -_EXP_LIMIT, _EXP_LIMIT, out=row), out=row)
-                row /= row + 1
-            else:
-                np.exp(np.maximum(row - highest, -_EXP_LIMIT), out=row)
-            row[: len(self._thinned)] /= self._thinned
-            row *= 1 / row.sum()
+            own_score = row[item]
+            row[item] = -np.inf
+            highest = row.max() if len(row) > 1 else own_score
+            row[item] = min(own_score, highest)
+            self._to_chances(row, highest)
         return table
 
-    def likeliest(self, ids: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-        """For each word, the ids and probabilities of its n likeliest contexts."""
-        parts = query_slices(len(ids), len(self.model.vocabulary))
-        found = [top(self.log_probabilities(self.model.inputs[ids[part]])[0], n) for part in parts]
-        return np.vstack([best for best, _ in found]), np.exp(np.vstack([logs for _, logs in found]), dtype=np.float64)
+    def chances_after(self, hidden: np.ndarray) -> np.ndarray:
+        """Return P(candidate | vector) for some means of input vectors, corrected for subsampling."""
+        table = hidden @ self.model.outputs.T
+        for row in table:
+            row += self.offsets
+            self._to_chances(row, row.max())
+        return table
+
+    def _to_chances(self, scores: np.ndarray, highest: float) -> None:
+        """Turn one row of scores into probabilities, in place."""
+        if self.traits.learns_odds:
+            np.exp(np.clip(scores, -_EXP_LIMIT, _EXP_LIMIT, out=scores), out=scores)
+            scores /= scores + 1
+        else:
+            np.exp(np.maximum(scores - highest, -_EXP_LIMIT), out=scores)
+        scores[: len(self._kept_shares)] /= self._kept_shares
+        scores *= 1 / scores.sum()

@@ -1,11 +1,14 @@
-"""Ranking items for a basket or a session: each given item votes for every candidate, and the votes are mixed."""
+"""Ranking items for a basket or a session.
+
+Each given item scores every candidate, as a rule with P(candidate | item). Those scores are called its votes. A
+candidate's final score is the weighted mean of the votes for it.
+"""
 
 import collections
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,90 +18,141 @@ from w2v_cli.model.model import Model
 from w2v_cli.query.probabilities import Predictor
 from w2v_cli.query.ranking import best_of, query_slices
 
-Votes = Callable[[np.ndarray], np.ndarray]  # from ids to a new array of scores, as (id, candidate)
-Ranking = tuple[np.ndarray, np.ndarray]  # ids and scores, best first
-SEQUENCE_DECAY = 0.4  # the weight of an item of a session against the one after it
-_NEGLIGIBLE = 1e-4  # a weight
-_MIXED_SCORES = 1 << 27  # held at once. An item votes once for all the baskets that fit, so more room is quicker.
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Votes = Callable[[np.ndarray], np.ndarray]  # Given item ids, it returns a new array of shape (item, candidate).
+Ranking = tuple[np.ndarray, np.ndarray]  # Ids and their scores, best first.
+
+SEQUENCE_DECAY = 0.4  # The weight of an item in a session, relative to the item after it.
+_NEGLIGIBLE_WEIGHT = 1e-4
+# These bound memory. An item's votes are computed once for all the baskets whose scores fit, so more room is faster.
+_MIXED_SCORES = 1 << 27
 _VOTES_AT_ONCE = 1 << 23
+_MOST_QUERIES = 1 << 14
+_MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
 class Rules:
-    """How a basket is read."""
+    """The options that say how a basket or session becomes a query."""
 
-    last: int | None = None  # only this many of its last items are looked at, and left out
-    repeats: bool = False  # its own items may be recommended
-    decay: float | None = None  # by default, as suits the model
+    last: int | None = None  # Only this many of its last items are used, and excluded from the answer.
+    repeats: bool = False  # Whether its own items may be recommended.
+    decay: float | None = None  # Each item weighs this much as the next. None means the recommender's own.
 
 
 class Query(NamedTuple):
-    weights: dict[int, float]  # of its known items; they sum to 1
-    barred: list[int]
-    unknown: list[str]
+    """A basket or a session, in terms of the model's ids."""
+
+    weights: dict[int, float]  # The weight of each known item. They sum to 1.
+    excluded: list[int]  # The items that must not be recommended.
+    unknown: list[str]  # The given items that the model does not know.
 
 
 @dataclass(frozen=True)
 class Recommender:
+    """Ranks a model's items by mixing votes. A baseline is the same with other `votes`."""
+
     vectors: Model
     votes: Votes
-    popularity: np.ndarray  # the scores for a basket with no known item
+    popularity: np.ndarray  # The scores for a basket with no known item.
+    decay: float = 1.0  # Each given item weighs this much as the next.
+    # A model that was trained on the mean of a user's recent items scores whole queries with this, in place of votes.
+    history: Predictor | None = None
 
     @classmethod
     def of(cls, model: Model) -> "Recommender":
-        """A model votes with P(candidate | item). Vectors alone have only cosines, and their order for popularity."""
+        """Return a model's recommender. Vectors alone vote with cosines, and their order stands for popularity."""
         if not model.has_outputs:
-            ranks = 1 / np.arange(1, len(model) + 1)
-            return cls(model, functools.partial(_cosines, model), ranks / ranks.sum())
+            inverse_ranks = 1 / np.arange(1, len(model) + 1)
+            return cls(model, functools.partial(_cosines, model), inverse_ranks / inverse_ranks.sum())
         counts = model.vocabulary.counts
-        return cls(model, Predictor(model).chances_of_others, counts / counts.sum())
+        predictor = Predictor(model)
+        recommender = cls(model, predictor.chances_of_others, counts / counts.sum())
+        if model.settings.models_history:
+            return replace(recommender, decay=model.settings.context_decay, history=predictor)
+        return replace(recommender, decay=SEQUENCE_DECAY) if model.ordered else recommender
 
-    def query(self, items: Sequence[str], rules: Rules) -> Query:
-        items = items[-rules.last :] if rules.last else items
+    @property
+    def queries_at_once(self) -> int:
+        """The number of queries that are scored together."""
+        return max(1, min((_VOTES_AT_ONCE if self.history else _MIXED_SCORES) // len(self.vectors), _MOST_QUERIES))
+
+    def query(self, items: Sequence[str], rules: Rules, had: Sequence[str] | None = None) -> Query:
+        """Look up and weigh the items of a basket or a session. Those that a user has `had` are excluded, if given."""
+        if rules.last:
+            items = items[-rules.last :]
         ids = list(map(self.vectors.find, items))
         known = [i for i in ids if i is not None]
-        decay = rules.decay or (SEQUENCE_DECAY if self.vectors.ordered else 1)
-        weights, weight = dict.fromkeys(known, 0.0), 1.0
+        excluded = known if had is None else [i for i in map(self.vectors.find, had) if i is not None]
+        if self.history:
+            known = known[-self.vectors.settings.window :]
+        decay = rules.decay or self.decay
+        weights = dict.fromkeys(known, 0.0)
+        weight = 1.0
         for i in reversed(known):
-            # Buying two of a thing says no more about the basket, but coming back to it in a session does.
+            # Buying two of a thing says no more about a basket, but coming back to it in a session does.
             weights[i] = weights[i] + weight if self.vectors.ordered else max(weights[i], weight)
             weight *= decay
-        weights = {i: weight for i, weight in weights.items() if weight >= _NEGLIGIBLE}
-        total, unknown = sum(weights.values()), [item for item, i in zip(items, ids, strict=True) if i is None]
-        return Query({i: weight / total for i, weight in weights.items()}, [] if rules.repeats else known, unknown)
+        weights = {i: weight for i, weight in weights.items() if weight >= _NEGLIGIBLE_WEIGHT}
+        total = sum(weights.values())
+        return Query(
+            weights={i: weight / total for i, weight in weights.items()},
+            excluded=[] if rules.repeats else excluded,
+            unknown=[item for item, i in zip(items, ids, strict=True) if i is None],
+        )
 
-    def rank(self, queries: Sequence[Query], n: int, barred: np.ndarray | None = None) -> Iterator[Ranking]:
-        """The best n for each query, or as many as it has candidates. `barred` flags those that are ruled out."""
-        threads = min(usable_cpus(), 8)
+    def rank(self, queries: Sequence[Query], n: int, excluded: np.ndarray | None = None) -> Iterator[Ranking]:
+        """Yield the best n items for each query, or fewer if that is all there are. `excluded` flags items to omit."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        threads = min(usable_cpus(), _MOST_THREADS)
         with ThreadPoolExecutor(threads) as pool:
-            for part in query_slices(len(queries), len(self.vectors), _MIXED_SCORES):
-                mixed = self._mix(queries[part], pool, threads)
+            for part in query_slices(len(queries), 1, self.queries_at_once):
+                mixed = (
+                    self._score_histories(queries[part]) if self.history else self._mix(queries[part], pool, threads)
+                )
                 for query, scores in zip(queries[part], mixed, strict=True):
-                    scores[query.barred] = -np.inf
-                    if barred is not None:
-                        np.putmask(scores, barred, -np.inf)
+                    scores[query.excluded] = -np.inf
+                    if excluded is not None:
+                        np.putmask(scores, excluded, -np.inf)
                     yield best_of(scores, n)
 
-    def _mix(self, queries: Sequence[Query], pool: ThreadPoolExecutor, threads: int) -> np.ndarray:
+    def _score_histories(self, queries: Sequence[Query]) -> np.ndarray:
+        """Return P(candidate | the weighted mean of the query's items), with shape (query, candidate)."""
+        assert self.history
+        inputs = self.vectors.inputs
+        means = np.zeros((len(queries), inputs.shape[1]), np.float32)
+        for mean, query in zip(means, queries, strict=True):
+            mean[:] = np.array(list(query.weights.values()), np.float32) @ inputs[list(query.weights)]
+        scores = self.history.chances_after(means)
+        scores[[not query.weights for query in queries]] = self.popularity
+        return scores
+
+    def _mix(self, queries: Sequence[Query], pool: "Executor", threads: int) -> np.ndarray:
+        """Return the final scores, with shape (query, candidate)."""
         mixed = np.zeros((len(queries), len(self.vectors)), np.float32)
-        takers: dict[int, list[tuple[int, float]]] = collections.defaultdict(list)
+        uses: dict[int, list[tuple[int, float]]] = collections.defaultdict(list)  # Each item's queries and weights.
         for number, query in enumerate(queries):
             if not query.weights:
                 mixed[number] = self.popularity
             for item, weight in query.weights.items():
-                takers[item].append((number, weight))
-        items = np.array(sorted(takers), np.int64)
+                uses[item].append((number, weight))
 
-        def add(voters: list[int], votes: np.ndarray, thread: int) -> None:
-            for item, vote in zip(voters, votes, strict=True):
-                for number, weight in takers[item]:
+        def add_votes(items: list[int], votes: np.ndarray, thread: int) -> None:
+            """Add the votes to this thread's share of the queries, so that no two threads write to one row."""
+            for item, row in zip(items, votes, strict=True):
+                for number, weight in uses[item]:
                     if number % threads == thread:
-                        mixed[number] += vote * np.float32(weight)
+                        mixed[number] += row * np.float32(weight)
 
-        for part in query_slices(len(items), len(self.vectors), _VOTES_AT_ONCE):
-            list(pool.map(add, [items[part].tolist()] * threads, [self.votes(items[part])] * threads, range(threads)))
+        voters = np.array(sorted(uses), np.int64)
+        for part in query_slices(len(voters), len(self.vectors), _VOTES_AT_ONCE):
+            task = functools.partial(add_votes, voters[part].tolist(), self.votes(voters[part]))
+            list(pool.map(task, range(threads)))
         return mixed
 
 
-def _cosines(vectors: Model, ids: np.ndarray) -> np.ndarray:
-    return unit_rows(vectors.matrix[ids]) @ vectors.matrix.T / vectors.lengths
+def _cosines(model: Model, ids: np.ndarray) -> np.ndarray:
+    return unit_rows(model.matrix[ids]) @ model.matrix.T / model.lengths

@@ -1,88 +1,97 @@
-"""The ways that a line of a vector file parts into a word and its values. Each gives cells, the word's first."""
+"""Splitting lines of delimited text into cells. Quotes are read by the standard `csv` module."""
 
 import csv
-import functools
 import itertools
 import re
-import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 
-Splitter = Callable[[str], list[str]]
-_NUMERIC = re.compile(r"[-+]?(?=\.?[0-9])[0-9]*(\.[0-9]*|(?=[eE][-+][0-9]))?")
-_DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?")
+TAB = "\t"
+SPACES = " "  # As a delimiter, this stands for any run of whitespace.
+WHOLE_LINE = "\n"  # No line holds this delimiter, so each line is one cell.
+DELIMITERS = (TAB, ";", ",", "|", SPACES)
+DOUBLE_COLON = "::"  # MovieLens's delimiter. It is common inside names, so it is the last to be tried.
+
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+_QUOTED_OR_BARE_WORD = re.compile(r'"(?:[^"]|"")+"(?!\S)|\S+')
+_STAND_IN = "\x1f"  # `csv` takes a delimiter of one character, so this one replaces any other.
 
 
-def fields(line: str) -> list[str]:
-    """Only spaces and tabs separate: a word may be, or hold, any other kind of space."""
-    return list(filter(None, line.replace("\t", " ").split(" ")))
+class OpenQuote(Exception):
+    """A line ends inside a quoted cell."""
 
 
-def is_number(text: str) -> bool:
+def split_cells(line: str, delimiter: str, padding: str | None = None) -> list[str]:
+    """Return the cells of one line, without the padding and the quotes around them.
+
+    A quote that does not enclose a whole cell is an ordinary character. `padding` is any whitespace by default.
+    """
     try:
-        float(text)
-    except ValueError:
-        return False
-    return text.isascii() and "_" not in text
+        return _split_closed(line, delimiter, padding)
+    except OpenQuote:
+        return list(map(unquoted, raw_cells(line, delimiter)))
 
 
-def numbers_ending(cells: Sequence[str]) -> int:
-    """How many numbers end the row, its first cell aside."""
-    return len(list(itertools.takewhile(is_number, cells[:0:-1])))
+def split_record(lines: Sequence[str], start: int, delimiter: str) -> tuple[list[str], int]:
+    """Return the cells of the row that begins with `lines[start]`, and the number of lines that it takes.
 
-
-def values_in(line: str) -> int:
-    return numbers_ending(fields(line))
-
-
-def has_fraction(number: str) -> bool:
-    return "." in number or "e" in number.lower()
-
-
-def looks_like_a_value(part: str, values: Sequence[str]) -> bool:
-    """The 11 of `Apollo 11 0.5 0.25` belongs to the word, as does the 2.0 of `Web 2.0` among long decimals."""
-    if not (number := _NUMERIC.match(part)):
-        return False
-    if number[1] is None:
-        return not any(map(has_fraction, values))
-    return len(number[1]) > 3 or statistics.median(len(value.partition(".")[2]) for value in values or [""]) < 5
-
-
-def spaced(line: str) -> list[str]:
-    """A word with spaces is several cells, unless a tab ends it."""
-    word, tab, rest = line.partition("\t")
-    if tab and len(parts := fields(word)) > 1:
-        values = fields(rest)
-        if values and not any(looks_like_a_value(part, values) for part in parts[1:]):
-            return [word.strip(" "), *values]
-    return fields(line)
-
-
-def _with_points(cells: list[str]) -> list[str]:
-    return cells[:1] + [cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell for cell in cells[1:]]
-
-
-def _spaced_with_decimal_commas(line: str) -> list[str]:
-    return _with_points(spaced(line))
-
-
-def _delimited(delimiter: str, line: str) -> list[str]:
-    """CSV, whose words may be quoted."""
-    line = line.rstrip(delimiter + " \t")
+    A quoted cell may run over several lines. OpenQuote is raised if it never ends, except between tabs: much
+    tab-separated text has no quoting, so a stray quote there must not swallow the rows below it.
+    """
     try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) or [""]
+        return _split_closed(lines[start], delimiter), 1
+    except OpenQuote:
+        pass
+    try:
+        cells, length = _read_csv((lines[index] for index in range(start, len(lines))), delimiter)
     except csv.Error:
-        return [line]
-    cells[0] = cells[0].strip(" \t")
-    return _with_points(cells) if delimiter == ";" or line.endswith('"') else cells
+        if delimiter != TAB:
+            raise OpenQuote from None
+    else:
+        each_is_a_row = all(line.count(TAB) == len(cells) - 1 for line in lines[start : start + length] if line)
+        if delimiter != TAB or not each_is_a_row:
+            return cells, length
+    return split_cells(lines[start], delimiter), 1
 
 
-def _listed(line: str) -> list[str]:
-    """A word, a tab or a space, and values between commas."""
-    word, gap, rest = line.partition("\t") if "\t" in line else line.rstrip(" ").rpartition(" ")
-    values = rest.strip(" \t,").split(",")
-    listed = gap == "\t" or (gap and has_fraction(values[0]) and not word.endswith(","))
-    return [word, *values] if listed and is_number(values[0]) else [line]
+def raw_cells(line: str, delimiter: str, padding: str | None = None) -> list[str]:
+    """Return the cells of a line with any quotes still on them."""
+    if delimiter != SPACES:
+        return [cell.strip(padding) for cell in line.split(delimiter)]
+    return _QUOTED_OR_BARE_WORD.findall(line) if '"' in line else line.split()
 
 
-DELIMITED: list[Splitter] = [_listed, functools.partial(_delimited, ";"), functools.partial(_delimited, ",")]
-SPLITTERS: list[Splitter] = [spaced, _spaced_with_decimal_commas, *DELIMITED]  # the first of equals wins
+def is_quoted(cell: str) -> bool:
+    return bool(_QUOTED.fullmatch(cell))
+
+
+def unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"').strip() if is_quoted(cell) else cell
+
+
+def count_filled(cells: Iterable[str]) -> int:
+    """Count the cells that are not empty."""
+    return sum(map(bool, cells))
+
+
+def _split_closed(line: str, delimiter: str, padding: str | None = None) -> list[str]:
+    """Split a line as `split_cells` does, but raise OpenQuote if it ends inside a quoted cell."""
+    if '"' not in line:
+        return raw_cells(line, delimiter, padding)
+    if delimiter not in (SPACES, WHOLE_LINE):  # `csv` has no dialect for runs of whitespace, or for one column.
+        without_padding = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', line)
+        for text in dict.fromkeys([line, without_padding]):
+            try:
+                return _read_csv([text], delimiter, padding)[0]
+            except csv.Error as error:
+                if "end of data" in str(error):
+                    raise OpenQuote from None
+    return list(map(unquoted, raw_cells(line, delimiter)))
+
+
+def _read_csv(lines: Iterable[str], delimiter: str, padding: str | None = None) -> tuple[list[str], int]:
+    """Return the cells of the first row, and the number of lines that it takes."""
+    mark = delimiter if len(delimiter) == 1 and delimiter != '"' else _STAND_IN
+    texts = (line.replace(delimiter, mark) + "\n" for line in lines)
+    reader = csv.reader(texts, delimiter=mark, skipinitialspace=True, strict=True)
+    cells = itertools.chain.from_iterable(itertools.islice(reader, 1))
+    return [cell.replace(mark, delimiter).strip(padding) for cell in cells], reader.line_num

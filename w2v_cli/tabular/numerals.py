@@ -1,66 +1,83 @@
 """Numbers as people write them in tables, with decimal commas and grouped thousands."""
 
-import collections
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.tabular.cells import is_number
 
 _LOCAL_NUMBER = re.compile(r"[-+]?(\d*[.,]?\d+(e[-+]?\d+)?|\d{1,3}([.,]\d{3})+([.,]\d+)?)", re.I | re.A)
+_DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?")
 
 
-def _bare(cell: str) -> str:
-    """Without the marks that can only group thousands."""
-    return re.sub(r"(?<=\d)[ '’\xa0\u202f](?=\d{3}\b)", "", cell).replace("−", "-")
+def is_number(text: str) -> bool:
+    """Whether the text is a number as programs write it. NaN and infinity count."""
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return text.isascii() and "_" not in text
 
 
 def looks_numeric(cell: str) -> bool:
-    if len(cell) < 20 and cell.isascii() and cell.isdigit():  # the common case, for speed
+    """Whether the cell is a finite number, as programs or people write it."""
+    if len(cell) < 20 and cell.isascii() and cell.isdigit():  # This is the common case, and quick to test.
         return True
     if is_number(cell):
         return math.isfinite(float(cell))
-    return cell[-1:].isdigit() and bool(_LOCAL_NUMBER.fullmatch(_bare(cell)))
+    return cell[-1:].isdigit() and bool(_LOCAL_NUMBER.fullmatch(_without_spacing(cell)))
 
 
-def _grouped(mark: str) -> str:
-    return rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(?![\d{mark}])"
+def has_fraction(number: str) -> bool:
+    """Whether a number is written with a decimal point or an exponent."""
+    return "." in number or "e" in number.lower()
 
 
-def numbers_by_column(rows: Iterable[Sequence[str]]) -> collections.Counter[int]:
-    return collections.Counter(at for cells in rows for at, cell in enumerate(cells[:50]) if looks_numeric(cell))
+def with_decimal_point(cell: str) -> str:
+    """Return `7,25` as `7.25`, and any other cell as it is. This suits columns that never group thousands."""
+    return cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
 
 
-def column_values(name: str, separator: str, cells: Sequence[tuple[int, str]]) -> list[float]:
-    """The column as a whole says whether its commas are decimal or group thousands."""
-    odd = [(number, _bare(cell)) for number, cell in cells if not is_number(cell)]
-    if not odd:
-        return [float(cell) for _, cell in cells]
-    commas = [(number, cell) for number, cell in odd if "," in cell]
-    if any(re.search(r"\.\d{3}[.,]", cell) for _, cell in odd):
-        group = "."
-    elif (
-        separator == ";"
-        and not any(re.search(r",\d{3}[.,]", cell) for _, cell in commas)
-        or not all(re.search(_grouped(","), cell) for _, cell in commas)
-        or not commas
-    ):
-        group = ""
-    elif any(cell.count(",") > 1 or "." in cell for _, cell in cells):
-        group = ","
-    else:
-        number, cell = commas[0]
-        raise W2VError(
-            f"{name}, line {number}: the comma in {excerpt(cell)} could be decimal or mark thousands; "
-            f"write {cell.replace(',', '.')} or {cell.replace(',', '')}"
-        )
+def column_values(cells: Sequence[str], delimiter: str, place: Callable[[int], str]) -> list[float]:
+    """Return the numbers of a column, with NaN for a cell that holds none.
+
+    The column as a whole decides whether its commas are decimal or group thousands. `place` says where the cell with a
+    given index is, for the message if nothing decides that.
+    """
+    texts = [cell if is_number(cell) else _without_spacing(cell) for cell in cells]
+    mark = _thousands_mark(texts, delimiter, place)
     values = []
-    for number, cell in cells:
-        text = _bare(cell)
-        if group and re.search(_grouped(group), text):
-            text = text.replace(group, "")
-        if not is_number(text := text.replace(",", ".")) or not math.isfinite(float(text)):
-            raise W2VError(f"{name}, line {number}: {excerpt(cell)} is not a number; correct that line")
-        values.append(float(text))
+    for text in texts:
+        if mark and _is_grouped(text, mark):
+            text = text.replace(mark, "")
+        text = text.replace(",", ".")
+        values.append(float(text) if is_number(text) else math.nan)
     return values
+
+
+def _thousands_mark(texts: Sequence[str], delimiter: str, place: Callable[[int], str]) -> str | None:
+    """Return the mark that groups thousands in a column, if any does."""
+    if any(re.search(r"\.\d{3}[.,]", text) for text in texts):
+        return "."
+    with_commas = [text for text in texts if "," in text]
+    if not with_commas or not all(_is_grouped(text, ",") for text in with_commas):
+        return None
+    # Spreadsheets write semicolons between cells exactly where the comma is the decimal mark.
+    if delimiter == ";" and not any(re.search(r",\d{3}[.,]", text) for text in with_commas):
+        return None
+    if any(text.count(",") > 1 or "." in text for text in texts):
+        return ","
+    text = with_commas[0]
+    raise W2VError(
+        f"{place(texts.index(text))}: the comma in {excerpt(text)} could be decimal or mark thousands; "
+        f"write {text.replace(',', '.')} or {text.replace(',', '')}"
+    )
+
+
+def _is_grouped(text: str, mark: str) -> bool:
+    return bool(re.match(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(?![\d{mark}])", text))
+
+
+def _without_spacing(cell: str) -> str:
+    """Remove the spaces and apostrophes that group thousands, and write a typographic minus as a hyphen."""
+    return re.sub(r"(?<=\d)[ '’\xa0\u202f](?=\d{3}\b)", "", cell).replace("−", "-")

@@ -1,155 +1,245 @@
 """Lists of words or names, alone or with counts or weights."""
 
-import itertools
+import dataclasses
 import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import open_source
 from w2v_cli.model.tokens import MAX_TOKEN_BYTES, Tokenizer
-from w2v_cli.tabular.columns import scored_rows, word_columns
-from w2v_cli.tabular.numerals import looks_numeric, numbers_by_column
-from w2v_cli.tabular.tables import (
-    QUOTED,
-    SPACE,
-    WHOLE,
-    WORD_NAME,
-    Fit,
-    Line,
-    Table,
-    filled,
-    unquoted,
-    with_number,
-)
+from w2v_cli.tabular.cells import SPACES, TAB, WHOLE_LINE, count_filled, is_quoted, raw_cells, unquoted
+from w2v_cli.tabular.columns import ScoredRow, scored_rows, word_columns
+from w2v_cli.tabular.headers import count_numbers
+from w2v_cli.tabular.numerals import is_number, looks_numeric
+from w2v_cli.tabular.options import TableOptions, preferring_utf8
+from w2v_cli.tabular.reader import Lines, Table
+from w2v_cli.tabular.shapes import WORD_HEADING, Shape
 
 log = logging.getLogger(__name__)
-_PROSE = 12  # words a line, on average, over which a list of names is running text
+_PROSE = 12  # A list with more words a line than this, on average, is running text.
+_VOCABULARY_LINE = re.compile(r"[^\t]+\t[0-9]{1,19}")
 
 
-def _word_table(name: str, lines: Iterable[Line], fit: Fit) -> Table:
-    """`#` is a word here, so only `# text` at the top is a comment."""
-    lines = itertools.dropwhile(lambda line: re.fullmatch(r"# +[^\d\s](?!.*\t\d+$).*", line[1]), lines)
-    table = Table(name, lines, fit, literal_quotes=True)
-    texts = [row.line for row in table.sample]
-    if table.separator == "," and not table.header and texts:
-        numbers = all(re.fullmatch(r"\d{1,3}(,\d{3})+", line) for line in texts)
-        spaced = all(re.fullmatch(r"\S+ +\d+,\d+", line) for line in texts) and not _numbered(texts)
-        if numbers or spaced:
-            raise W2VError(
-                f"{name}, line {table.sample[0].number}: the comma in {excerpt(texts[0])} could be inside a number "
-                "or separate two cells; put a tab after each word"
-            )
-    return table
+class _WordShape(Shape):
+    """Rows that start with a word. Any token of a corpus may be listed, even `#` or one in quotes."""
+
+    def has_usual_headings(self, cells: Sequence[str]) -> bool:
+        return any(len(cell) > 1 and WORD_HEADING.fullmatch(cell) for cell in list(filter(None, cells))[:2])
+
+    def uses_quotes(self, lines: Sequence[str], delimiter: str) -> bool:
+        """Quotes are removed in CSV, and elsewhere if every row has them or just the cells that need them do."""
+        if delimiter not in (TAB, SPACES, WHOLE_LINE):
+            return True
+        rows = [raw_cells(line, delimiter) for line in lines]
+        below_header = rows[1:] if len(rows) > 2 else rows
+        if all(any(map(is_quoted, row)) for row in below_header):
+            return True
+        needs_quotes = r'[",]' if delimiter == WHOLE_LINE else '"'
+        return all(
+            re.search(r'[",;\s]', cell[1:-1]) if is_quoted(cell) else not re.search(needs_quotes, cell)
+            for row in rows
+            for cell in row
+        )
 
 
-def _numbered(lines: Sequence[str]) -> bool:
-    """Names such as `Room 1` and `Room 2`, whose numbers are no counts."""
-    return len(lines) > 2 * len({line.rsplit(None, 1)[0] for line in lines})
+class _ListShape(_WordShape):
+    """Rows of a word, with or without other cells. Any line is a valid name, so columns must prove themselves."""
+
+    def fit(self, delimiter: str, rows: Sequence[list[str]]) -> float:
+        """Whole lines fit by 1. A delimiter fits better if it gives most rows a count, or columns that no name has."""
+        if delimiter == WHOLE_LINE:
+            return 1
+        wide = [cells for cells in rows if len(cells) > 1]
+        if delimiter == TAB:
+            return 2 + super().fit(delimiter, rows) if any(count_filled(cells) > 1 for cells in wide) else 0
+        if delimiter == SPACES:
+            return _fit_of_spaces(rows, wide)
+        counted = max(count_numbers([cells[1:] for cells in wide if count_filled(cells) > 1]).values(), default=0)
+        header_rows = 1 if len(wide) > counted else 0
+        if counted and 2 * counted >= len(rows) - header_rows:
+            return 2 + counted
+        if len(wide) < max(2, len(rows) - 1):
+            return 0
+        padded = all(count_filled(cells) <= 1 for cells in wide)
+        indexed = all(cells[0].isdecimal() for cells in wide[1:])
+        return 1.5 if padded or indexed or any(map(WORD_HEADING.fullmatch, wide[0])) else 0
 
 
-def _spellings(table: Table) -> Callable[[str], list[str]]:
-    """A vocabulary of nothing but quoted tokens is also how R quotes a table."""
-    if not (table.is_vocabulary and table.sample and all(re.fullmatch(QUOTED, word) for word in table.column(0))):
-        return lambda word: [word]
-    log.warning(f"every word of {table.name} is in quotes; each is taken both with and without them")
-    return lambda word: list(dict.fromkeys([word, unquoted(word)]))
+def _fit_of_spaces(rows: Sequence[list[str]], wide: Sequence[list[str]]) -> float:
+    if not wide or _are_numbered_names([" ".join(cells) for cells in rows]):
+        return 0
+    counted = sum(looks_numeric(cells[1]) for cells in wide)
+    if counted and (counted == len(wide) or 2 * counted >= len(rows)):
+        return 1.9 + counted  # Any other delimiter that finds as many counts is likelier.
+    indexed = all(cells[0].isdecimal() and (len(cells) == 2 or cells[2].isdecimal()) for cells in wide[1:])
+    return 1.25 if indexed and len(wide) > 2 and len(wide) >= len(rows) - 1 else 0
 
 
-def read_weights(path: str, tokenizer: Tokenizer) -> dict[str, float]:
-    """`word weight` rows. A word listed twice gets the sum."""
+_WEIGHTS = _WordShape(("name ... number ...", "... number name ..."), comment_marks="")
+_LIST = _ListShape(_WEIGHTS.forms, comment_marks="")
+
+
+def read_word_list(
+    path: str,
+    tokenizer: Tokenizer,
+    may_be_empty: bool = False,
+    options: TableOptions | None = None,
+    known: Container[str] = (),
+) -> list[str]:
+    """Read a word or name from each line. A count after it is ignored.
+
+    `Pixel 8` could be a name, or a word and its count. If some such line is among the `known` names, all are names.
+    """
     with open_source(path) as source:
-        table = _word_table(source.name, source.lines(), with_number(1))
-        rows, spellings = scored_rows(table, 1, "`word weight`"), _spellings(table)
-    number, (word,), _ = rows[-1]
-    if word in ("Total", "TOTAL", "Sum") and not table.is_vocabulary:
-        log.warning(f"{source.name}, line {number}: {word!r} is read as a word; remove it if it sums the table")
+        lines = Lines.of(source, preferring_utf8(source, options))
+        if _is_vocabulary(lines):
+            words = [spelling for row in _vocabulary_rows(lines) for spelling in row.words]
+        else:
+            words = _listed_words(lines, known)
+    if not words and not may_be_empty:
+        raise W2VError(f"{source.name} lists no words; list one word a line")
+    return list(map(tokenizer.fold, words))
+
+
+def read_weights(path: str, tokenizer: Tokenizer, options: TableOptions | None = None) -> dict[str, float]:
+    """Read `word weight` rows. A word that is listed twice gets the sum."""
+    with open_source(path) as source:
+        lines = Lines.of(source, preferring_utf8(source, options))
+        if _is_vocabulary(lines):
+            rows = list(_vocabulary_rows(lines, need_counts=True))
+        else:
+            table = _word_table(lines, _WEIGHTS)
+            rows = scored_rows(table, table, 1, "`word weight`")
+            last = rows[-1]
+            if last.words[0] in ("Total", "TOTAL", "Sum"):
+                place = table.place(last.line_number)
+                log.warning(f"{place}: {last.words[0]!r} is read as a word; remove it if it sums the table")
     weights: dict[str, float] = {}
-    for number, (word,), weight in rows:
+    for number, spellings, weight in rows:
         if not 0 <= weight < 1e300:
             raise W2VError(
-                f"{source.name}, line {number}: the weight of {excerpt(word)} must be 0 or more, and under 1e300"
+                f"{source.name}, line {number}: the weight of {excerpt(spellings[0])} must be 0 or more, "
+                "and under 1e300"
             )
-        for spelling in map(tokenizer.fold, spellings(word)):
-            weights[spelling] = weights.get(spelling, 0) + weight
+        for word in map(tokenizer.fold, spellings):
+            weights[word] = weights.get(word, 0) + weight
     return weights
 
 
-def _list_fit(separator: str, rows: list[list[str]]) -> float:
-    """Lines are whole names unless most have a count, or all have columns that no name would."""
-    if separator == WHOLE:
-        return 0.5
-    wide = [cells for cells in rows if len(cells) > 1]
-    if separator == "\t" and wide:
-        return max(0.9, with_number(1)(separator, rows))
-    if separator == SPACE:
-        counted = sum(looks_numeric(cells[1]) for cells in wide)
-        if wide and _numbered([" ".join(cells) for cells in rows]):
-            return 0
-        if counted and (counted == len(wide) or 2 * counted >= len(rows)):
-            return counted - 0.1
-        indexed = all(cells[0].isdecimal() and (len(cells) == 2 or cells[2].isdecimal()) for cells in wide[1:])
-        return 0.6 * (len(wide) > 2 and len(wide) >= len(rows) - 1 and indexed)
-    counted = max(numbers_by_column(cells[1:] for cells in wide if filled(cells) > 1).values(), default=0)
-    if counted and 2 * counted >= len(rows) - sum(not any(cells) for cells in rows) - (len(wide) > counted):
-        return counted
-    if len(wide) < max(2, len(rows) - 1):
-        return 0
-    padded = all(filled(cells) <= 1 for cells in wide)
-    indexed = all(cells[0].isdecimal() for cells in wide[1:])
-    return 0.8 * (padded or indexed or any(map(WORD_NAME.fullmatch, wide[0])))
+def _is_vocabulary(lines: Lines) -> bool:
+    """Whether the file is as `w2v vocab` writes it, with any word, a tab and a falling count on each line."""
+    texts = lines.first_texts()
+    if not texts or lines.options.delimiter not in (None, TAB) or lines.options.header:
+        return False
+    if not all(map(_VOCABULARY_LINE.fullmatch, texts)):
+        return False
+    counts = [int(text.partition(TAB)[2]) for text in texts]
+    return counts == sorted(counts, reverse=True)
+
+
+class _VocabularyShape(Shape):
+    """The rows that `w2v vocab` writes. It quotes nothing."""
+
+    def uses_quotes(self, lines: Sequence[str], delimiter: str) -> bool:
+        return False
+
+
+def _vocabulary_rows(lines: Lines, need_counts: bool = False) -> Iterator[ScoredRow]:
+    """Yield each word exactly as it is written. R quotes every word of such a table, so then both spellings count."""
+    lines.options = dataclasses.replace(lines.options, delimiter=TAB, header=False)
+    table = Table(lines, _VocabularyShape(("name number",), comment_marks=""))
+    all_quoted = all(is_quoted(word) and unquoted(word) for word in table.column(0))
+    if all_quoted:
+        log.warning(f"every word of {table.name} is in quotes; each is taken both with and without them")
+    for row in table:
+        word = row.cells[0]
+        count = row.cell(1)
+        if not word or (need_counts and not is_number(count)):
+            raise table.fault(row, "`word count`")
+        spellings = list(dict.fromkeys([word, unquoted(word)])) if all_quoted else [word]
+        yield ScoredRow(row.number, spellings, float(count) if need_counts else 0)
+
+
+def _listed_words(lines: Lines, known: Container[str]) -> list[str]:
+    texts = lines.first_texts()
+    ends_in_number = (text for text in texts if re.search(r" [\d.,]+$", text))
+    if lines.options.delimiter is None and TAB not in "".join(texts) and any(text in known for text in ends_in_number):
+        lines.options = dataclasses.replace(lines.options, delimiter=WHOLE_LINE)
+    table = _word_table(lines, _LIST)
+    if not table.sample:
+        return []
+    if lines.options.delimiter is None:
+        _check_names(table)
+    (column,) = word_columns(table, 1)
+    needs_counts = table.delimiter == SPACES or (table.delimiter != TAB and column + 1 in table.numeric_columns())
+    words = []
+    for row in table:
+        word = row.cell(column)
+        count = row.cell(column + 1)
+        if table.delimiter == WHOLE_LINE and TAB in row.line and not is_quoted(row.line):
+            word = row.line.partition(TAB)[0].strip()  # This is the first count in a list that began with none.
+        if not word or (count and needs_counts and not looks_numeric(count)):
+            raise table.fault(row, "`word` or `word count`", "list one a line, with a tab before any count")
+        if len(word) > MAX_TOKEN_BYTES and " " in word:
+            raise table.fault(row, f"a name of at most {MAX_TOKEN_BYTES:,} characters", "list one word a line")
+        words.append(word)
+    return words
+
+
+def _word_table(lines: Lines, shape: Shape) -> Table:
+    """Open the table, and refuse it if each line's only comma could be part of a number."""
+    texts = lines.first_texts()
+    if texts and lines.options.delimiter is None:
+        grouped = all(re.fullmatch(r"\d{1,3}(,\d{3})+", text) for text in texts)
+        decimal = all(re.fullmatch(r"\S+ +\d+,\d+", text) for text in texts)
+        if decimal and _are_numbered_names(texts):
+            lines.options = dataclasses.replace(lines.options, delimiter=",")
+        elif grouped or decimal:
+            number = next(number for number, line in enumerate(lines.head, 1) if line.strip())
+            raise W2VError(
+                f"{lines.name}, line {number}: the comma in {excerpt(texts[0])} could be inside a number "
+                "or separate two cells; put a tab after each word"
+            )
+    return Table(lines, shape)
+
+
+def _are_numbered_names(lines: Sequence[str]) -> bool:
+    """Whether the lines are names such as `Room 1` and `Room 2`, whose numbers are not counts."""
+    return len(lines) > 2 * len({line.rsplit(None, 1)[0] for line in lines})
 
 
 def _check_names(table: Table) -> None:
-    """Refuse a corpus, and say where a line could be read in two ways."""
-    name, lines, first = table.name, [row.line for row in table.sample], table.sample[0]
-    sizes = [len(line.split()) for line in lines]
-    if table.separator == WHOLE:
-        if sum(sizes) > _PROSE * len(lines):
-            raise W2VError(
-                f"{name} looks like running text, at over {_PROSE} words a line; list one word or name a line, "
-                "or put a tab and a count after each"
-            )
-        if len(lines) > 1 and all(re.search(r"\s\d+$", line) for line in lines) and not _numbered(lines):
-            raise table.fault(first, "clearly a name, or a name and a count", "put a tab and a count after each name")
-        if all(re.search(r"\w[,;]\w", line) for line in lines):
-            log.warning(f"{name}: lines such as {excerpt(first.line)} are read whole; put a tab between any columns")
-        if len(lines) > 1 and first.cells[0].lower() in ("word", "words", "token", "term", "item"):
-            log.warning(
-                f"{name}, line {first.number}: {first.cells[0]!r} is read as a word; remove it if it is a header"
-            )
+    """Refuse a corpus that was given as a list, and warn where a line could be read in two ways."""
+    first = table.sample[0]
+    sizes = [len(row.line.split()) for row in table.sample]
+    if table.delimiter == WHOLE_LINE:
+        _check_whole_lines(table, sizes)
     elif len({len(row.cells) for row in table.sample}) > 4 and len(table.numeric_columns()) > 2:
-        raise W2VError(f"{name} looks like a corpus, with rows of over 4 different lengths; list one word a line")
-    elif table.separator == SPACE and 2 * sizes.count(1) > len(sizes):
+        raise W2VError(f"{table.name} looks like a corpus, with rows of over 4 different lengths; list one word a line")
+    elif table.delimiter == SPACES and 2 * sizes.count(1) > len(sizes):
         row = next(row for row in table.sample if len(row.cells) > 1)
         log.warning(
-            f"{name}, line {row.number}: {excerpt(row.line)} is read as a word and a count; "
+            f"{table.place(row.number)}: {excerpt(row.line)} is read as a word and a count; "
             "if it is one name, put a tab and a count after it"
         )
-    elif not table.header and [filled(row.cells) == 1 for row in table.sample[:3]] == [True, False, False]:
+    elif not table.header and [count_filled(row.cells) == 1 for row in table.sample[:3]] == [True, False, False]:
         log.warning(
-            f"{name}, line {first.number}: {excerpt(first.cells[0])} is read as a word; remove it if it is a title"
+            f"{table.place(first.number)}: {excerpt(first.cells[0])} is read as a word; remove it if it is a title"
         )
 
 
-def read_word_list(path: str, tokenizer: Tokenizer, may_be_empty: bool = False) -> list[str]:
-    """One word or name a line, with or without a count after it, which is ignored."""
-    with open_source(path) as source:
-        table = _word_table(source.name, source.lines(), _list_fit)
-        if not table.sample and may_be_empty:
-            return []
-        if not table.sample:
-            raise W2VError(f"{source.name} lists no words; list one word a line")
-        _check_names(table)
-        (column,), spellings, words = word_columns(table, 1), _spellings(table), list[str]()
-        counted = table.separator != "\t" and column + 1 in table.numeric_columns()
-        for row in table:
-            word, count = row.cell(column), row.cell(column + 1)
-            if table.separator == WHOLE and "\t" in word:
-                word = word.split("\t")[0].strip()
-            if not word or (count and not looks_numeric(count) and (counted or table.separator == SPACE)):
-                raise table.fault(row, "`word` or `word count`", "list one a line, with a tab before any count")
-            if len(word) > MAX_TOKEN_BYTES and " " in word:
-                raise table.fault(row, f"a name of at most {MAX_TOKEN_BYTES:,} characters", "list one word a line")
-            words += map(tokenizer.fold, spellings(word))
-    return words
+def _check_whole_lines(table: Table, sizes: Sequence[int]) -> None:
+    first = table.sample[0]
+    texts = [row.line for row in table.sample]
+    if sum(sizes) > _PROSE * len(texts):
+        raise W2VError(
+            f"{table.name} looks like running text, at over {_PROSE} words a line; list one word or name a line, "
+            "or put a tab and a count after each"
+        )
+    if len(texts) > 1 and all(re.search(r"\s\d+$", text) for text in texts) and not _are_numbered_names(texts):
+        raise table.fault(first, "clearly a name, or a name and a count", "put a tab and a count after each name")
+    if all(re.search(r"\w[,;]\w", text) for text in texts):
+        log.warning(f"{table.name}: lines such as {excerpt(first.line)} are read whole; put a tab between any columns")
+    if len(texts) > 1 and not table.header and first.cells[0].lower() in ("word", "words", "token", "term", "item"):
+        log.warning(f"{table.place(first.number)}: {first.cells[0]!r} is read as a word; remove it if it is a header")

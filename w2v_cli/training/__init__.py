@@ -1,1 +1,1 @@
-"""From a corpus and settings to a saved model."""
+"""One training run. `run` takes it through its stages: resolve the options, read, initialise, fit and save."""

@@ -1,125 +1,157 @@
-"""From a corpus to the run's vocabulary, and a spool of its ids."""
+"""The reading stage: from a corpus to the run's vocabulary, and a spool of the corpus's ids."""
 
-import functools
+import logging
 from dataclasses import dataclass
 
 import numpy as np
 from zlib_ng.zlib_ng import crc32, crc32_combine
 
 from w2v_cli.config.settings import RunSettings, Settings
-from w2v_cli.corpus.counting import NEWLINE_ID, TokenCounts, count_corpus, count_input
-from w2v_cli.corpus.graphs.lists import EdgeList
-from w2v_cli.corpus.inputs import Corpus
+from w2v_cli.corpus.counting import NEWLINE_ID, TokenCounts, count_corpus
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words, rare_words
+from w2v_cli.corpus.source import Source
 from w2v_cli.corpus.spool import Spool
-from w2v_cli.errors import W2VError
+from w2v_cli.errors import NothingToLearn, W2VError, excerpt
+from w2v_cli.model.model import RunState
 from w2v_cli.model.tokens import Tokenizer
-from w2v_cli.model.vocabulary import Vocabulary
+from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 from w2v_cli.progress import Watcher
+from w2v_cli.tabular.options import TableOptions
 from w2v_cli.tabular.word_lists import read_word_list
-from w2v_cli.training.cluster.counting import count_together
-from w2v_cli.training.request import Origins, Request, cannot_resume
-from w2v_cli.training.team import Team
+from w2v_cli.training.repeatable.processes import SingleProcess
+from w2v_cli.training.request import Request, StartingPoint, cannot_resume
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Text:
-    """What is kept of the counting."""
+class EncodedCorpus:
+    """What training needs to know about a corpus whose ids are in the spool."""
 
+    vocabulary: Vocabulary  # Its counts include those of any model that is being updated.
+    counts: np.ndarray  # These are the counts of the vocabulary's words in this corpus alone.
+    rare: Vocabulary  # These are the commonest tokens that were left out.
+    base_rows: np.ndarray  # This is the new row of each word of a model that is being updated.
     tokens: int
-    skipped: int
-    dropped: int  # distinct tokens of this corpus, for being under --min-count
-    exact: bool
-    fingerprints: dict[str, str]
-    vocabulary: Vocabulary
-    rare: Vocabulary
-    counts: np.ndarray  # of each word in this corpus; the vocabulary's include those of a model being updated
-    base_rows: np.ndarray  # the new row of each word of the model being updated
-    walking_seconds: float
-    lengths: list[int]  # of each rank's spool
     lines: int
+    lengths: list[int]  # This is the number of ids in each process's spool, line ends included.
+    fingerprints: dict[str, str]  # A checkpoint recognises its corpus by these.
+    skipped: int  # This many tokens were too long.
+    skipped_rows: int  # This many rows of a table had an empty cell.
+    dropped: int  # This many distinct tokens were under --min-count.
+    exact: bool  # This is false if counting forgot some tokens to save memory.
+    walking_seconds: float
 
     @property
     def length(self) -> int:
         return sum(self.lengths)
 
 
-def read_text(
-    corpus: Corpus | EdgeList, request: Request, origins: Origins, spool: Spool, watch: Watcher, team: Team
-) -> Text:
-    settings, saved = request.settings, origins.resumed
-    if team.size > 1:
-        census = count_together(team, corpus, settings, request.run, spool, watch)
+def read_corpus(
+    source: Source, request: Request, start: StartingPoint, spool: Spool, watch: Watcher, processes: SingleProcess
+) -> EncodedCorpus:
+    """Count the corpus, choose the vocabulary, and leave the corpus in `spool` as the vocabulary's ids."""
+    settings = request.settings
+    counted = processes.count(source, settings, request.run, spool, watch)
+    # An update adds the model's counts to the tally, so this corpus's own are copied first.
+    own_counts = counted.tally.counts.copy() if start.base or start.attributes else counted.tally.counts
+    if start.resumed:
+        vocabulary, rare, base_rows = start.resumed.vocabulary, start.resumed.rare, np.zeros(0, np.int64)
     else:
-        census = count_input(corpus, settings, request.run, spool, watch)
-    own_counts = census.tally.counts.copy() if origins.base else census.tally.counts
-    if saved:
-        vocabulary, rare, base_rows = saved.vocabulary, saved.rare, np.zeros(0, np.int64)
-    else:
-        vocabulary, rare, base_rows = _choose_vocabulary(request, origins, census)
+        vocabulary, rare, base_rows = _choose_vocabulary(request, start, counted)
     if settings.traits.tree and len(vocabulary) < 2:
         raise W2VError(
-            f"{settings.objective} needs two words and {census.name} gives one; lower --min-count or give more text"
+            f"{settings.objective} needs two words and {counted.name} gives one; lower --min-count or give more text"
         )
-    found = census.tally.find(vocabulary.packed)
-    counts = np.where((found >= 0) & (found < len(own_counts)), own_counts.take(found, mode="clip"), 0)
-    left_out = (own_counts > 0) & (census.tally.counts[: len(own_counts)] < settings.min_count)
-    left_out[NEWLINE_ID] = left_out[found[counts > 0]] = False
-    adopt_vocabulary(census, spool, vocabulary)
-    lengths, lines, paired = zip(*team.share((len(spool), spool.lines, spool.has_pair())), strict=True)
+    tally_ids = counted.tally.find(vocabulary.packed)
+    occurs = (tally_ids >= 0) & (tally_ids < len(own_counts))
+    counts = np.where(occurs, own_counts.take(tally_ids, mode="clip"), 0)
+    dropped = (own_counts > 0) & (counted.tally.counts[: len(own_counts)] < settings.min_count)
+    dropped[NEWLINE_ID] = False
+    dropped[tally_ids[counts > 0]] = False
+
+    adopt_vocabulary(counted, spool, vocabulary)
+    lengths, lines, has_pairs = zip(*processes.allgather((len(spool), spool.lines, spool.has_pair())), strict=True)
     # How text is cut into blocks can show in its checksum, and a repeatable run must resume however it was shared out.
-    corpus_print = _spool_print(spool, census, team) if settings.repeatable else census.fingerprint
-    fingerprints = {"corpus": corpus_print, "spool": str(sum(lengths))}
-    if saved and saved.checkpoint:
-        state = saved.checkpoint.state
-        if state.inputs.get("corpus") != fingerprints["corpus"]:
-            raise cannot_resume(request.run, f"the corpus differs: {census.name} is not the text that it was made from")
-        if state.inputs.get("spool") != fingerprints["spool"] or state.jobs > sum(lengths):
-            raise cannot_resume(
-                request.run, "counting the corpus gave other results, as a different --count-memory can"
-            )
-    if not any(paired):
-        raise W2VError(
-            f"no pair to train: no line of {census.name} holds two words of the vocabulary; "
-            + census.advice("put each sentence or session on one line, or lower --min-count")
+    checksum = _spool_checksum(spool, counted.tokens, processes) if settings.repeatable else counted.fingerprint
+    fingerprints = {"corpus": checksum, "spool": str(sum(lengths))}
+    if start.resumed and start.resumed.checkpoint:
+        _require_same_corpus(start.resumed.checkpoint.state, fingerprints, counted.name, request.run)
+    if not any(has_pairs):
+        raise NothingToLearn(
+            f"no pair to train: no line of {counted.name} holds two {request.noun}s of the vocabulary; "
+            + counted.advice("put each sentence or session on one line, or lower --min-count")
         )
-    return Text(
-        census.tokens,
-        census.skipped,
-        int(left_out.sum()),
-        census.exact,
-        fingerprints,
-        vocabulary,
-        rare,
-        counts,
-        base_rows,
-        census.walking_seconds,
-        list(lengths),
-        sum(lines),
+    return EncodedCorpus(
+        vocabulary=vocabulary,
+        counts=counts,
+        rare=rare,
+        base_rows=base_rows,
+        tokens=counted.tokens,
+        lines=sum(lines),
+        lengths=list(lengths),
+        fingerprints=fingerprints,
+        skipped=counted.skipped,
+        skipped_rows=counted.skipped_rows,
+        dropped=int(dropped.sum()),
+        exact=counted.exact,
+        walking_seconds=counted.walking_seconds,
     )
 
 
-def count_words(corpus: Corpus, settings: Settings, run: RunSettings, watch: Watcher) -> Vocabulary:
-    """The vocabulary that a run would have."""
-    allowed = read_word_list(run.vocab, Tokenizer.of(settings)) if run.vocab else None
-    census = count_corpus(corpus, settings, run, None, watch)
-    return census.tally.vocabulary(choose_words(census, settings, run, allowed))
-
-
-def _spool_print(spool: Spool, census: TokenCounts, team: Team) -> str:
-    own, whole = functools.reduce(lambda checksum, ids: crc32(ids.data, checksum), spool.blocks(), 0), 0
-    for checksum, length in team.share((own, len(spool))):
-        whole = crc32_combine(whole, checksum, 4 * length)
-    return f"{census.tokens}:{whole:08x}"
+def count_words(source: Source, settings: Settings, run: RunSettings, watch: Watcher) -> Vocabulary:
+    """Return the vocabulary that a run would have, without spooling the corpus."""
+    options = TableOptions(encoding=run.encoding, encoding_errors=run.encoding_errors)
+    allowed = read_word_list(run.vocab, Tokenizer.of(settings), options=options) if run.vocab else None
+    counted = count_corpus(source, settings, run, None, watch)
+    return counted.tally.vocabulary(choose_words(counted, settings, run, allowed))
 
 
 def _choose_vocabulary(
-    request: Request, origins: Origins, census: TokenCounts
+    request: Request, start: StartingPoint, counted: TokenCounts
 ) -> tuple[Vocabulary, Vocabulary, np.ndarray]:
-    tally, base, known = census.tally, origins.base, np.zeros(0, np.int32)
-    if base:
-        known = tally.add_counts(base.vocabulary.packed, base.vocabulary.counts)
-        tally.add_counts(base.rare.packed, base.rare.counts)
-    chosen = choose_words(census, request.settings, request.run, origins.allowed, known)
+    """Return the vocabulary, the commonest tokens outside it, and the new row of each word of an updated model."""
+    tally = counted.tally
+    known = np.zeros(0, np.int32)
+    if start.base:
+        known = tally.add_counts(start.base.vocabulary.packed, start.base.vocabulary.counts)
+        tally.add_counts(start.base.rare.packed, start.base.rare.counts)
+    described = _admit_described_items(request, start, counted) if start.attributes else known[:0]
+    chosen = choose_words(counted, request.settings, request.run, start.allowed, np.union1d(known, described))
     order = np.argsort(chosen)
-    return tally.vocabulary(chosen), rare_words(census, chosen), order[chosen.searchsorted(known, sorter=order)]
+    return tally.vocabulary(chosen), rare_words(counted, chosen), order[chosen.searchsorted(known, sorter=order)]
+
+
+def _admit_described_items(request: Request, start: StartingPoint, counted: TokenCounts) -> np.ndarray:
+    """Return the tally's ids of the items with attributes. One with no events is given a count of 1."""
+    allowed = start.attributes.keys() if start.allowed is None else set(start.allowed)
+    items = PackedWords.of(item for item in start.attributes if item in allowed)
+    tally = counted.tally
+    ids = tally.add_counts(items, np.zeros(len(items), np.int64))
+    unseen = ids[tally.counts[ids] == 0]
+    if len(unseen) == len(ids):
+        raise W2VError(
+            f"no item of {request.run.attributes}, such as {excerpt(next(iter(start.attributes)))}, occurs in "
+            f"{counted.name}; check that its first column holds the same ids"
+        )
+    log.info(f"{len(ids):,} items have attributes; {len(unseen):,} of them have no events, and get vectors from those")
+    tally.counts[unseen] = 1
+    return ids
+
+
+def _spool_checksum(spool: Spool, tokens: int, processes: SingleProcess) -> str:
+    """Return a checksum of all the processes' spools, joined end to end."""
+    own = 0
+    for ids in spool.blocks():
+        own = crc32(ids.data, own)
+    whole = 0
+    for checksum, length in processes.allgather((own, len(spool))):
+        whole = crc32_combine(whole, checksum, 4 * length)
+    return f"{tokens}:{whole:08x}"
+
+
+def _require_same_corpus(saved: RunState, fingerprints: dict[str, str], name: str, run: RunSettings) -> None:
+    if saved.inputs.get("corpus") != fingerprints["corpus"]:
+        raise cannot_resume(run, f"the corpus differs: {name} is not the text that it was made from")
+    if saved.inputs.get("spool") != fingerprints["spool"] or saved.jobs > int(fingerprints["spool"]):
+        raise cannot_resume(run, "counting the corpus gave other results, as a different --count-memory can")

@@ -1,5 +1,6 @@
-"""Everything a run is given besides its corpus, read and checked before the corpus is touched."""
+"""The first stage of a run: resolving its options, and reading and checking every input except the corpus."""
 
+import dataclasses
 import logging
 import os
 import zlib
@@ -12,73 +13,147 @@ from w2v_cli.config.objectives import TREE_HAS_NO_OUTPUTS
 from w2v_cli.config.settings import RunSettings, Settings, flag
 from w2v_cli.config.unused_options import warn_of_unused_options
 from w2v_cli.config.user_options import UserOptions
-from w2v_cli.corpus.base import Input
+from w2v_cli.corpus.source import Source
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.evaluation.benchmarks import Benchmark, read_benchmark
+from w2v_cli.evaluation.kinds import Benchmark, read_benchmark
 from w2v_cli.files.sources import one_stdin
-from w2v_cli.files.targets import check_targets, is_stream
+from w2v_cli.files.targets import check_targets, is_stream, same_file
 from w2v_cli.formats.loading import load, load_model
 from w2v_cli.formats.outputs import Output
 from w2v_cli.model.matrix import tiles_of
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.model.vocabulary import Vocabulary
+from w2v_cli.tabular.attributes import ItemAttributes, load_attributes
+from w2v_cli.tabular.options import TableOptions
 from w2v_cli.tabular.word_lists import read_weights, read_word_list
 from w2v_cli.training import inheritance
+from w2v_cli.training.kernel_choice import choose_kernel, int8_obstacle
+from w2v_cli.training.repeatable.parts import choose_parts, shared_rows_obstacle
+from w2v_cli.training.repeatable.processes import SingleProcess
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Request:
+    """What a run is to do."""
+
     settings: Settings
     run: RunSettings
     outputs: list[Output]
     benchmarks: list[Benchmark]
+    row_rates_are_open: bool  # Whether neither the user nor an earlier model has decided --row-rates.
+
+    @property
+    def noun(self) -> str:
+        """What messages call an entry of the vocabulary."""
+        if self.run.graph:
+            return "node"
+        return "item" if self.run.item is not None or self.run.attributes or self.settings.suits_items else "word"
+
+    @property
+    def uses_row_rates(self) -> bool:
+        """Whether rows need learning rates of their own."""
+        settings = self.settings
+        return settings.row_rates or settings.freeze or bool(self.run.update and settings.inertia)
+
+    def settled(self, vocabulary: Vocabulary, counts: np.ndarray, processes: SingleProcess) -> "Request":
+        """Fill in the settings that depend on the vocabulary, given its words' `counts` in the corpus."""
+        parts = choose_parts(self.settings, len(vocabulary))
+        processes.check_parts(parts, len(vocabulary) // 2 if self.settings.traits.softmax else len(vocabulary))
+        kept = counts * vocabulary.keep_probabilities(self.settings.sample)
+        return self.with_kernel(choose_kernel(self.settings, kept), parts)
+
+    def with_kernel(self, kernel: str, parts: int | None = None) -> "Request":
+        """Return the request for a kernel. Row rates are the default of the int8 kernel, whose quality they raise."""
+        row_rates = self.settings.row_rates or (self.row_rates_are_open and kernel == "int8")
+        settings = dataclasses.replace(self.settings, kernel=kernel, row_rates=row_rates, parts=parts)
+        return dataclasses.replace(self, settings=settings)
+
+    def without_output(self, path: str) -> "Request":
+        return dataclasses.replace(self, outputs=[each for each in self.outputs if not same_file(each.path, path)])
 
 
 @dataclass(frozen=True)
-class Origins:
-    """What the first state is made from. It can be large, so it is let go before training."""
+class StartingPoint:
+    """What the vocabulary and the first weights are made from. It can be large, so it is freed before training."""
 
-    allowed: list[str] | None
+    allowed: list[str] | None  # These are the words of --vocab.
     noise_weights: dict[str, float] | None
+    attributes: ItemAttributes  # These come from --attributes, and for other items from `base`.
     init: Model | None
-    base: Model | None  # being updated
+    base: Model | None  # This is the model that is being updated.
     resumed: Model | None
-    fingerprints: dict[str, str]
+    fingerprints: dict[str, str]  # These are checksums of the fields above, by flag.
 
 
-def prepare(given: UserOptions, corpus: Input, base: Model | None = None) -> tuple[Request, Origins]:
-    """A `base` in memory takes the place of --update's file, and that option only names it."""
-    settings, run = given.settings, given.run
+def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tuple[Request, StartingPoint]:
+    """Settle the options against the files that they name. A `base` in memory takes the place of --update's file."""
+    settings = user.settings
+    run = user.run
     outputs = [Output.named(path, run.format) for path in run.output]
-    _check_paths(run, outputs, corpus, given.config_path)
-    resumed = init = None
+    _check_paths(run, outputs, source, user.config_path)
+    if run.create and not run.update:
+        raise W2VError("--create starts the model of --update if it does not exist yet; pass --update MODEL")
+    if run.update and run.create and not base and not os.path.lexists(run.update):
+        log.info(f"{run.update} does not exist yet, so training starts afresh")
+        run = dataclasses.replace(run, update=None)
     if run.update:
         base = base or load_model(run.update, "--update")
-        settings = inheritance.for_update(given, base.settings, len(base.vocabulary), run.update)
-        _check_names(base, run, corpus)
-    if run.init:
-        init = load(run.init)
-        settings = inheritance.for_init(given, settings, init, run.init, updating=bool(base))
-    if run.checkpoint and (resumed := _checkpoint_to_resume(run.checkpoint, run.resume)):
-        settings = inheritance.for_resume(given, settings, resumed.settings, run.checkpoint)
+        settings = inheritance.for_update(user, base.settings, len(base.vocabulary), run.update)
+        _check_names(base, run, source)
+    init = load(run.init) if run.init else None
+    if init:
+        settings = inheritance.for_init(user, settings, init, str(run.init), updating=bool(base))
+    resumed = _checkpoint_to_resume(run.checkpoint, run.resume) if run.checkpoint else None
+    if resumed:
+        settings = inheritance.for_resume(user, settings, resumed.settings, str(run.checkpoint))
+    if user.item_preset:
+        log.info(
+            f"--item implies the preset {user.item_preset}; see `w2v presets {user.item_preset}`, or pass --config"
+        )
+    elif user.suited_preset and not settings.suits_items:
+        log.info(f"these are the settings for text; for recommending, --config {user.suited_preset} is far better")
+    if settings.attribute_weight and not run.attributes and not (base and base.attributes):
+        if "attribute_weight" in user.options or base:
+            log.warning("--attribute-weight, or the attributes of an earlier run, have no effect without --attributes")
+        settings = dataclasses.replace(settings, attribute_weight=None)
     _check_combination(settings, run)
-    warn_of_unused_options(given, settings, run, bool(corpus.paths))
+    warn_of_unused_options(user, settings, user.run, bool(source.paths))
 
     tokenizer = Tokenizer.of(settings)
-    allowed = read_word_list(run.vocab, tokenizer) if run.vocab else None
-    noise_weights = read_weights(run.noise_file, tokenizer) if run.noise_file else None
+    options = TableOptions(encoding=run.encoding, encoding_errors=run.encoding_errors)
+    allowed = read_word_list(run.vocab, tokenizer, options=options) if run.vocab else None
+    noise_weights = read_weights(run.noise_file, tokenizer, options) if run.noise_file else None
+    attributes = _read_attributes(settings, run, base)
     fingerprints = {
+        "--attributes": _fingerprint(sorted(attributes.items())) if attributes else "",
         "--vocab": _fingerprint(sorted(set(allowed))) if allowed else "",
         "--noise-file": _fingerprint(sorted(noise_weights.items())) if noise_weights else "",
         "--init": _init_fingerprint(init) if init else "",
         "--update": _model_fingerprint(base) if base else "",
     }
     if resumed:
-        fingerprints = _same_run(settings, run, fingerprints, resumed)
-    request = Request(settings, run, outputs, [read_benchmark(path, settings, run) for path in run.eval])
-    return request, Origins(allowed, noise_weights, init, base, resumed, fingerprints)
+        fingerprints = _require_same_run(settings, run, fingerprints, resumed)
+    request = Request(
+        settings=settings,
+        run=run,
+        outputs=outputs,
+        benchmarks=[read_benchmark(path, settings, run, source) for path in run.eval],
+        row_rates_are_open="row_rates" not in user.options and not (base or resumed or settings.freeze),
+    )
+    return request, StartingPoint(allowed, noise_weights, attributes, init, base, resumed, fingerprints)
+
+
+def _read_attributes(settings: Settings, run: RunSettings, base: Model | None) -> ItemAttributes:
+    """Return each item's attributes. A graph reads its own, since they are part of its edges."""
+    if not settings.composes_attributes:
+        return {}
+    attributes = base.attributes.lists.by_word(base.words) if base and base.attributes else {}
+    if run.attributes:
+        attributes |= load_attributes(run.attributes, Tokenizer.of(settings), run)
+    return attributes
 
 
 def cannot_resume(run: RunSettings, difference: str) -> W2VError:
@@ -88,24 +163,24 @@ def cannot_resume(run: RunSettings, difference: str) -> W2VError:
     )
 
 
-def _check_paths(run: RunSettings, outputs: Sequence[Output], corpus: Input, config: str | None) -> None:
-    inputs = [path for path in (*corpus.paths, config, run.vocab, run.noise_file, run.init, *run.eval) if path]
+def _check_paths(run: RunSettings, outputs: Sequence[Output], source: Source, config: str | None) -> None:
+    inputs = [*source.paths, *filter(None, [config]), *run.side_inputs]
     one_stdin(*inputs, run.update)
     if run.checkpoint and is_stream(run.checkpoint):
         raise W2VError(f"--checkpoint must be a file that can be replaced, not {run.checkpoint}")
-    extras = [path for path in (run.checkpoint, run.report) if path]
-    check_targets([*(path for output in outputs for path in output.paths), *extras], inputs)
-    if run.update:  # only a whole model may replace it
-        lesser = [path for output in outputs if output.format != "model" for path in output.paths]
-        check_targets([*lesser, *extras], [run.update])
-    for path in (*extras, *run.output):
-        folders = (os.path.realpath(folder) + os.sep for folder in corpus.folders)
-        if not is_stream(path) and os.path.realpath(path).startswith(tuple(folders)):
+    records = [path for path in (run.checkpoint, run.report) if path]
+    check_targets([*(path for output in outputs for path in output.paths), *records], inputs)
+    if run.update:  # Only a whole model may replace the one that is being updated.
+        exports = [path for output in outputs if output.format != "model" for path in output.paths]
+        check_targets([*exports, *records], [run.update])
+    folders = tuple(os.path.realpath(folder) + os.sep for folder in source.folders)
+    for path in (*records, *run.output):
+        if not is_stream(path) and os.path.realpath(path).startswith(folders):
             log.warning(f"{path} is inside the corpus's folder, so the next run will refuse it as an input")
 
 
 def _checkpoint_to_resume(path: str, resume: bool) -> Model | None:
-    """Only a checkpoint is ever replaced by another: what cannot be read may be anything."""
+    """Return the checkpoint if it is to be resumed. Refuse to let a run replace any other kind of file."""
     if not os.path.exists(path) or not os.path.getsize(path):
         return None
     try:
@@ -120,74 +195,79 @@ def _checkpoint_to_resume(path: str, resume: bool) -> Model | None:
         )
     if not resume:
         log.warning(f"{path} exists and will be replaced; to carry on from it, stop now and add --resume")
-    return model if resume else None
+        return None
+    return model
 
 
-def _same_run(settings: Settings, run: RunSettings, fingerprints: dict[str, str], saved: Model) -> dict[str, str]:
-    """Refuse a checkpoint of another run. Returns the fingerprints as that run had them."""
+def _require_same_run(
+    settings: Settings, run: RunSettings, fingerprints: dict[str, str], saved: Model
+) -> dict[str, str]:
+    """Refuse the checkpoint of another run. Return the fingerprints as the original run had them."""
     assert saved.checkpoint
-    then, now, recorded = saved.settings.stored(), settings.stored(), saved.checkpoint.state.inputs
+    then = saved.settings.stored()
+    now = settings.stored()
+    recorded = saved.checkpoint.state.inputs
     differences = [f"{flag(name)} was {then[name]} and is now {now[name]}" for name in now if then[name] != now[name]]
     if run.update and fingerprints["--update"] == _model_fingerprint(saved):
         # The run finished, and its output replaced the model that it updated.
         fingerprints = fingerprints | {"--update": recorded.get("--update", "")}
-    differences += [f"{name} differs" for name, value in fingerprints.items() if recorded.get(name) != value]
+    differences += [f"{name} differs" for name, value in fingerprints.items() if recorded.get(name, "") != value]
     if differences:
         raise cannot_resume(run, ", ".join(differences))
     return fingerprints
 
 
-def _check_names(base: Model, run: RunSettings, corpus: Input) -> None:
-    """Split at whitespace, an update would add the parts of names as items, and old words are never dropped."""
-    whole = run.graph or run.separator or run.item is not None or run.column is not None or not corpus.paths
-    if not whole and (name := next((word for word in base.vocabulary.words if " " in word), None)):
+def _check_names(base: Model, run: RunSettings, source: Source) -> None:
+    """Refuse an update that would split a model's names at their spaces, since the parts could never be removed."""
+    if run.graph or run.separator or run.reads_table or not source.paths:
+        return
+    name = next((word for word in base.vocabulary.words if " " in word), None)
+    if name:
         raise W2VError(
-            f"{run.update} has names with spaces, such as {excerpt(name)}, which {corpus.name} would be split at; "
+            f"{run.update} has names with spaces, such as {excerpt(name)}, which {source.name} would be split at; "
             "pass --separator, or --item and --group, as it was trained"
         )
 
 
-def _entanglement(settings: Settings) -> str:
-    """Why an example's rows cannot be kept within one part."""
-    if settings.architecture == "cbow":
-        return "--architecture cbow needs all the rows of a window at once"
-    if settings.ngram_lengths:
-        return "with --subwords many words share a row"
-    return "" if settings.traits.sampled else f"every pair of --objective {settings.objective} needs the same rows"
-
-
 def _check_combination(settings: Settings, run: RunSettings) -> None:
-    derived, tree = settings.center or settings.vectors != "input", settings.traits.tree
-    apart, entangled = "--mpi" if run.mpi else "--repeatable", _entanglement(settings)
-    faults = {
-        "--resume needs --checkpoint FILE": run.resume and not run.checkpoint,
-        "--freeze needs --init VECTORS, whose rows it keeps": settings.freeze and not run.init,
-        "--center and --vectors would change the rows that --freeze keeps; drop them": settings.freeze and derived,
-        f"--subwords needs a sampled objective, which {settings.objective} is not; drop one of them": (
-            settings.ngram_lengths and not settings.traits.sampled
-        ),
-        "--freeze cannot hold words still while --subwords trains their n-grams; drop one of them": (
-            settings.ngram_lengths and settings.freeze
-        ),
-        "--mpi runs the repeatable schedule; drop --no-repeatable": run.mpi and not settings.repeatable,
-        f"{apart} keeps threads apart by giving each its own rows, and {entangled}; drop one of them": (
-            settings.repeatable and entangled
-        ),
-        TREE_HAS_NO_OUTPUTS: tree and settings.vectors != "input",
-        "--noise-file replaces --noise; drop one of them": run.noise_file and settings.noise != "file",
-        "the noise is to come from a file; pass --noise-file FILE or another --noise": (
-            settings.noise == "file" and not run.noise_file
-        ),
-        f"--update cannot extend a {settings.objective} model, since new counts change its tree; start from its "
-        "vectors with --init": run.update and tree,
-    }
-    for message, present in faults.items():
-        if present:
-            raise W2VError(message)
+    """Refuse options that cannot work together."""
+    if run.resume and not run.checkpoint:
+        raise W2VError("--resume needs --checkpoint FILE")
+    if settings.freeze and not run.init:
+        raise W2VError("--freeze needs --init VECTORS, whose rows it keeps")
+    if settings.freeze and (settings.center or settings.vectors != "input"):
+        raise W2VError("--center and --vectors would change the rows that --freeze keeps; drop them")
+    if settings.ngram_lengths and not settings.traits.sampled:
+        raise W2VError(f"--subwords needs a sampled objective, which {settings.objective} is not; drop one of them")
+    if settings.ngram_lengths and settings.freeze:
+        raise W2VError("--freeze cannot hold words still while --subwords trains their n-grams; drop one of them")
+    if (option := settings.gathering_option) and (settings.ngram_lengths or not settings.traits.sampled):
+        other = "--subwords" if settings.ngram_lengths else f"--objective {settings.objective}"
+        raise W2VError(f"{option} does not work with {other}; drop one of them")
+    if settings.composes_attributes and settings.freeze:
+        raise W2VError("--freeze cannot hold items still while --attributes trains their parts; drop one of them")
+    if run.mpi and not settings.repeatable:
+        raise W2VError("--mpi runs the repeatable schedule; drop --no-repeatable")
+    if settings.repeatable and (obstacle := shared_rows_obstacle(settings)):
+        option = "--mpi" if run.mpi else "--repeatable"
+        raise W2VError(f"{option} keeps threads apart by giving each its own rows, and {obstacle}; drop one of them")
+    if settings.kernel == "int8" and (obstacle := int8_obstacle(settings)):
+        raise W2VError(f"--kernel int8 cannot train with {obstacle}; drop one of them")
+    if settings.traits.tree and settings.vectors != "input":
+        raise W2VError(TREE_HAS_NO_OUTPUTS)
+    if run.noise_file and settings.noise != "file":
+        raise W2VError("--noise-file replaces --noise; drop one of them")
+    if settings.noise == "file" and not run.noise_file:
+        raise W2VError("the noise is to come from a file; pass --noise-file FILE or another --noise")
+    if run.update and settings.traits.tree:
+        raise W2VError(
+            f"--update cannot extend a {settings.objective} model, since new counts change its tree; start from its "
+            "vectors with --init"
+        )
 
 
 def _init_fingerprint(init: Model) -> str:
-    """Composing every word of a large fastText model would take minutes."""
+    # Composing every word of a large fastText model would take minutes.
     return _fingerprint(init.words, tiles_of(init.first(10_000 if init.word_features else None).matrix))
 
 

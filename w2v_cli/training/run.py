@@ -1,130 +1,132 @@
-"""One run, from options to saved outputs and a report."""
+"""One run, from the user's options to saved outputs and a report."""
 
 import contextlib
-import dataclasses
 import json
 import logging
 import time
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from w2v_cli.config.settings import RunSettings
 from w2v_cli.config.user_options import UserOptions
-from w2v_cli.corpus.base import Input
 from w2v_cli.corpus.inputs import open_input
 from w2v_cli.corpus.spool import Spool
-from w2v_cli.errors import W2VError
-from w2v_cli.files.targets import is_stream, open_target
+from w2v_cli.errors import NothingToLearn, W2VError
+from w2v_cli.files.targets import open_target
 from w2v_cli.model.model import Model
 from w2v_cli.progress import Watcher, unwatched
-from w2v_cli.training import keeping, review
-from w2v_cli.training.cluster import mpi
-from w2v_cli.training.cluster.ranks import ALONE, Rank
-from w2v_cli.training.epochs import Epochs
-from w2v_cli.training.parts import check_ranks, with_parts
-from w2v_cli.training.reading import read_text
-from w2v_cli.training.request import Request, prepare
-from w2v_cli.training.rounds import Rounds
-from w2v_cli.training.start import Trainee, begin, needs_rates
-from w2v_cli.training.team import Team
-from w2v_cli.training.warming import compiling_meanwhile
+from w2v_cli.training import diagnostics, saving
+from w2v_cli.training.fitting import Fitting
+from w2v_cli.training.initialise import TrainState, initialise
+from w2v_cli.training.precompile import Precompiler
+from w2v_cli.training.reading import read_corpus
+from w2v_cli.training.repeatable import launch
+from w2v_cli.training.repeatable.processes import SingleProcess
+from w2v_cli.training.request import Request, resolve
 
 log = logging.getLogger(__name__)
-Result = tuple[Model, dict[str, Any]]  # and its report
 
 
-def train(source: Iterable[Any], given: UserOptions, watch: Watcher, base: Model | None = None) -> Result | None:
-    """None on all ranks of a team but the first. `base` is a model in memory to update."""
-    if not given.run.mpi:
-        if mpi.launched_with_others() and "mpi" not in given.options:
-            log.warning("each process of this MPI job trains a model of its own; to share one, pass --mpi")
-        return _train(source, given, watch, base, Team())
-    with mpi.joined() as team:
-        return _train(source, given, unwatched if team.rank else watch, base, team)
+class Result(NamedTuple):
+    model: Model
+    report: dict[str, Any]
+
+
+def train(corpus: Iterable[Any], user: UserOptions, watch: Watcher, base: Model | None = None) -> Result | None:
+    """Train a model and write the outputs. `base` is a model in memory to update.
+
+    If several processes share the run, only the first gets a result.
+    """
+    with launch.joined(user) as processes:
+        result = _train(corpus, user, watch if processes.is_first else unwatched, base, processes)
+        if user.run.report:
+            _write_report(result.report, user.run.report)
+        return result
     return None
 
 
-def _train(source: Iterable[Any], given: UserOptions, watch: Watcher, base: Model | None, team: Team) -> Result | None:
+def _train(
+    corpus: Iterable[Any], user: UserOptions, watch: Watcher, base: Model | None, processes: SingleProcess
+) -> Result:
     started = time.monotonic()
-    corpus = open_input(source, given.run)
-    if team.size > 1:
-        _check_shared(corpus, given.run)
-    request, origins = prepare(given, corpus, base)
-    check_ranks(request.settings.parts, team)
-    with contextlib.ExitStack() as stack:
-        spool = stack.enter_context(contextlib.closing(Spool(request.run.temp_dir)))
-        with compiling_meanwhile(request.settings, needs_rates(request)):
-            text = read_text(corpus, request, origins, spool, watch, team)
-        request = dataclasses.replace(request, settings=with_parts(request.settings, len(text.vocabulary), team))
-        trainee = begin(request, origins, text, team)
-        del origins
-        rounds: Rounds | None = None
-        if isinstance(team, mpi.MpiTeam) and team.size > 1:
-            rounds = rank = Rank(team, trainee, spool)
-            if team.rank:
-                rank.serve()
-            stack.callback(rank.dismiss)
-            trainee.gathered = rank.model
-        elif request.settings.repeatable:
-            rounds = Rounds(trainee, spool)
-        model, report = _finish(request, trainee, Epochs(request, trainee, spool, watch, rounds))
-        report |= {"seconds": time.monotonic() - started, "skipped_rows": corpus.skipped_rows}
-        if request.run.mpi:
-            report |= rounds.traffic() if isinstance(rounds, Rank) else ALONE
-    if request.run.report:
-        _write_report(report, request.run.report)
-    return model, report
+    source = open_input(corpus, user.run)
+    processes.check_inputs(source, user.run)
+    request, start = resolve(user, source, base)
+    processes.check_parts(request.settings.parts)
+    with contextlib.closing(Spool(request.run.temp_dir)) as spool:
+        with Precompiler(request, source) as precompiler:
+            try:
+                encoded = read_corpus(source, request, start, spool, watch, processes)
+            except NothingToLearn as reason:
+                if not start.base or not request.run.create:
+                    raise
+                return _unchanged(start.base, request, reason)
+            request = request.settled(encoded.vocabulary, encoded.counts, processes)
+            precompiler.wait_if_useful(request)
+        state = initialise(request, start, encoded, processes)
+        del start  # It may hold a whole model.
+        with contextlib.closing(Fitting(request, state, spool, watch, processes)) as fitting:
+            model, training_seconds = _fit_and_save(request, state, fitting)
+            report = _report(request, state, model, fitting.resumed_at, training_seconds)
+            report |= {"seconds": time.monotonic() - started} | processes.report()
+    return Result(model, report)
 
 
-def _check_shared(corpus: Input, run: RunSettings) -> None:
-    """Launchers pass on little standard input, and a pipe can be read by only one rank."""
-    others = filter(None, (run.vocab, run.noise_file, run.init, run.update, *run.eval))
-    if "-" in corpus.paths or any(map(is_stream, others)):
-        raise W2VError("with --mpi, every rank reads the inputs, so name files that all can see, not - or a pipe")
-
-
-def _finish(request: Request, trainee: Trainee, epochs: Epochs) -> Result:
-    """Train and save."""
-    settings, run, text = request.settings, request.run, trainee.text
-    keeping.check_space(request, trainee.weights.rows)
-    review.announce(text, settings, trainee.schedule.kept_share)
-    if epochs.resumed_at:
-        log.info(f"resuming from {run.checkpoint} at {epochs.resumed_at:.1%}")
-    checkpointed = len(trainee.state.losses) == settings.epochs
+def _fit_and_save(request: Request, state: TrainState, fitting: Fitting) -> tuple[Model, float]:
+    """Return the finished model and the time that fitting took. An interrupted run is saved if that is worthwhile."""
+    run = request.run
+    saving.check_space(request, state.weights.rows)
+    diagnostics.announce(state.corpus, request, state.schedule.kept_share)
+    if fitting.resumed_at:
+        log.info(f"resuming from {run.checkpoint} at {fitting.resumed_at:.1%}")
+    is_saved = len(state.progress.losses) == request.settings.epochs
     try:
-        epochs.run()
-        training_seconds = epochs.seconds
-        if run.checkpoint and not checkpointed:
-            checkpointed = keeping.save_checkpoint(trainee, run.checkpoint)
-        model = trainee.model()
-        keeping.save_outputs(model, request, checkpointed)
+        fitting.run()
+        seconds = fitting.seconds
+        if run.checkpoint and not is_saved:
+            is_saved = saving.save_checkpoint(state, run.checkpoint)
+        model = state.model()
+        saving.save_outputs(model, request, is_saved)
     except KeyboardInterrupt:
-        with contextlib.suppress(KeyboardInterrupt) if run.mpi else contextlib.nullcontext():  # the other ranks'
-            epochs.executor.halt()
-        if not checkpointed:
-            keeping.save_interrupted(trainee, run, epochs.seconds)
+        fitting.scheduler.halt_after_interrupt()
+        if not is_saved:
+            saving.save_interrupted(state, run, fitting.seconds)
         raise
+    return model, seconds
 
-    state = trainee.state
+
+def _unchanged(base: Model, request: Request, reason: NothingToLearn) -> Result:
+    """Finish an update whose corpus has nothing to learn from. Outputs other than the model's own file are written."""
+    log.warning(f"{request.run.update} stays as it is, since there is nothing to learn: {reason}")
+    saving.save_outputs(base, request.without_output(str(request.run.update)), checkpointed=False)
+    report = {"tokens": 0, "vocabulary": len(base), "pairs": 0, "losses": [], "new_words": 0, "evaluations": []}
+    return Result(base, report | {"unchanged": True, "seconds": 0.0, "settings": base.settings.stored()})
+
+
+def _report(request: Request, state: TrainState, model: Model, resumed_at: float, seconds: float) -> dict[str, Any]:
+    corpus = state.corpus
+    progress = state.progress
     report = {
-        "tokens": text.tokens,
-        "vocabulary": len(model.vocabulary),
-        "pairs": state.pairs,
-        "losses": state.losses,
-        "training_seconds": training_seconds,
-        **({"walking_seconds": text.walking_seconds} if run.graph else {}),
-        "threads": trainee.weights.threads,
-        "resumed_at": epochs.resumed_at,
-        "new_words": state.new_words,
-        "init_overlap": state.init_overlap,
-        "skipped_tokens": text.skipped,
-        "dropped_words": text.dropped,
-        **review.review(model, state.pairs, bool(run.update)),
-        "exact_counts": text.exact,
-        "evaluations": state.evaluations,
-        "settings": settings.stored(),
+        "tokens": corpus.tokens,
+        "vocabulary": len(corpus.vocabulary),
+        "pairs": progress.pairs,
+        "losses": progress.losses,
+        "training_seconds": seconds,
+        "threads": state.weights.threads,
+        "kernel": request.settings.kernel,
+        "resumed_at": resumed_at,
+        "new_words": progress.new_words,
+        "init_overlap": progress.init_overlap,
+        "skipped_tokens": corpus.skipped,
+        "skipped_rows": corpus.skipped_rows,
+        "dropped_words": corpus.dropped,
+        **diagnostics.review(model, progress.pairs, request),
+        "exact_counts": corpus.exact,
+        "evaluations": progress.evaluations,
+        "settings": request.settings.stored(),
     }
-    return model, report
+    if request.run.graph:
+        report["walking_seconds"] = corpus.walking_seconds
+    return report
 
 
 def _write_report(report: Mapping[str, Any], path: str) -> None:

@@ -1,4 +1,7 @@
-"""Cutting a run into jobs. A job's place, randomness and rate follow from its number, whatever the threads."""
+"""Cutting a run into jobs, each of which is one stretch of the corpus in one epoch.
+
+A job's place, its randomness and its learning rate follow from its number alone, whichever thread takes it.
+"""
 
 import functools
 import hashlib
@@ -10,24 +13,35 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.kernels.state import DYNAMIC, FIXED, HARMONIC, Windows
 from w2v_cli.kernels.train import Job
 from w2v_cli.model.vocabulary import Vocabulary
-from w2v_cli.training.planning import chunk_tokens
+from w2v_cli.training.kernel_choice import chunk_tokens
 
-FINAL_RATE = 1e-4  # as a share of the starting rate
-JOB_COST = 3e8  # multiply-adds in a job's scores: some tens of milliseconds, which bounds the wait for Ctrl-C
-MEASURED_PAIRS = 1_000_000  # the loss is sampled in an epoch that has more
-MOST_UNMEASURED = 16  # at least one batch in this many is measured
-LEAST_JOBS, SHORTEST_JOB = 64, 2000  # an epoch has jobs enough to shuffle and share out, unless they get this short
-# Rough costs, which only size the jobs: the nodes on a path, the overhead of a score in multiply-adds, and of a token.
-PATH_LENGTH, SCORE_OVERHEAD, TOKEN_COST = 12, 16, 50
-LONGEST_LEAD = 32  # tokens; rows fetched further ahead would leave the cache unused
-SHORT_LINE_DISCOUNT = 16  # short lines give fewer pairs, but long ones may hide among them
-# The repeatable schedule takes jobs in rounds. A round's pairs are trained out of order, so a run needs many.
-ROUNDS, ROUND_JOBS, ROUND_PAIRS = (128, 4096), (16, 64), (8000, 1 << 21)  # the least and the most
-PAIRS_FOR_A_WORD = 200  # in a round. With many more, each block is fitted at the others' cost, and learning slows
-ROUND_ROOM = 1 << 24  # pairs, were every token kept and every window full
+FINAL_RATE = 1e-4  # The learning rate falls to this share of its starting value.
+# A job's scores take about this many multiply-adds. That is some tens of milliseconds, which Ctrl-C must wait for.
+JOB_COST = 3e8
+MEASURED_PAIRS = 1_000_000  # In an epoch with more examples, the loss is measured on a sample.
+MOST_UNMEASURED = 16  # At least one batch in this many is measured.
+# An epoch has enough jobs to shuffle and to share out, unless they would have fewer tokens than SHORTEST_JOB.
+LEAST_JOBS = 64
+SHORTEST_JOB = 2000
+# These rough figures only size the jobs: the nodes on a tree's path, and the overheads of a score and of a token.
+PATH_LENGTH = 12
+SCORE_OVERHEAD = 16
+TOKEN_COST = 50
+LONGEST_LEAD = 32  # Rows that were prefetched more tokens ahead than this would leave the cache unused.
+SHORT_LINE_DISCOUNT = 16  # Short lines give fewer pairs, but at most this many times fewer are assumed.
+
+# The repeatable scheduler takes jobs in rounds. A round's pairs are trained out of order, so a run needs many rounds.
+# These give the least and the most rounds in a run, jobs in a round, and pairs in a round.
+ROUNDS = (128, 4096)
+ROUND_JOBS = (16, 64)
+ROUND_PAIRS = (8000, 1 << 21)
+PAIRS_FOR_A_WORD = 200  # With many more in a round, each block is fitted at the others' cost, and learning slows.
+ROUND_ROOM = 1 << 24  # A round has room for this many pairs, if every token were kept and every window full.
 
 
 class Schedule:
+    """The jobs of a run, and the windows that they train."""
+
     def __init__(
         self,
         settings: Settings,
@@ -42,26 +56,21 @@ class Schedule:
 
         A resumed run passes its `jobs`, and an update the `counts` of the words in the spool.
         """
-        self.settings, self.length = settings, length
+        self.settings = settings
+        self.length = length
         keep = vocabulary.keep_probabilities(settings.sample)
         self.kept_share = float(np.average(keep, weights=vocabulary.counts if counts is None else counts))
         most = settings.most_contexts
         contexts = most / 2 + 1 if settings.window_mode == "dynamic" else most
-        # For each token:
-        pairs = self.kept_share * max(min(contexts, words / max(1, length - words)), contexts / SHORT_LINE_DISCOUNT)
-
+        mean_line = words / max(1, length - words)
+        # These are the expected numbers of pairs and of examples for each token.
+        pairs = self.kept_share * max(min(contexts, mean_line), contexts / SHORT_LINE_DISCOUNT)
         examples = self.kept_share * 2 if settings.architecture == "cbow" else pairs
-        columns = len(vocabulary) if settings.traits.full else settings.negative
-        columns = PATH_LENGTH if settings.traits.tree else columns
-        tokens = JOB_COST / (examples * (columns + 1) * (settings.dim + SCORE_OVERHEAD) + TOKEN_COST)
-        self.jobs = jobs or math.ceil(length / max(1, min(tokens, max(length / LEAST_JOBS, SHORTEST_JOB))))
         if settings.parts:
             self.round_jobs = min(max(settings.parts, ROUND_JOBS[0]), ROUND_JOBS[1], length)
-            whole = length * pairs * settings.epochs
-            wanted = np.clip(whole / (PAIRS_FOR_A_WORD * len(vocabulary)), *ROUNDS)
-            in_a_round = np.clip(whole / wanted, *ROUND_PAIRS)
-            rounds = math.ceil(length / min(in_a_round / pairs, ROUND_ROOM / most))
-            self.jobs = jobs or max(1, min(rounds, length // self.round_jobs)) * self.round_jobs
+            self.jobs = jobs or self._rounds_in_an_epoch(pairs, len(vocabulary)) * self.round_jobs
+        else:
+            self.jobs = jobs or self._jobs_in_an_epoch(examples, len(vocabulary))
         self.measure_every = int(np.clip(length * examples / MEASURED_PAIRS, 1, MOST_UNMEASURED))
 
         thinned = int((keep < 1).sum())
@@ -78,12 +87,29 @@ class Schedule:
             chunk=chunk_tokens(settings, threads),
         )
 
+    def _jobs_in_an_epoch(self, examples: float, words: int) -> int:
+        settings = self.settings
+        columns = words if settings.traits.full else settings.negative
+        if settings.traits.tree:
+            columns = PATH_LENGTH
+        affordable = JOB_COST / (examples * (columns + 1) * (settings.dim + SCORE_OVERHEAD) + TOKEN_COST)
+        tokens = min(affordable, max(self.length / LEAST_JOBS, SHORTEST_JOB))
+        return math.ceil(self.length / max(1, tokens))
+
+    def _rounds_in_an_epoch(self, pairs: float, words: int) -> int:
+        all_pairs = self.length * pairs * self.settings.epochs
+        all_rounds = np.clip(all_pairs / (PAIRS_FOR_A_WORD * words), *ROUNDS)
+        pairs_in_a_round = np.clip(all_pairs / all_rounds, *ROUND_PAIRS)
+        rounds = math.ceil(self.length / min(pairs_in_a_round / pairs, ROUND_ROOM / self.settings.most_contexts))
+        return max(1, min(rounds, self.length // self.round_jobs))
+
     @property
     def total(self) -> int:
+        """The number of jobs in the whole run."""
         return self.jobs * self.settings.epochs
 
     def rate(self, number: int) -> float:
-        """The rate at the start of a job: it falls in a straight line over the run."""
+        """Return the learning rate at the start of a job. It falls in a straight line over the run."""
         return self.settings.rate * (1 - (1 - FINAL_RATE) * number / self.total)
 
     def job(self, number: int) -> Job:
@@ -97,7 +123,7 @@ class Schedule:
 
 @functools.lru_cache(maxsize=1)
 def _epoch_order(seed: int, epoch: int, jobs: int) -> tuple[int, np.ndarray]:
-    """The epoch's random key, and the order of its jobs."""
+    """Return the epoch's random key, and the order of its jobs."""
     key = int.from_bytes(hashlib.sha256(f"{seed} {epoch}".encode()).digest()[:7], "little")
     # RandomState's stream is the same in every NumPy version, as resuming needs.
     return key, np.random.RandomState(key % 2**32).permutation(jobs)

@@ -9,7 +9,7 @@ from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import OPTIONS
 from w2v_cli.config.user_options import UserOptions, write_config
-from w2v_cli.evaluation.benchmarks import Asking
+from w2v_cli.evaluation.items import ItemTest
 from w2v_cli.files.targets import check_targets
 from w2v_cli.progress import Watcher
 
@@ -20,15 +20,15 @@ log = logging.getLogger(__name__)
 
 
 def tune(
-    source: Iterable[Any], given: UserOptions, budget: str, output: str | None, asking: Asking, watch: Watcher
+    source: Iterable[Any], user: UserOptions, budget: str, output: str | None, item_test: ItemTest, watch: Watcher
 ) -> dict[str, Any]:
-    """The best so far is written even if the search is interrupted."""
+    """Search for `budget`, and write the best settings to any `output`, even if the search is interrupted."""
     seconds = quantity("duration", OPTIONS["checkpoint_every"].checked("--budget", budget))
     require_extra("tune", "tuning")
     from w2v_cli.tuning.search import Search
 
-    search, run = Search(source, given, seconds, asking), given.run
-    inputs = (*search.paths, *run.eval, given.config_path, run.vocab, run.noise_file, run.init)
+    search = Search(source, user, seconds, item_test)
+    inputs = (*search.paths, *user.run.side_inputs, user.config_path)
     check_targets([output] if output else [], filter(None, inputs))
     try:
         search.run(watch)

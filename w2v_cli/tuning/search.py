@@ -12,79 +12,96 @@ import optuna
 
 from w2v_cli.config.settings import NOT_FOR_TUNING, flag
 from w2v_cli.config.user_options import UserOptions
-from w2v_cli.errors import W2VError
-from w2v_cli.evaluation.benchmarks import Asking, Benchmark
+from w2v_cli.errors import W2VError, plural
+from w2v_cli.evaluation.items import ItemTest
+from w2v_cli.evaluation.kinds import Benchmark
 from w2v_cli.files.targets import same_file
 from w2v_cli.model.model import Model
 from w2v_cli.progress import Progress, Watcher
-from w2v_cli.training.guard import Diverged
-from w2v_cli.tuning.halves import halves
+from w2v_cli.training.divergence import Diverged
 from w2v_cli.tuning.space import NEW_KERNEL, first_guesses, options_of, space_for
 from w2v_cli.tuning.trials import TooLong, Trials
 
 log = logging.getLogger(__name__)
-_NOT_WRITTEN = (*NOT_FOR_TUNING, "eval", "eval_kind", "score_column", "keep_case", "threads", "temp_dir", "quiet")
-_LEAST_TRIALS = 15  # no trial takes more of the budget than leaves room for these, unless the starting one does
+# These options belong to the search, and not to the config that it writes.
+_NOT_WRITTEN = (
+    *NOT_FOR_TUNING,
+    "eval",
+    "eval_kind",
+    "score_column",
+    "label_column",
+    "keep_case",
+    "threads",
+    "temp_dir",
+    "quiet",
+)
+_LEAST_TRIALS = 15  # A trial may take only so long that this many would fit, unless the starting one takes longer.
 _LABEL_SPLITS = 2
-_COMPILING = 15  # seconds to allow for a new kernel
+_COMPILING_SECONDS = 15  # This much time is allowed for compiling a new kernel.
 
 
 class Finding(NamedTuple):
+    """The result of one trial."""
+
     options: dict[str, Any]
-    tuning: float
-    held_out: float
-    seconds: float  # of training
+    tuning: float  # This is the score on the half that chooses.
+    held_out: float  # This is the score on the other half, which is measured only if the trial leads.
+    seconds: float  # This is how long it trained.
 
 
 class Search:
-    """`result` can be asked at any moment, as after Ctrl-C."""
+    """A search within a budget of seconds. Its `result` can be asked for at any moment, as after Ctrl-C.
 
-    def __init__(self, source: Iterable[Any], given: UserOptions, budget: float, asking: Asking) -> None:
-        """Flags are held fixed, and a config is only where it starts."""
-        self._budget, self._started = budget, time.monotonic()
-        if unfit := [
-            name
-            for name in NOT_FOR_TUNING
-            if name in given.flags or name in ("update", "mpi") and given.options.get(name)
-        ]:
-            raise W2VError(f"tuning trains afresh, here, and keeps no model, so it takes no {flag(unfit[0])}; drop it")
-        self._given = given = dataclasses.replace(
-            given, configured={k: v for k, v in given.configured.items() if k not in NOT_FOR_TUNING}
-        )
-        if not given.run.eval:
+    Options that were given as flags are held fixed, and a config only says where the search starts.
+    """
+
+    def __init__(self, source: Iterable[Any], user: UserOptions, budget: float, item_test: ItemTest) -> None:
+        self._budget = budget
+        self._started = time.monotonic()
+        for name in NOT_FOR_TUNING:
+            if name in user.flags or (name in ("update", "mpi") and user.options.get(name)):
+                raise W2VError(f"tuning trains afresh, here, and keeps no model, so it takes no {flag(name)}; drop it")
+        configured = {name: value for name, value in user.configured.items() if name not in NOT_FOR_TUNING}
+        self._user = user = dataclasses.replace(user, configured=configured)
+        if not user.run.eval:
             raise W2VError(
-                "tuning needs a test; pass --eval FILE, with analogies, word pairs, held-out items or node labels"
+                "tuning needs a test; pass --eval FILE, with analogies, word pairs, held-out items, labels or links"
             )
-        self._trials = Trials(source, given)
-        self.paths, self._start = self._trials.corpus.paths, self._trials.request.settings
+        self._trials = Trials(source, user)
+        self.paths = self._trials.source.paths
+        self._start = self._trials.request.settings
         # What is hidden must not follow each trial's model, or the test would change.
-        unordered = not self._start.ordered or (given.run.item is not None and given.run.order is None)
-        self._asking = asking._replace(hide=asking.hide or ("random" if unordered else "last"))
+        unordered = not self._start.ordered or (user.run.item is not None and user.run.order is None)
+        self._item_test = item_test._replace(hide=item_test.hide or ("random" if unordered else "last"))
         tests = [
-            dataclasses.replace(test, asking=self._asking, splits=_LABEL_SPLITS)
+            dataclasses.replace(test, item_test=self._item_test, splits=_LABEL_SPLITS)
             for test in self._trials.request.benchmarks
         ]
-        self._tuning, self._held_out = zip(*map(halves, tests), strict=True)
+        self._tuning, self._held_out = zip(*(test.halves() for test in tests), strict=True)
+        for test in user.run.eval:
+            if any(same_file(test, path) for path in self.paths):
+                log.warning(f"{test} is both the corpus and the test, so tuning will reward learning it by heart")
         self._first: Finding | None = None
         self._best: Finding | None = None
-        if shared := [test for test in given.run.eval if any(same_file(test, path) for path in self.paths)]:
-            log.warning(f"{shared[0]} is both the corpus and the test, so tuning will reward learning it by heart")
-        self.count, self._failed, self._scoring_seconds = 0, 0, 0.0
+        self.count = 0  # This many trials have been made.
+        self._failed = 0
+        self._scoring_seconds = 0.0
 
     @property
     def _left(self) -> float:
-        """For training, with time kept back for what cannot be cut short."""
+        """The seconds that are left for training, after keeping some back for scoring."""
         return self._budget - (time.monotonic() - self._started) - 2 * self._scoring_seconds
 
     def run(self, watch: Watcher) -> None:
-        kind, fixed = self._tuning[0].kind, self._given.flags
-        if not (space := space_for(kind, self._start, fixed, self._given.run.graph)):
+        kind = self._tuning[0].kind
+        fixed = self._user.flags
+        space = space_for(kind, self._start, fixed, self._user.run.graph)
+        if not space:
             raise W2VError("every option that tuning would search is given; drop some of the flags")
         with self._trials, warnings.catch_warnings(action="ignore"):
             self._trials.read(self._start, watch)
-            log.info(
-                f"searching {' '.join(map(flag, space))}" + f", with --hide {self._asking.hide}" * (kind == "items")
-            )
+            hiding = f", with --hide {self._item_test.hide}" if kind == "items" else ""
+            log.info(f"searching {' '.join(map(flag, space))}{hiding}")
             self._begin()
             optuna.logging.set_verbosity(optuna.logging.ERROR)
             sampler = optuna.samplers.TPESampler(seed=self._start.seed % 2**32, n_startup_trials=5, multivariate=True)
@@ -94,7 +111,7 @@ class Search:
             while self._left > min(self._trials.setup_seconds, self._budget / 4):
                 trial = study.ask(space)
                 options = options_of(trial.params, fixed)
-                if self._best and self._left < max(self._trials.setup_seconds, _COMPILING):
+                if self._best and self._left < max(self._trials.setup_seconds, _COMPILING_SECONDS):
                     compiled = self._start.stored() | self._best.options
                     options |= {name: compiled[name] for name in NEW_KERNEL if name in options}
                 study.tell(trial, self._attempt(options, "epochs" in space))
@@ -110,12 +127,12 @@ class Search:
             raise W2VError(
                 "the starting settings alone would overrun the budget; raise --budget, or tune on a part of the corpus"
             ) from None
-        except Diverged as error:  # which the search may mend
+        except Diverged as error:  # The search may find settings that do not.
             log.warning(f"with the starting settings, {error}")
             self.count = self._failed = 1
 
     def _attempt(self, options: dict[str, Any], may_shorten: bool) -> float:
-        """Its score, or the worst if it has none."""
+        """Return a trial's score, or the worst possible if it fails. One that is too slow may get fewer epochs."""
         longest = max(self._budget / _LEAST_TRIALS, 2 * self._first.seconds if self._first else 0)
         while True:
             try:
@@ -127,19 +144,24 @@ class Search:
                 fate = "too slow"
             except W2VError as error:
                 fate = str(error).partition(",")[0].partition(";")[0]
-            self.count, self._failed = self.count + 1, self._failed + 1
+            self.count += 1
+            self._failed += 1
             self._tell(fate, options)
             return -1.0
 
     def _try(self, options: dict[str, Any], seconds: float) -> Finding:
-        model, spent = self._trials.train(dataclasses.replace(self._start, **options), seconds)
+        model, spent = self._trials.train(
+            dataclasses.replace(self._start, **options), seconds, "row_rates" not in options
+        )
         started = time.monotonic()
         tuning = _score(self._tuning, model)
         self._scoring_seconds = max(self._scoring_seconds, time.monotonic() - started)
         leads = not self._best or tuning > self._best.tuning
         found = Finding(options, tuning, _score(self._held_out, model) if leads else 0, spent)
-        self.count, self._best = self.count + 1, found if leads else self._best
-        self._tell(f"{tuning:.4f}{' (best)' * leads} in {spent:.1f} s", options)
+        self.count += 1
+        if leads:
+            self._best = found
+        self._tell(f"{tuning:.4f}{' (best)' if leads else ''} in {spent:.1f} s", options)
         return found
 
     def _tell(self, outcome: str, options: dict[str, Any]) -> None:
@@ -158,14 +180,14 @@ class Search:
         return " and ".join(dict.fromkeys(test.headline for test in self._tuning))
 
     def result(self) -> dict[str, Any] | None:
-        """None until a trial has finished. Its options are the starting ones unless others are better."""
+        """Return the outcome, or None until a trial has finished. The starting options stay unless beaten."""
         if not self._best:
             return None
-        given = self._given.options
+        given = self._user.options
         options = given | (self._best.options if self.improved else {})
-        idle = {"window"} - self._given.flags.keys() if options.get("window_mode") == "line" else set()
+        unused = {"window"} - self._user.flags.keys() if options.get("window_mode") == "line" else set()
         if not options.get("partners"):
-            idle |= {"partners", "partner_power"} - given.keys()
+            unused |= {"partners", "partner_power"} - given.keys()
         return {
             "metric": self.metric,
             "trials": self.count,
@@ -175,13 +197,14 @@ class Search:
                 name: found and {"tuning": found.tuning, "held_out": found.held_out, "training_seconds": found.seconds}
                 for name, found in (("start", self._first), ("best", self._best))
             },
-            "options": {name: value for name, value in options.items() if name not in (*idle, *_NOT_WRITTEN)},
+            "options": {name: value for name, value in options.items() if name not in (*unused, *_NOT_WRITTEN)},
         }
 
     def verdict(self) -> str:
+        """Return a sentence that says what was found."""
         assert self._best
         if self._best is self._first:
-            return f"found nothing better than the starting settings in {self.count} trial{'s' * (self.count > 1)}"
+            return f"found nothing better than the starting settings in {plural(self.count, 'trial')}"
         before = f"against {self._first.held_out:.4f} at the start" if self._first else "where the start diverged"
         scores = f"{self.metric} on the held-out half: {self._best.held_out:.4f}, {before}"
         return scores if self.improved else f"nothing better was confirmed, so the starting settings stay; {scores}"
@@ -189,8 +212,9 @@ class Search:
 
 def _score(tests: Iterable[Benchmark], model: Model) -> float:
     results = [(test, test.score(model)) for test in tests]
-    if empty := next((test for test, result in results if not result["answered"]), None):
-        raise W2VError(
-            f"the vocabulary answers nothing in half of {empty.path}; check --eval-kind, or lower --min-count"
-        )
+    for test, result in results:
+        if not result["answered"]:
+            raise W2VError(
+                f"the vocabulary answers nothing in half of {test.path}; check --eval-kind, or lower --min-count"
+            )
     return statistics.mean(result[test.headline] or 0.0 for test, result in results)

@@ -1,4 +1,4 @@
-"""Training many times on a corpus that is read once."""
+"""Training many times on a corpus that is read once, with the same stages as a single run."""
 
 import contextlib
 import dataclasses
@@ -8,51 +8,53 @@ from typing import Any
 
 from w2v_cli.config.settings import WALKING, Settings
 from w2v_cli.config.user_options import UserOptions
-from w2v_cli.corpus.graphs.lists import EdgeList
 from w2v_cli.corpus.inputs import open_input
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.model.model import Model
 from w2v_cli.progress import Progress, Watcher, unwatched
-from w2v_cli.training.epochs import Epochs
-from w2v_cli.training.parts import with_parts
-from w2v_cli.training.reading import read_text
-from w2v_cli.training.request import prepare
-from w2v_cli.training.rounds import Rounds
-from w2v_cli.training.start import begin
-from w2v_cli.training.team import Team
+from w2v_cli.training.fitting import Fitting
+from w2v_cli.training.initialise import initialise
+from w2v_cli.training.reading import read_corpus
+from w2v_cli.training.repeatable.processes import SingleProcess
+from w2v_cli.training.request import resolve
 
-_SETTLING = 0.4  # seconds of training before its length is foretold
+_SETTLING = 0.4  # A trial's length is forecast once it has trained for this many seconds.
 
 
 class TooLong(Exception):
+    """A trial would overrun its time. There is time for only this `share` of it."""
+
     def __init__(self, share: float) -> None:
-        self.share = share  # of the run that there is time for
+        self.share = share
 
 
 class Trials(contextlib.AbstractContextManager):
-    def __init__(self, source: Iterable[Any], given: UserOptions) -> None:
-        self.corpus = open_input(source, given.run)
-        self.request, self._origins = prepare(given, self.corpus)
-        self.setup_seconds = 0.0  # the longest that it has taken to get ready, compiling included
-        self.words = 0  # passed over, in all trials
-        self._spool = Spool(given.run.temp_dir)
-        if isinstance(self.corpus, EdgeList):
-            self.corpus.keeps_graph = True
+    """A corpus that is ready to be trained on with different settings."""
+
+    def __init__(self, corpus: Iterable[Any], user: UserOptions) -> None:
+        self.source = open_input(corpus, user.run)
+        self.source.keep_in_memory()
+        self.request, self._start = resolve(user, self.source)
+        self.setup_seconds = 0.0  # This is the longest that a trial has taken to get ready, compiling included.
+        self.words = 0  # This many tokens have been trained on, over all trials.
+        self._spool = Spool(user.run.temp_dir)
+        self._process = SingleProcess()
 
     def __exit__(self, *_: object) -> None:
         self._spool.close()
 
     def read(self, settings: Settings, watch: Watcher) -> None:
         self._spool.close()
-        self._spool, self._read_with = Spool(self.request.run.temp_dir), settings
+        self._spool = Spool(self.request.run.temp_dir)
+        self._read_with = settings
         request = dataclasses.replace(self.request, settings=settings)
-        self._text = read_text(self.corpus, request, self._origins, self._spool, watch, Team())
+        self._corpus = read_corpus(self.source, request, self._start, self._spool, watch, self._process)
 
-    def train(self, settings: Settings, seconds: float) -> tuple[Model, float]:
-        """Also returns its time. Gives up as soon as it shows that it would take longer."""
+    def train(self, settings: Settings, seconds: float, row_rates_are_open: bool) -> tuple[Model, float]:
+        """Return a model and its training time. Raise TooLong as soon as it shows that `seconds` are too few."""
 
         def watch(progress: Progress) -> None:
-            if progress.fraction != 1 and progress.seconds > min(_SETTLING, seconds) and progress.fraction:
+            if progress.fraction and progress.fraction != 1 and progress.seconds > min(_SETTLING, seconds):
                 share = seconds * progress.fraction / progress.seconds
                 if share < 0.8 or progress.seconds > seconds:
                     raise TooLong(share)
@@ -60,13 +62,13 @@ class Trials(contextlib.AbstractContextManager):
         started = time.monotonic()
         if any(getattr(settings, name) != getattr(self._read_with, name) for name in WALKING):
             self.read(settings, unwatched)
-        settings = with_parts(settings, len(self._text.vocabulary), Team())
-        request = dataclasses.replace(self.request, settings=settings, benchmarks=[])
-        trainee = begin(request, self._origins, self._text, Team(), rated=True)  # one kernel serves either way
-        epochs = Epochs(
-            request, trainee, self._spool, watch, Rounds(trainee, self._spool) if settings.repeatable else None
-        )
+        is_open = row_rates_are_open and self.request.row_rates_are_open
+        request = dataclasses.replace(self.request, settings=settings, benchmarks=[], row_rates_are_open=is_open)
+        request = request.settled(self._corpus.vocabulary, self._corpus.counts, self._process)
+        # A kernel with row rates serves trials without them too, which saves compiling a second one.
+        state = initialise(request, self._start, self._corpus, self._process, row_rates=True)
+        fitting = Fitting(request, state, self._spool, watch, self._process)
         self.setup_seconds = max(self.setup_seconds, time.monotonic() - started)
-        epochs.run()
-        self.words += self._text.tokens * settings.epochs
-        return trainee.model(), epochs.seconds
+        fitting.run()
+        self.words += self._corpus.tokens * settings.epochs
+        return state.model(), fitting.seconds

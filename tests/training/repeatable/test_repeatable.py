@@ -11,9 +11,9 @@ import w2v_cli
 from w2v_cli.config.settings import Settings
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 from w2v_cli.query.probabilities import Predictor
-from w2v_cli.training.parts import Parts
+from w2v_cli.training.repeatable.parts import Parts
+from w2v_cli.training.repeatable.processes import SingleProcess
 from w2v_cli.training.schedule import ROUND_ROOM, Schedule
-from w2v_cli.training.team import Team
 
 SAMPLED = OBJECTIVES[:4]
 
@@ -100,7 +100,7 @@ def test_one_item_may_be_a_third_of_the_tokens(objective):
 
 def test_parts_are_even_in_rows_and_in_use():
     uses = 1 / np.arange(30, 10_030)
-    input_parts = Parts(16, uses, Team()).input_parts
+    input_parts = Parts(16, uses, SingleProcess()).input_parts
     assert np.ptp(np.bincount(input_parts)) <= 1 and np.ptp(np.bincount(input_parts, uses)) < 0.02 * uses.sum() / 16
 
 

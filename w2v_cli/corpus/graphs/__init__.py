@@ -1,1 +1,1 @@
-"""From an edge list to a spool of random walks."""
+"""Graphs as corpora: reading their edges, building their adjacency, and taking random walks over them."""

@@ -1,69 +1,162 @@
-"""Edges as they were listed, gathered from any kind of source."""
+"""A graph's edges as they were listed, and the builder that collects them from files, tables and tuples."""
 
 import collections
 import itertools
+import logging
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from w2v_cli.corpus.ids import warn_of_doubtful_ids
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.model.tokens import MAX_TOKEN_BYTES
+from w2v_cli.model.tokens import MAX_TOKEN_BYTES, Tokenizer
+from w2v_cli.tabular.numerals import column_values
 
-_HEAVIEST = 1e290  # so that no sum overflows
+log = logging.getLogger(__name__)
+Place = Callable[[int], str]  # Given the index of a row in a batch, it says where that row came from.
+
+_HEAVIEST = 1e290  # No sum of weights below this overflows.
+_NODE = r"(node|vertex|id|user|item|protein|gene|page|character|v|n)"
+# These are the usual headings of an edge's two ends.
+SOURCE_HEADING = re.compile(
+    rf"#?((source|src|from|start|head|origin|parent|u)([ _]?{_NODE})*|{_NODE}+[ _]?(id)?[ _]?[1a])", re.I
+)
+TARGET_HEADING = re.compile(
+    rf"(target|tgt|dst|dest|destination|to|end|tail|child|v)([ _]?{_NODE})*|{_NODE}+[ _]?(id)?[ _]?[2b]", re.I
+)
+# A heading with one of these words names a role in a relation between things of one kind.
+_ROLE = re.compile(r"source|target|src|dst|(\b|_)(from|to)(\b|_)|follow|friend|cit(ing|ed)|send|rec(eiv|ipient)", re.I)
 
 
+@dataclass(frozen=True)
 class Edges:
-    """Nodes are numbered from 1 as they appear. 0 is the end of a line, as in a tally."""
+    """The edges of a graph. Nodes are numbered from 1, since 0 stands for the end of a walk."""
 
-    decimal_commas = False  # whether even 1,200 is sure to be a decimal
+    names: list[str]  # The name of each node, after a newline for number 0.
+    ends: np.ndarray  # The two nodes of each edge, with shape (edge, 2).
+    weights: np.ndarray  # An edge of weight 0 only declares its nodes.
+    bipartite: bool  # Whether no node is both a first and a second end.
+    repeats_add: bool  # Whether an edge that is listed twice has twice the weight.
+    attributes: int = 0  # This many of the last nodes stand for attributes. Walks pass through them unrecorded.
 
-    def __init__(self, fold: Callable[[str], str] | None) -> None:
-        self.numbers = collections.defaultdict[str, int](itertools.count(1).__next__, {"\n": 0})
-        self.ends, self.weights, self._fold = [np.zeros((0, 2), np.int32)], [np.zeros(0)], fold
-
-    def add(self, pairs: Sequence[Sequence[str]], weights: Sequence[Any] | None, place: Callable[[int], str]) -> None:
-        """`place` says where a row came from."""
-        names, known = itertools.chain.from_iterable(pairs), len(self.numbers)
-        ids = map(self.numbers.__getitem__, map(self._fold, names) if self._fold else names)
-        self.ends.append(np.fromiter(ids, np.int32, 2 * len(pairs)).reshape(-1, 2))
-        for name in itertools.islice(reversed(self.numbers), len(self.numbers) - known):
-            if not name or len(name.encode(errors="replace")) > MAX_TOKEN_BYTES:
-                row = int((self.ends[-1] == self.numbers[name]).any(axis=1).argmax())
-                fault = f"is over {MAX_TOKEN_BYTES:,} bytes long" if name else "is empty"
-                raise W2VError(f"{place(row)}: a node's name {fault}; correct or remove that row")
-        self.weights.append(
-            np.broadcast_to(1.0, len(pairs)) if weights is None else _weights(weights, place, self.decimal_commas)
+    def with_attributes(self, attributes: Mapping[str, Sequence[str]], weight: float, directed: bool) -> "Edges":
+        """Return the graph with a further node for each attribute, which is joined to the nodes that have it."""
+        nodes = dict(zip(dict.fromkeys([*self.names, *attributes]), itertools.count()))
+        shared = dict(zip(dict.fromkeys(itertools.chain(*attributes.values())), itertools.count(len(nodes))))
+        ends = np.array([(nodes[node], shared[name]) for node, own in attributes.items() for name in own], np.int32)
+        if directed:
+            ends = np.vstack([ends, ends[:, ::-1]])
+        # The weight is relative to a typical edge's.
+        weights = np.full(len(ends), weight * np.median(self.weights[self.weights > 0] if self.weights.any() else 1))
+        all_ends = np.vstack([self.ends, ends])
+        return Edges(
+            [*nodes, *shared], all_ends, np.append(self.weights, weights), self.bipartite, self.repeats_add, len(shared)
         )
 
 
-def _weights(cells: Sequence[Any], place: Callable[[int], str], decimal_commas: bool) -> np.ndarray:
+class EdgeBuilder:
+    """Collects edges in batches, and numbers their nodes in order of first appearance."""
+
+    def __init__(self, name: str, tokenizer: Tokenizer) -> None:
+        self._name = name
+        self._fold = tokenizer.fold if tokenizer.lowercase or tokenizer.form != "off" else None
+        self._numbers = collections.defaultdict[str, int](itertools.count(1).__next__, {"\n": 0})
+        self._ends = [np.zeros((0, 2), np.int32)]
+        self._weights = [np.zeros(0)]
+        self._prefixes: tuple[str, str] | None = None
+        self._unlike_headings: Sequence[str] = ()
+
+    def start_file(self, headings: Sequence[str], bipartite: bool | None) -> None:
+        """Say what the two columns of the next edges are called, if anything, and whether they hold two kinds."""
+        if bipartite and not self._prefixes:  # The first file's headings serve for all, so that an id stays one id.
+            are_distinct = len(set(map(str.lower, headings))) == 2 and all(headings)
+            first, second = headings if are_distinct else ("1", "2")
+            self._prefixes = f"{first.lstrip('#')}:", f"{second}:"
+        if bipartite is None and headings and _are_unlike(*headings):
+            self._unlike_headings = headings
+
+    def add(
+        self, pairs: Sequence[Sequence[str]], weights: Sequence[Any] | None, place: Place, delimiter: str = ""
+    ) -> None:
+        """Add a batch of edges. The file's `delimiter` helps to read weights with commas in them."""
+        names: Any = itertools.chain.from_iterable(pairs)
+        if self._prefixes:
+            names = (name and prefix + name for name, prefix in zip(names, itertools.cycle(self._prefixes)))
+        if self._fold:
+            names = map(self._fold, names)
+        known = len(self._numbers)
+        ends = np.fromiter(map(self._numbers.__getitem__, names), np.int32, 2 * len(pairs)).reshape(-1, 2)
+        for name in itertools.islice(reversed(self._numbers), len(self._numbers) - known):
+            if not name or len(name.encode(errors="replace")) > MAX_TOKEN_BYTES:
+                row = int((ends == self._numbers[name]).any(axis=1).argmax())
+                fault = f"is over {MAX_TOKEN_BYTES:,} bytes long" if name else "is empty"
+                raise W2VError(f"{place(row)}: a node's name {fault}; correct or remove that row")
+        self._ends.append(ends)
+        if weights is None:
+            self._weights.append(np.broadcast_to(1.0, len(pairs)))
+        else:
+            self._weights.append(_checked_weights(weights, place, delimiter))
+
+    def finish(self, repeats_add: bool) -> Edges:
+        """Return the edges, and warn of ids that look wrong. The builder is empty afterwards."""
+        edges = Edges(
+            names=list(self._numbers),
+            ends=np.concatenate(self._ends),
+            weights=np.concatenate(self._weights),
+            bipartite=bool(self._prefixes),
+            repeats_add=repeats_add,
+        )
+        self._numbers.clear()
+        self._ends.clear()
+        self._weights.clear()
+        bare_names = (name.rpartition(":")[2] for name in edges.names) if edges.bipartite else edges.names
+        warn_of_doubtful_ids(self._name, None, bare_names)
+        if self._unlike_headings and not edges.bipartite:
+            self._warn_of_overlap(edges)
+        return edges
+
+    def _warn_of_overlap(self, edges: Edges) -> None:
+        in_column = np.zeros((2, len(edges.names)), bool)
+        for flags, nodes in zip(in_column, edges.ends[edges.weights > 0].T, strict=True):
+            flags[nodes] = True
+        in_both = np.flatnonzero(in_column.all(axis=0))
+        if len(in_both):
+            first, second = map(excerpt, self._unlike_headings)
+            log.warning(
+                f"{self._name}: the ids of {first} and {second} overlap, and each of the {len(in_both):,} in both, "
+                f"such as {excerpt(edges.names[in_both[0]])}, is taken as one node; if the columns hold different "
+                "kinds of thing, pass --bipartite, and otherwise --no-bipartite"
+            )
+
+
+def _are_unlike(first: str, second: str) -> bool:
+    """Whether two headings name different kinds of thing, as `user` and `movie` do but `user1` and `user2` do not."""
+    if SOURCE_HEADING.fullmatch(first) or TARGET_HEADING.fullmatch(second) or _ROLE.search(f"{first} {second}"):
+        return False
+    stems = {re.sub(r"[\W\d_]+[ab]?$|(?<=[a-z])[AB]$|^.$", "", heading).lower() for heading in (first, second)}
+    return len(stems) == 2 and "" not in stems
+
+
+def _checked_weights(cells: Sequence[Any], place: Place, delimiter: str) -> np.ndarray:
     try:
         weights = np.fromiter(map(float, cells), np.float64, len(cells))
     except (TypeError, ValueError, OverflowError):
-        for row, cell in enumerate(() if decimal_commas else cells):
-            if re.fullmatch(r"[1-9]\d{0,2},\d{3}", str(cell)):
-                raise W2VError(
-                    f"{place(row)}: the comma in the weight {cell} may mark decimals or thousands; write it with a "
-                    "point, or with nothing"
-                ) from None
-        weights = np.array(list(map(_number, cells)))
-    if not (valid := (weights >= 0) & (weights < _HEAVIEST)).all():
-        row = int(valid.argmin())
-        cell = excerpt("" if cells[row] is None else str(cells[row]))
-        if weights[row] < 0:
-            raise W2VError(f"{place(row)}: the weight {cell} is negative; weights must be 0 or more")
+        weights = np.array(column_values(list(map(str, cells)), delimiter, place))
+    valid = (weights >= 0) & (weights < _HEAVIEST)
+    if valid.all():
+        return weights
+    row = int(valid.argmin())
+    cell = excerpt("" if cells[row] is None else str(cells[row]))
+    if -math.inf < weights[row] < 0:
         raise W2VError(
-            f"{place(row)}: the weight {cell} is not a number from 0 to {_HEAVIEST:g}; correct it, or pass --header if "
-            "that row names the columns, or --separator if names hold spaces"
+            f"{place(row)}: the weight {cell} is negative; weights must be 0 or more. To ignore them, name only the "
+            "columns of the nodes, as in --source 1 --target 2"
         )
-    return weights
-
-
-def _number(cell: Any) -> float:
-    try:
-        return float(cell.replace(",", ".") if isinstance(cell, str) else cell)
-    except (TypeError, ValueError, OverflowError):
-        return math.nan
+    raise W2VError(
+        f"{place(row)}: the weight {cell} is not a number from 0 to {_HEAVIEST:g}; correct it, or pass --header if "
+        "that row names the columns, --separator if names hold spaces, or --adjacency if it lists a node's neighbours"
+    )

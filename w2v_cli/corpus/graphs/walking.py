@@ -8,9 +8,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from w2v_cli.config.settings import Settings
-from w2v_cli.corpus.graphs.lists import EdgeList
+from w2v_cli.corpus.graphs.graph import Graph
+from w2v_cli.corpus.tally import Tally
+from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.kernels.walks import ENDED, Bias, walk
+from w2v_cli.model.vocabulary import PackedWords
 
 _STEPS_AT_ONCE = 1 << 18
 
@@ -18,16 +21,16 @@ _STEPS_AT_ONCE = 1 << 18
 class Walks:
     """The walks of a graph. Each round has one walk from every node, and visits the nodes in an order of its own."""
 
-    def __init__(self, edges: EdgeList, settings: Settings) -> None:
+    def __init__(self, graph: Graph, settings: Settings, threads: int | None) -> None:
         assert settings.walks and settings.walk_length and settings.p and settings.q
-        self.graph = edges.graph(settings)
+        self.graph = graph
         self.count = settings.walks * len(self.graph.walked)
         self._rounds = settings.walks
         self._length = settings.walk_length
         highest = max(1, 1 / settings.q)
         self._bias = Bias(back=1 / settings.p / highest, near=1 / highest, far=1 / settings.q / highest)
         self._key = int.from_bytes(hashlib.sha256(f"walks {settings.seed}".encode()).digest()[:7], "little")
-        self._threads = min(edges.run.threads or usable_cpus(), 64)
+        self._threads = min(threads or usable_cpus(), 64)
 
     def blocks(self) -> Iterator[np.ndarray]:
         """Yield the walks in order, as arrays of node numbers with a 0 after each walk."""
@@ -47,6 +50,30 @@ class Walks:
             finally:
                 cancelled[0] = 1
 
+    def as_lists(self) -> Iterator[list[str]]:
+        """Yield each walk as a list of the names of its nodes."""
+        names = np.array(self.graph.names, object)
+        for ids in self.blocks():
+            for nodes in np.split(names[ids], np.flatnonzero(ids == 0) + 1)[:-1]:
+                yield nodes[:-1].tolist()
+
+    def as_text(self, separator: str | None) -> Iterator[bytes]:
+        """Yield the walks as text, one on each line. Refuse a name that would be split when that text is read."""
+        names = self.graph.names
+        for name in names[1:]:
+            if separator in name if separator else len(name.split()) > 1:
+                raise W2VError(
+                    f"the node {excerpt(name)} holds {repr(separator) if separator else 'a space'}, which separates "
+                    "the nodes of a walk; pass --separator with a character that is in no name, and --delimiter if "
+                    "the file's columns have another"
+                )
+        tally = Tally()
+        tally.add_counts(PackedWords.of(names), np.zeros(len(names), np.int64))
+        for ids in self.blocks():
+            between_nodes = np.append((ids[:-1] != 0) & (ids[1:] != 0), False)
+            gaps = np.where(between_nodes, np.uint8(0xFF), np.uint8(0))  # UTF-8 never has this byte.
+            yield tally.join(ids, gaps).tobytes().replace(b"\xff", (separator or " ").encode())
+
     def _start_nodes(self) -> Iterator[np.ndarray]:
         """Yield the first node of every walk, in pieces of a suitable size for one call of the kernel."""
         random = np.random.RandomState(self._key % 2**32)  # Its stream is the same in every NumPy version.
@@ -63,4 +90,6 @@ class Walks:
         walks = np.zeros((len(nodes), self._length + 1), np.int32)
         walks[:, 0] = nodes
         walk(self.graph.adjacency, self._bias, self._key, first, walks, self._length, cancelled)
+        if len(self.graph.adjacency.starts) > len(self.graph.names) + 1:  # Steps onto attributes are not recorded.
+            return walks[(walks != ENDED) & (walks < len(self.graph.names))]
         return walks[walks != ENDED] if ENDED in walks[:, -2] else walks.reshape(-1)

@@ -1,1 +1,1 @@
-"""Tables as corpora. DuckDB parses, groups and sorts them, and only these modules import it."""
+"""Tables as corpora. DuckDB reads, filters and sorts them, so they need not fit in memory."""

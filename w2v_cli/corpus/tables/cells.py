@@ -3,54 +3,79 @@
 import re
 
 from w2v_cli.corpus.tables.database import Database, literal
-from w2v_cli.corpus.tables.table import Column, Table
+from w2v_cli.corpus.tables.json_records import NUMBER_MARK
+from w2v_cli.corpus.tables.table import Column, Table, refusal
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.model.tokens import BREAKS
 
-_EXACT_BITS = {"FLOAT": 24, "DOUBLE": 53}
+EXACT_BITS = {"FLOAT": 24, "DOUBLE": 53}  # Each type of float holds every integer with this many bits.
 _BREAK = "[" + "".join(f"\\x{{{ord(character):x}}}" for character in BREAKS) + "]"
 _SPACE = _BREAK[:-1] + r"\x1f\p{Z}]"
+_LISTS = "lists where single values belong; flatten it, or read a column of lists with --column"
 
 
 def element_type(kind: str) -> str | None:
-    """Of a type of lists."""
-    return match[1] if (match := re.fullmatch(r"(.*)\[\d*\]", kind, re.DOTALL)) else None
+    """Return the type of a list's elements, or None if `kind` is not a type of list."""
+    match = re.fullmatch(r"(.*)\[\d*\]", kind, re.DOTALL)
+    return match[1] if match else None
 
 
-def refusal(column: Column, holds: str) -> str:
-    """SQL that stops the query, for `blaming` to report."""
-    return f"error({literal(f'w2v: the column {excerpt(column.name)} holds {holds}')})"
+def is_integer(column: Column) -> bool:
+    return column.type.endswith(("INT", "INTEGER"))
 
 
-def as_text(table: Table, column: Column) -> str:
-    """NULL for a missing value."""
-    cell, kind = column.sql, column.type
-    nested = "lists or records where single values belong; flatten it, or read a column of lists with --column"
+def as_text(database: Database, table: Table, column: Column, values: str | None = None) -> str:
+    """Return SQL for a cell's text, which is NULL if it is missing.
+
+    If `column` stands for the elements of lists, then `values` is the SQL that lists them all.
+    """
+    cell = column.sql
+    kind = column.type
+    records = f"records where single values belong; name one of their fields, as in {column.name}.FIELD"
     if element_type(kind) or kind.startswith(("STRUCT", "MAP")):
-        raise W2VError(f"{table.name}: the column {excerpt(column.name)} holds {nested}")
+        raise W2VError(
+            f"{table.name}: the column {excerpt(column.name)} holds {_LISTS if element_type(kind) else records}"
+        )
     if kind == "JSON":
-        return f"""CASE WHEN starts_with({cell}, '"') THEN ({cell} ->> '$')
-            WHEN left({cell}, 1) IN ('[', '{{') THEN {refusal(column, nested)}
-            WHEN {cell}::VARCHAR NOT IN ('null', 'NaN') THEN regexp_replace({cell}::VARCHAR, '\\.0$', '') END"""
-    if kind in _EXACT_BITS:
+        string = f"({cell} ->> '$')"
+        return rf"""CASE WHEN starts_with({cell}, '"') THEN
+                if(starts_with({string}, {literal(NUMBER_MARK)}), regexp_replace({string}[2:], '\.0$', ''), {string})
+            WHEN starts_with({cell}, '[') THEN {refusal(column, _LISTS)}
+            WHEN starts_with({cell}, '{{') THEN {refusal(column, records)}
+            WHEN {cell}::VARCHAR NOT IN ('null', 'NaN') THEN regexp_replace({cell}::VARCHAR, '\.0$', '') END"""
+    if kind in EXACT_BITS:
         rounded = refusal(column, "floating-point numbers too large to be exact ids; store them as integers or text")
-        return f"""CASE WHEN isnan({cell}) THEN NULL WHEN abs({cell}) >= {2 ** _EXACT_BITS[kind]} THEN {rounded}
+        return f"""CASE WHEN isnan({cell}) THEN NULL WHEN abs({cell}) >= {2 ** EXACT_BITS[kind]} THEN {rounded}
             WHEN {cell} = trunc({cell}) THEN {cell}::BIGINT::VARCHAR ELSE {cell}::VARCHAR END"""
     if kind.startswith("DECIMAL"):
         return rf"regexp_replace({cell}::VARCHAR, '\.0+$', '')"
-    if kind == "BLOB":
-        return f"coalesce(try(decode({cell})), hex({cell}))"
+    if kind == "BLOB":  # Bytes are text only if every cell of the column is, or else two ids could become the same.
+        is_binary = database.row(
+            rf"""SELECT 1 FROM (SELECT {values or cell} AS bytes FROM {table.source}) WHERE bytes IS NOT NULL
+            AND coalesce(regexp_matches(try(decode(bytes)), '[\x00-\x08\x0e-\x1f]'), true)"""
+        )
+        return f"hex({cell})" if is_binary else f"decode({cell})"
     return f"{cell}::VARCHAR"
 
 
 def as_id(database: Database, table: Table, column: Column) -> str:
-    """What `as_items` makes of the cell, or NULL."""
-    text = as_text(table, column)
-    if column.type.endswith(("INT", "INTEGER")):
+    """Return SQL for a cell as an item, stripped and with spaces for tabs and line breaks, or NULL if it is blank."""
+    text = as_text(database, table, column)
+    if is_integer(column):
         return text
-    if column.type == "CSV" and not database.row(
-        rf"SELECT 1 FROM {table.source} WHERE NOT regexp_full_match({text}, ' *(-?(0|[1-9]\d*)\.0)? *')"
-    ):  # whole numbers that were held as floats, as pandas holds those with gaps
-        text = f"replace({text}, '.0', '')"
     tidied = f"regexp_replace(regexp_replace({text}, '{_BREAK}', ' ', 'g'), '^{_SPACE}+|{_SPACE}+$', '', 'g')"
     return f"CASE WHEN regexp_full_match({text}, '[!-~]([ -~]*[!-~])?') THEN {text} ELSE nullif({tidied}, '') END"
+
+
+def as_written(database: Database, table: Table, column: Column) -> str:
+    """Return SQL for the text of a cell that holds a number or a time, or NULL if it is blank.
+
+    A float is given by its shortest digits, as a text file would have it, and a decimal comma becomes a point.
+    """
+    if column.type in EXACT_BITS:
+        return f"if(isnan({column.sql}), NULL, {column.sql}::VARCHAR)"
+    text = f"nullif(trim({as_text(database, table, column)}), '')"
+    if column.type != "CSV":
+        return text
+    decimals = r"\d+" if table.decimal_commas else r"\d\d?|\d{4,}"  # Elsewhere, 1,200 could be a thousand and more.
+    return rf"if(contains({text}, ','), regexp_replace({text}, '^([-+]?\d+),({decimals})$', '\1.\2'), {text})"

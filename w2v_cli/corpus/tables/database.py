@@ -1,9 +1,10 @@
-"""A scratch database that is kept from the network, spills to a folder of its own, and is removed after use."""
+"""A scratch DuckDB database. It never uses the network, spills to a folder of its own, and is removed after use."""
 
 import contextlib
 import glob
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -16,72 +17,81 @@ import duckdb
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import usable_cpus
+from w2v_cli.files.targets import mark_in_use, remove_if_abandoned
 
 MEMORY = "1000MB"
-MOST_THREADS = 4  # each needs a share of that memory to sort in
+MOST_THREADS = 4  # Each thread needs a share of that memory to sort in.
+_FOLDER_PREFIX = "w2v-"
+_LOCK_NAME = "w2v-table.lock"
 
 
 @dataclass(frozen=True)
 class Database:
+    """A connection whose queries run on a worker thread, because a thread inside DuckDB does not receive Ctrl-C."""
+
     connection: duckdb.DuckDBPyConnection
-    worker: ThreadPoolExecutor  # runs the queries, since a thread inside DuckDB is deaf to Ctrl-C
+    worker: ThreadPoolExecutor
     folder: str
 
     def run(self, query: str) -> list[tuple[Any, ...]]:
+        """Return all the rows of a query."""
         return self._await(lambda: self.connection.execute(query).fetchall())
 
     def row(self, query: str) -> tuple[Any, ...]:
-        """The first row, or an empty one."""
+        """Return the first row of a query, or an empty tuple if it has none."""
         return next(iter(self.run(f"{query} LIMIT 1")), ())
 
     def strings(self, query: str) -> list[str]:
-        """Of a query with one column."""
-        (column,) = self._await(lambda: self.connection.execute(query).fetchnumpy()).values()
-        return column.tolist()
+        """Return the cells of a query that has one column of text."""
+        return self.array(query).tolist()
 
-    def stream(self, query: str) -> Callable[[int], list[Any]]:
-        """What fetches so many more cells of a query with one column."""
+    def array(self, query: str) -> Any:
+        """Return the one column of a query as a NumPy array."""
+        (column,) = self._await(lambda: self.connection.execute(query).fetchnumpy()).values()
+        return column
+
+    def stream(self, query: str) -> Callable[[int], list[tuple[Any, ...]]]:
+        """Start a query, and return a function that fetches so many more of its rows."""
         self._await(lambda: self.connection.execute(query))
-        return lambda count: [cell for (cell,) in self._await(lambda: self.connection.fetchmany(count))]
+        return lambda count: self._await(lambda: self.connection.fetchmany(count))
 
     def columns(self, source: str) -> list[tuple[str, str]]:
-        """Their names and types."""
+        """Return the name and the type of each column of a table."""
         return [row[:2] for row in self.run(f"DESCRIBE FROM {source}")]
 
     def stop(self) -> None:
-        """End any query. It asks again and again, since one that has not yet begun would not hear."""
+        """End any query. The interrupt is repeated, since a query that has not yet begun would miss it."""
         idle = self.worker.submit(bool)
         while wait([idle], 0.02).not_done:
             self.connection.interrupt()
 
     def _await(self, work: Callable[[], Any]) -> Any:
         future = self.worker.submit(work)
-        while wait([future], 0.1).not_done:  # once Polars is imported, a signal no longer ends an untimed wait
+        while wait([future], 0.1).not_done:  # Once Polars is imported, a signal no longer ends an untimed wait.
             pass
         return future.result()
 
 
 def literal(text: str) -> str:
-    """The one way that a user's text enters a query. Columns are picked by position, so their names never do."""
+    """Quote text for SQL. A user's text enters a query only in this way, since columns are picked by position."""
     return "'" + text.encode(errors="replace").decode().replace("\0", " ").replace("'", "''") + "'"
 
 
 def file_literal(path: str) -> str:
-    """Absolute, so that it is no URL, and escaped, so that it is no pattern."""
+    """Quote a path for SQL. It is made absolute so that it is no URL, and escaped so that it is no pattern."""
     return literal(glob.escape(Path(path).resolve().as_posix()))
 
 
 def cause(error: duckdb.Error) -> str:
-    """DuckDB's message, without its class or its advice on SQL."""
+    """Return DuckDB's message, without its class or its advice on SQL."""
     return re.sub(r"^[\w ]+ Error: ", "", str(error).partition("\n")[0]).rstrip(". ")
 
 
 @contextlib.contextmanager
 def scratch(run: RunSettings, name: str) -> Iterator[Database]:
+    """Open a database for reading the table `name`."""
     try:
-        with tempfile.TemporaryDirectory(
-            prefix="w2v-", dir=os.path.abspath(run.temp_dir or tempfile.gettempdir())
-        ) as folder:
+        with _scratch_folder(run.temp_dir or tempfile.gettempdir()) as folder:
             config: dict[str, Any] = {
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
@@ -106,3 +116,20 @@ def scratch(run: RunSettings, name: str) -> Iterator[Database]:
             f"{error.strerror if isinstance(error, OSError) else cause(error)}; "
             "make room or name another folder with --temp-dir"
         ) from None
+
+
+@contextlib.contextmanager
+def _scratch_folder(parent: str) -> Iterator[str]:
+    """Make a temporary folder, after removing those that were left behind by runs that were killed."""
+    for lock in Path(parent).glob(f"{_FOLDER_PREFIX}*/{_LOCK_NAME}"):
+        with contextlib.suppress(OSError):
+            # A lock file is empty until its owner holds the lock.
+            if not lock.parent.is_symlink() and lock.stat().st_size and remove_if_abandoned(lock):
+                shutil.rmtree(lock.parent)
+    with (
+        tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX, dir=os.path.abspath(parent)) as folder,
+        open(os.path.join(folder, _LOCK_NAME), "wb", buffering=0) as own_lock,
+    ):
+        mark_in_use(own_lock)
+        own_lock.write(b"in use\n")
+        yield folder

@@ -1,109 +1,166 @@
-"""CSV and its kin. The header is the row that holds the columns asked for, which also settles the delimiter."""
+"""CSV and other delimited text as a table. `tabular` finds the delimiter and the header, and DuckDB reads the rows."""
 
 import contextlib
 import csv
+import dataclasses
 import itertools
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
 import duckdb
 
 from w2v_cli.corpus.tables.database import Database, file_literal, literal
-from w2v_cli.corpus.tables.table import Column, Request, Table, blaming
+from w2v_cli.corpus.tables.table import Column, Request, Table, naming_errors
 from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.tabular.cells import SPACES, TAB, WHOLE_LINE
+from w2v_cli.tabular.data_tables import data_table_layout
+from w2v_cli.tabular.options import TableOptions
+from w2v_cli.tabular.reader import Layout, Lines
 
-DELIMITERS = ",\t;| "
-NO_DELIMITER = "\x1f"  # for a table of one column
-TITLE_ROWS = 100
+MAX_ROW = 1 << 24  # A row may have this many bytes.
+_STAND_IN = "\x1f"  # In the copy, this replaces a delimiter that is not a single byte.
 # DuckDB drops the rest of a file whose last quote stays open. A last row with this cell makes that an error.
 _GUARD = '"\x1e"'
-MAX_ROW = 1 << 24  # bytes
-_QUOTED, _ESCAPED, _UNQUOTED = """quote='"', escape='"'""", r"""quote='"', escape='\'""", "quote='', escape=''"
+# These are the three ways to treat quotes, as arguments of read_csv.
+_DOUBLED = """quote='"', escape='"'"""
+_ESCAPED = r"""quote='"', escape='\'"""
+_LITERAL = "quote='', escape=''"
 
 
-class Header(NamedTuple):
-    cells: list[str]
-    delimiter: str
-    start: int  # lines before it
-    end: int
+@dataclasses.dataclass(frozen=True)
+class _Copy:
+    """A file that holds the rows below a table's header."""
 
+    path: str
+    delimiter: str  # This is the one in the copy, which is a single byte.
+    layout: Layout
+    width: int
 
-def find_header(head: str, request: Request) -> Header:
-    """Refuses a table without one, listing the row that looks most like it."""
-    lines, ranked = head.split("\n")[: TITLE_ROWS + 10], []
-    for start, delimiter in itertools.product(range(min(len(lines), TITLE_ROWS)), DELIMITERS):
-        rows = csv.reader((line + "\n" for line in lines[start:]), delimiter=delimiter, skipinitialspace=True)
-        with contextlib.suppress(csv.Error):
-            cells, end = [cell.strip() for cell in next(rows)], start + rows.line_num
-            fits = len(cells) == len(next(filter(None, rows), cells))
-            found = sum(column in cells for column in request.wanted)
-            if any(cells) and (delimiter != " " or (fits and found > 1)):
-                header = Header(cells, delimiter if len(cells) > 1 else NO_DELIMITER, start, end)
-                wide = sum(map(bool, cells)) > 1
-                ranked.append(((found, delimiter != " ", not found and fits and wide, -start, len(cells)), header))
-    header = max(ranked, default=((), Header([], ",", 0, 0)))[1]
-    if request.lacking(header.cells) and lines[header.start].startswith('{"'):
-        raise W2VError(f"{request.name} has other text before its JSON on line {header.start + 1}; remove that text")
-    request.check(header.cells, "; a header row must name them")
-    return header
+    def source(self, quoting: str) -> str:
+        """Return the SQL that reads the rows, without the guard or any repeat of the header."""
+        types = ", ".join(f"c{index}: 'VARCHAR'" for index in range(self.width))
+        keep = f"coalesce(c0, '') NOT IN ('{_GUARD}', '{_GUARD[1]}')"
+        if len(self.layout.header) > 1:  # Files that were joined repeat the header.
+            named = (f"trim(c{index}) = {literal(cell)}" for index, cell in enumerate(self.layout.header) if cell)
+            keep += f" AND ({' AND '.join(named)}) IS NOT TRUE"
+        return f"""(FROM read_csv({file_literal(self.path)}, auto_detect=false, header=false, columns={{{types}}},
+            delim={literal(self.delimiter)}, {quoting}, new_line='\\n', strict_mode=true, parallel=false,
+            hive_partitioning=false, max_line_size={MAX_ROW}, buffer_size={2 * MAX_ROW}) WHERE {keep})"""
 
 
 @contextlib.contextmanager
-def open_delimited(database: Database, request: Request, body: str, header: Header) -> Iterator[Table]:
-    """`body` is a file of the rows below the header."""
-    types = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(header.cells)))
-    repeated = " AND ".join(f"trim(c{at}) = {literal(cell)}" for at, cell in enumerate(header.cells) if cell)
-    keep = f"coalesce(c0, '') NOT IN ('{_GUARD}', '{_GUARD[1]}')"
-    if len(header.cells) > 1:  # files joined by cat repeat the header
-        keep += f" AND ({repeated}) IS NOT TRUE"
+def open_delimited(
+    database: Database, request: Request, text: Iterable[str], path: str, options: TableOptions
+) -> Iterator[Table]:
+    """Write the rows of the text to the file `path`, and open that."""
+    blocks = _whole_lines(text)
+    head = next(blocks)
+    lines = Lines(request.name, [head.split("\n")[:-1]], options)
+    _refuse_json_after_text(lines, request)
+    layout = data_table_layout(lines, [choice for choice in request.wanted if choice not in request.partitions])
+    width = len(layout.header or layout.sample[0].cells)
+    header = layout.header or [""] * width
+    indices = request.indices(header)
+    body = "".join(head.split("\n", layout.start)[layout.start :])
+    delimiter, has_quotes = _write_rows(itertools.chain([body], blocks), path, layout, width)
+    copy = _Copy(path, delimiter, layout, width)
+    with naming_errors(request.name, lambda error: _describe_fault(request.name, copy, str(error))):
+        source = copy.source(_quoting(database, copy) if has_quotes else _DOUBLED)
+        columns = {choice: Column(header[index] or choice, f"c{index}", "CSV") for choice, index in indices.items()}
+        yield dataclasses.replace(request.table(database, source, columns), decimal_commas=delimiter == ";")
 
-    def source(quoting: str) -> str:
-        return f"""(FROM read_csv({file_literal(body)}, auto_detect=false, header=false, columns={{{types}}},
-            delim={literal(header.delimiter)}, {quoting}, new_line='\\n', strict_mode=true, parallel=false,
-            hive_partitioning=false, max_line_size={MAX_ROW}, buffer_size={2 * MAX_ROW}) WHERE {keep})"""
 
-    def rows(quoting: str) -> int:
+def _whole_lines(blocks: Iterable[str]) -> Iterator[str]:
+    """Yield the text in blocks that end in a newline, with nothing on the lines that are blank."""
+    rest = ""
+    for block, following in itertools.pairwise(itertools.chain(blocks, [""])):
+        text = rest + block
+        if not following and not text.endswith("\n"):
+            text += "\n"
+        cut = text.rfind("\n") + 1
+        rest = text[cut:]
+        if cut:
+            yield re.sub(r"\n +(?=\n)", "\n", "\n" + text[:cut])[1:]
+
+
+def _refuse_json_after_text(lines: Lines, request: Request) -> None:
+    for number, line in enumerate(lines.head[:5], 1):
+        if line.startswith('{"') and all(f'"{choice}":' in line for choice in request.wanted):
+            raise W2VError(f"{request.name} has other text before its JSON on line {number}; remove that text")
+
+
+def _write_rows(blocks: Iterable[str], path: str, layout: Layout, width: int) -> tuple[str, bool]:
+    """Write the copy. Return its delimiter, and whether it holds a quote."""
+    delimiter = layout.dialect.delimiter
+    replaced = None
+    if delimiter == SPACES and all(len(cells) == width for cells in layout.cells):
+        replaced = r"[ \t]+"
+    elif len(delimiter.encode()) > 1:
+        replaced = re.escape(delimiter)
+    has_quotes = False
+    with open(path, "w", encoding="utf-8", errors="replace", newline="\n") as file:
+        for block in blocks:
+            has_quotes = has_quotes or '"' in block
+            if replaced:
+                block = _with_stand_in(block, replaced, strip=delimiter == SPACES)
+            file.write(block)
+        if replaced or delimiter == WHOLE_LINE:
+            delimiter = _STAND_IN
+        if has_quotes:
+            file.write(f"{_GUARD}{delimiter * (width - 1)}\n")
+    return delimiter, has_quotes
+
+
+def _with_stand_in(text: str, delimiter_pattern: str, strip: bool) -> str:
+    """Replace each delimiter that is not inside a quoted cell."""
+    if strip:
+        text = "\n".join(line.strip(" \t") for line in text.split("\n"))
+    if '"' not in text:
+        return re.sub(delimiter_pattern, _STAND_IN, text)
+    quoted_cell = rf'"(?:[^"\n]|"")*"(?={delimiter_pattern}|$)'
+    return re.sub(rf"(?m)({quoted_cell})|{delimiter_pattern}", lambda match: match[1] or _STAND_IN, text)
+
+
+def _quoting(database: Database, copy: _Copy) -> str:
+    """Return the treatment of quotes that reads the most rows."""
+
+    def count_rows(quoting: str) -> int:
         try:
-            return database.row(f"SELECT count(*), count(COLUMNS(*)) FROM {source(quoting)}")[0]
+            return database.row(f"SELECT count(*), count(COLUMNS(*)) FROM {copy.source(quoting)}")[0]
         except duckdb.InvalidInputException:
             return -1
 
-    with blaming(request.name, lambda error: _malformed(request.name, body, header, str(error))):
-        quoting = _QUOTED
-        if _has_quotes(body):
-            with open(body, "ab") as file:
-                file.write(f"{_GUARD}{header.delimiter * (len(header.cells) - 1)}\n".encode())
-            counts = {quoting: rows(quoting)}
-            if counts[quoting] < 0:
-                counts[_ESCAPED] = rows(_ESCAPED)
-            if header.delimiter == "\t" or (header.delimiter == NO_DELIMITER and max(counts.values()) < 0):
-                counts[_UNQUOTED] = rows(_UNQUOTED)  # much TSV has no quoting, and a stray quote would swallow rows
-            quoting = max(counts, key=counts.__getitem__)
-        yield request.table(source(quoting), (Column(cell, f"c{at}", "CSV") for at, cell in enumerate(header.cells)))
+    counts = {_DOUBLED: count_rows(_DOUBLED)}
+    if counts[_DOUBLED] < 0:
+        counts[_ESCAPED] = count_rows(_ESCAPED)
+    # Much TSV has no quoting, and a stray quote there would swallow rows.
+    if copy.delimiter == TAB or (copy.delimiter == _STAND_IN and max(counts.values()) < 0):
+        counts[_LITERAL] = count_rows(_LITERAL)
+    return max(counts, key=counts.__getitem__)
 
 
-def _has_quotes(path: str) -> bool:
-    with open(path, "rb") as file:
-        return any(b'"' in block for block in iter(lambda: file.read(1 << 20), b""))
-
-
-def _malformed(name: str, body: str, header: Header, message: str) -> str:
-    if not (place := re.search(r"CSV Error on Line: (\d+)", message)):
+def _describe_fault(name: str, copy: _Copy, message: str) -> str:
+    """Turn DuckDB's message about a malformed row into one that names the user's line, or else return nothing."""
+    place = re.search(r"CSV Error on Line: (\d+)", message)
+    if not place:
         return ""
-    with open(body, encoding="utf-8", newline="\n") as file:  # DuckDB counts rows, and a row may span lines
-        rows, line = csv.reader(file, delimiter=header.delimiter), int(place[1])
-        with contextlib.suppress(csv.Error):
-            line += sum(cell.count("\n") for row in itertools.islice(rows, line - 1) for cell in row)
+    line = int(place[1])
+    with open(copy.path, encoding="utf-8", newline="\n") as file:
+        with contextlib.suppress(csv.Error):  # DuckDB counts rows, and a row may span lines.
+            rows_above = itertools.islice(csv.reader(file, delimiter=copy.delimiter), line - 1)
+            line += sum(cell.count("\n") for row in rows_above for cell in row)
         file.seek(0)
         text = next(itertools.islice(file, line - 1, None), "").rstrip("\n")
+    width = re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message)
     if "unterminated quote" in message or text.count('"') % 2:
         fault = "has a quote that is not closed at the end of its cell"
-    elif width := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
-        fault = f"has {'more' if int(width[2]) > int(width[1]) else 'fewer'} cells than the header's {width[1]}"
+    elif width:
+        model = "header" if copy.layout.header else "first row"
+        fault = f"has {'more' if int(width[2]) > int(width[1]) else 'fewer'} cells than the {model}'s {width[1]}"
     else:
         fault = f"is malformed, or over {MAX_ROW >> 20} MiB long"
+    text = text.replace(_STAND_IN, copy.layout.dialect.delimiter)
     return (
-        f"{name}, line {header.end + line}: {excerpt(text)} {fault}; mend or remove the row. "
-        "A cell that holds the delimiter must be in quotes, with its own quotes doubled"
+        f"{name}, line {copy.layout.start + line}: {excerpt(text)} {fault}; mend or remove the row, or name the right "
+        "--delimiter. A cell that holds the delimiter must be in quotes, with its own quotes doubled"
     )

@@ -31,6 +31,7 @@ from numba.core.serialize import dumps
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, overload
 
+from w2v_cli.errors import W2VError
 from w2v_cli.files.targets import open_target
 from w2v_cli.kernels.compiler.constants import Constants, ConstantsType, type_of
 
@@ -214,6 +215,8 @@ def _variant(function: Callable[..., Any], constants: Constants | None) -> Any:
     Numba keys its cache on the defining file alone, so each source version, CPU and variant gets a name of its own.
     """
     tag = hashlib.sha256(repr((_source_digest(), _cpu(), constants)).encode()).hexdigest()[:16]
+    if numba.config.DISABLE_JIT:
+        raise W2VError("NUMBA_DISABLE_JIT is set, and w2v's kernels run only when they are compiled; unset it")
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
     copy.__qualname__ = f"{function.__name__}_{tag}"
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=_Pipeline, **_OPTIONS)(copy)
@@ -307,6 +310,12 @@ def _cpu() -> tuple[str, str, str]:
     return cpu_target.target_context.codegen().magic_tuple()
 
 
+def cpu_features() -> set[str]:
+    """Return LLVM's names for the features of the CPU that kernels are compiled for."""
+    *_, features = _cpu()
+    return {feature[1:] for feature in features.split(",") if feature.startswith("+")}
+
+
 def vector_lanes() -> int:
     """Return the number of floats in a vector: 16 with AVX-512, and otherwise 8.
 
@@ -315,5 +324,4 @@ def vector_lanes() -> int:
     forced = os.environ.get("W2V_LANES")
     if forced in ("8", "16"):
         return int(forced)
-    *_, features = _cpu()
-    return 16 if "+avx512f" in features.split(",") else 8
+    return 16 if "avx512f" in cpu_features() else 8

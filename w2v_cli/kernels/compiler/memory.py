@@ -68,17 +68,28 @@ def eight_bytes(_: Any, data: Type, at: Type) -> Typed:
     return typed(types.uint64, (data, at), body)
 
 
+def _emit_prefetch(emit: Emitter, array: Value, at: Value, to_write: bool, locality: int) -> None:
+    """Emit LLVM's prefetch of data. Locality 3 is the first-level cache, and 2 the second."""
+    address = emit.pointer(emit.ir.gep(array, [at]), 0, I8)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
+    function = cgutils.get_or_insert_function(emit.ir.module, kind, "llvm.prefetch.p0")
+    emit.ir.call(function, [address, I32(int(to_write)), I32(locality), I32(1)])
+
+
 @operation
 def prefetch(_: Any, array: Type, at: Type, to_write: Type) -> Typed:
     """Start bringing array[at] into the cache. A line fetched to be written is taken away from the other cores."""
 
     def body(emit: Emitter, array: Value, at: Value, _: Value) -> None:
-        address = emit.pointer(emit.ir.gep(array, [at]), 0, I8)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
-        function = cgutils.get_or_insert_function(emit.ir.module, kind, "llvm.prefetch.p0")
-        emit.ir.call(function, [address, I32(int(to_write.literal_value)), I32(3), I32(1)])
+        _emit_prefetch(emit, array, at, to_write.literal_value, 3)
 
     return typed(types.void, (array, at, to_write), body)
+
+
+@operation
+def prefetch_far(_: Any, array: Type, at: Type) -> Typed:
+    """Start bringing array[at] into the second-level cache, for a use that is too far off for the first to keep it."""
+    return typed(types.void, (array, at), lambda emit, array, at: _emit_prefetch(emit, array, at, False, 2))
 
 
 # --- Atomic operations. A thread that reads a number also sees all that was written before it. ---

@@ -81,25 +81,27 @@ def load_rows(_: Any, plan: Type, matrix: Type, ids: Type, rows: Type, d: Type, 
 
 
 @operation
-def add_to_rows(_: Any, plan: Type, matrix: Type, rates: Type, ids: Type, block: Type) -> Typed:
-    """Add row i of the block to the matrix's row ids[i], and return what each of those held just before.
+def add_to_rows(_: Any, plan: Type, matrix: Type, rates: Type, ids: Type, block: Type, factor: Type) -> Typed:
+    """Add row i of the block, times `factor`, to the matrix's row ids[i], and return what each held just before.
 
-    If the plan has row rates, each row's change is scaled by rates[2 * ids[i]]. The rows are changed in turn, so a
+    If the plan has row rates, each row's change is also scaled by rates[2 * ids[i]]. The rows are changed in turn, so a
     repeated id gets both of its changes.
     """
 
-    def body(emit: Emitter, _: Value, matrix: Value, rates: Value, ids: Value, entries: list[Value]) -> list[Value]:
+    def body(
+        emit: Emitter, _: Value, matrix: Value, rates: Value, ids: Value, entries: list[Value], factor: Value
+    ) -> list[Value]:
         for i in range(block.rows):
             start = emit.row(plan, matrix, ids, i)
             rate = emit.ir.load(emit.ir.gep(rates, [emit.ir.mul(emit.id(ids, i), I64(2))]))
-            rate = emit.splat(rate if plan.constants.has_row_rates else F32(1), block.lanes)
+            rate = emit.splat(emit.ir.fmul(rate, factor) if plan.constants.has_row_rates else factor, block.lanes)
             for j, at in enumerate(range(i * block.columns, (i + 1) * block.columns)):
                 before = emit.load(start, j, block.lanes)
                 emit.store(start, j, emit.fma(entries[at], rate, before))
                 entries[at] = before
         return entries
 
-    return typed(block, (plan, matrix, rates, ids, block), body)
+    return typed(block, (plan, matrix, rates, ids, block, factor), body)
 
 
 @operation

@@ -1,0 +1,199 @@
+"""The evaluations in the forms that users give them: as files, or as data in memory.
+
+Each returns the fields that its command prints with --json.
+"""
+
+import contextlib
+import logging
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from w2v_cli.api.arguments import as_names, as_rows, as_source
+from w2v_cli.api.tables import TableOutput
+from w2v_cli.config.options import Option
+from w2v_cli.config.settings import RunSettings
+from w2v_cli.corpus.inputs import open_corpus, open_graph
+from w2v_cli.corpus.source import History, TextSource
+from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.evaluation import analogies, builtin, items, labels, links, pairs
+from w2v_cli.model.model import Model
+from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.query.recommending import Recommender
+from w2v_cli.tabular import benchmarks
+from w2v_cli.tabular.names import read_split
+from w2v_cli.tabular.numerals import is_number
+from w2v_cli.tabular.options import TableOptions
+from w2v_cli.tabular.reader import Lines, open_lines
+
+log = logging.getLogger(__name__)
+_MANY_REPEATS = 0.05  # There is a warning if a larger share of the hidden items are also among the given ones.
+
+
+@contextlib.contextmanager
+def _lines_of(given: Any, run: RunSettings) -> Iterator[Lines | None]:
+    """Open a file. Data in memory gives None."""
+    if isinstance(given, Lines):
+        yield given
+    elif isinstance(given, str | os.PathLike):
+        with open_lines(os.fspath(given), TableOptions.of(run)) as lines:
+            yield lines
+    else:
+        yield None
+
+
+def score_analogies(
+    model: Model, questions: Any, restrict: int, method: str, keep_case: bool, run: RunSettings
+) -> dict[str, Any]:
+    with _lines_of(questions, run) as lines:
+        if lines:
+            sections = benchmarks.read_questions(lines)
+        elif questions is None:
+            sections = builtin.builtin_sections()
+        else:
+            sections = {"all": list(map(as_names, as_rows(questions, 4, "four words")))}
+    result = analogies.score_analogies(model, sections, restrict, method, keep_case)
+    _note_guesses(result, "questions")
+    if not result["answered"]:
+        name = lines.name if lines else "the test"
+        log.warning(f"{analogies.no_answers(name)}; check the language, or raise --restrict")
+    return result | ({"note": builtin.NOTICE} if questions is None else {})
+
+
+def score_pairs(model: Model, rated: Any, restrict: int, keep_case: bool, run: RunSettings) -> dict[str, Any]:
+    with _lines_of(rated, run) as lines:
+        table = benchmarks.read_pairs(lines, run.score_column) if lines else _pairs_in_memory(rated)
+    name = lines.name if lines else "the test"
+    result = pairs.score_pairs(model, table, restrict, keep_case)
+    _note_guesses(result, f"pairs of {name}")
+    if result["spearman"] is None:
+        log.warning(pairs.no_correlation(name, result["answered"]))
+    return result
+
+
+def _pairs_in_memory(rated: Any) -> benchmarks.Pairs:
+    rating = Option("float", None, "")
+    return [
+        (str(one), str(other), rating.checked("a score", float(score) if is_number(str(score)) else score))
+        for one, other, score in as_rows(rated, 3, "(word, word, score)")
+    ]
+
+
+def _note_guesses(result: dict[str, Any], what: str) -> None:
+    if result["guessed"]:
+        log.info(f"{result['guessed']:,} of the {what} have an unseen word, whose vector is built from its subwords")
+
+
+def read_labels(labelled: Any, run: RunSettings) -> tuple[str, benchmarks.Labels]:
+    """Return a name for messages, and the labels in a file, in (node, label) rows or in a mapping."""
+    with _lines_of(labelled, run) as lines:
+        if lines:
+            return lines.name, benchmarks.read_labels(lines, run.label_column)
+    table: benchmarks.Labels = {}
+    for node, own in _keyed_rows(labelled, "(node, label)"):
+        table.setdefault(str(node), []).extend(as_names(own))
+    return "the labels", table
+
+
+def _keyed_rows(given: Any, shape: str) -> list[tuple[Any, ...]]:
+    is_mapping = hasattr(given, "items") and not hasattr(given, "columns")
+    return as_rows(given.items() if is_mapping else given, 2, shape)
+
+
+def score_labels(
+    model: Model,
+    labelled: Any,
+    splits: int,
+    share: float,
+    fixed_split: Any,
+    output: TableOutput | None,
+    run: RunSettings,
+) -> dict[str, Any]:
+    """Score the labels, and write the predictions for the test nodes of the first split to any `output`."""
+    name, table = read_labels(labelled, run)
+    split = None
+    if fixed_split is not None:
+        with _lines_of(fixed_split, RunSettings(encoding=run.encoding, encoding_errors=run.encoding_errors)) as lines:
+            split = (
+                read_split(lines)
+                if lines
+                else {str(node): part for node, part in _keyed_rows(fixed_split, "(node, part)")}
+            )
+        if not split or not {"train", "val", "test"}.issuperset(split.values()):
+            raise W2VError("a fixed split must mark nodes as train, val or test")
+    scores = labels.score_labels(model, table, name, splits, share, split)
+    missing = [node for node in table if node not in model]
+    if missing:
+        log.warning(f"{len(missing):,} of the nodes of {name}, such as {excerpt(missing[0])}, have no vector")
+    if output:
+        output.write(("node", "label"), [[(node, label) for node, own in scores.predictions.items() for label in own]])
+    return scores.fields
+
+
+def score_links(model: Model, held_out: Any, known: Any, run: RunSettings) -> dict[str, Any]:
+    source = open_graph(as_source(held_out), run)
+    graph = open_graph(as_source(known), run).edges(model.settings)
+    result = links.score_links(model, links.links_of(source.edges(model.settings)), graph)
+    skipped = result["total"] - result["answered"]
+    if not result["answered"]:
+        log.warning(links.no_links(source.name))
+    elif skipped:
+        log.warning(f"skipped {skipped:,} of the {result['total']:,} edges of {source.name}, for a node with no vector")
+    if result["also_known"]:
+        log.warning(
+            f"{result['also_known']:,} of the edges of {source.name} are in --known too, one way round or the other, "
+            "so they were not held out and the score is too high"
+        )
+    return result
+
+
+def score_items(
+    recommender: Recommender, held_out: Any, test: items.ItemTest, baselines: Any, start: str | None, run: RunSettings
+) -> dict[str, Any]:
+    """Score on the events from time `start` on if that is given, and otherwise on one hidden item of each line."""
+    model = recommender.vectors
+    corpus = open_corpus(as_source(held_out), run)
+    training = None if baselines is None else open_corpus(as_source(baselines), run).lines(model.tokenizer)
+    if start is not None:
+        if run.order is None or test.hide or run.gap:
+            raise W2VError("--from needs --item, --group and --order, and goes with neither --hide nor --gap")
+        histories = list(read_histories(corpus, model.tokenizer, start))
+        _warn_if_trained_on(model, corpus.name, sum(len(each.past) + len(each.future) for each in histories))
+        return items.score_future(recommender, corpus.name, histories, test, training) | {"from": start}
+    warn_if_unordered(model, run)
+    lines = list(corpus.lines(model.tokenizer))
+    _warn_if_trained_on(model, corpus.name, sum(map(len, lines)))
+    result = items.score_items(recommender, corpus.name, lines, test, training)
+    if not result["answered"]:
+        log.warning(items.no_items(corpus.name))
+    if result["repeats_left_out"] > _MANY_REPEATS * result["answered"]:
+        log.warning(
+            f"{result['repeats_left_out']:,} hidden items are also among the given ones, which are never recommended, "
+            "so they count as misses; see --repeats and --last"
+        )
+    return result
+
+
+def read_histories(corpus: TextSource, tokenizer: Tokenizer, split_at: str | None = None) -> Iterator[History]:
+    """Yield each user's events from a table, with their items folded as the model's were."""
+    from w2v_cli.corpus.tables.events import EventCorpus
+
+    assert isinstance(corpus, EventCorpus)
+    for user, *lists in corpus.histories(split_at):
+        yield History(user, *(list(map(tokenizer.fold, names)) for names in lists))
+
+
+def warn_if_unordered(model: Model, run: RunSettings) -> None:
+    if model.has_outputs and model.ordered and run.item is not None and run.order is None:
+        log.warning(
+            "the model was trained on sequences, and without --order each user's last row is taken as the latest; "
+            "pass --order unless the rows are in order of time"
+        )
+
+
+def _warn_if_trained_on(model: Model, name: str, events: int) -> None:
+    if events == model.tokens:
+        log.warning(
+            f"{name} has exactly as many events as the model was trained on; if it is the training data, the score is "
+            "too high, so hold some events out of training"
+        )

@@ -1,0 +1,199 @@
+"""The commands that describe a model: `info`, `compare`, `cluster` and `plot`."""
+
+import itertools
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from w2v_cli.cli import console, options
+from w2v_cli.cli.asking import UnknownWords
+from w2v_cli.config.settings import DEFAULT_FREQUENT, DEFAULT_MOVED, flag
+
+_MOST_LOSSES = 12  # Of a longer list of losses, only this many are printed.
+
+
+@click.command()
+@options.model_argument
+@options.as_json
+@options.model_reading
+def info(model: str, as_json: bool, limit: int | None, model_encoding: str) -> None:
+    """Describe a model: size, settings, tokens seen and loss by epoch.
+
+    A word counts as never trained if it was in no training pair, so that its vector is still the random start. Of many
+    epochs, only some are listed; --json has them all.
+
+    \b
+    Example:
+      w2v info model.npz
+    """
+    from w2v_cli.api.functions import describe
+
+    facts = describe(model, limit, model_encoding)
+    if as_json:
+        console.print_json(facts)
+        return
+    lines = {name.replace("_", " "): value for name, value in facts.items() if name not in ("losses", "settings")}
+    if "done" in facts:
+        lines["done"] = f"{facts['done']:.1%}"
+    for name, value in facts.get("settings", {}).items():
+        if value not in (None, ""):
+            lines[flag(name)] = json.dumps(value).strip('"')
+    losses = facts.get("losses", [])
+    epochs: Sequence[int] = range(len(losses))
+    if len(losses) > _MOST_LOSSES:
+        epochs = [step * (len(losses) - 1) // (_MOST_LOSSES - 1) for step in range(_MOST_LOSSES)]
+        lines["losses"] = f"{_MOST_LOSSES} of {len(losses):,} epochs are listed"
+    for epoch in epochs:
+        lines[f"loss in epoch {epoch + 1}"] = "no pairs" if losses[epoch] is None else f"{losses[epoch]:.4f}"
+    for name, value in lines.items():
+        print(f"{name:<18} {value:,}" if isinstance(value, int) else f"{name:<18} {value}")
+
+
+@click.command()
+@click.argument("a", type=options.FILE)
+@click.argument("b", type=options.FILE)
+@click.argument("words", nargs=-1, metavar="[WORD]...")
+@click.option(
+    "-n",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    default=10,
+    show_default=True,
+    help="How many neighbours of a word to compare.",
+)
+@click.option(
+    "--frequent",
+    type=options.COUNT,
+    metavar="N",
+    default=DEFAULT_FREQUENT,
+    show_default=True,
+    help="Compare the neighbours, and rank the movement, of this many of the commonest shared words.",
+)
+@click.option(
+    "--moved",
+    type=click.IntRange(0),
+    metavar="N",
+    default=DEFAULT_MOVED,
+    show_default=True,
+    help="How many of the words that moved most to list.",
+)
+@options.as_json
+@options.model_reading
+def compare(
+    a: str, b: str, words: Sequence[str], n: int, frequent: int, moved: int, as_json: bool, **reading: Any
+) -> None:
+    """Say how far two models agree, and which words moved.
+
+    B is first rotated to fit A. With WORDs, shows their neighbours side by side. Two seeds on one corpus differ too, so
+    compare such a pair to see how much is only noise.
+
+    \b
+    Example:
+      w2v compare old.npz new.npz
+      w2v compare old.npz new.npz mouse cloud
+    """
+
+    def report_unknown(word: str) -> None:
+        name, lacking = (b, second) if word in first else (a, first)
+        console.say(f"{name}: {lacking.unknown(word)}")
+
+    options.check_files([a, b])
+    first = options.load(a, **reading)
+    second = options.load(b, **reading)
+    result = first.compare(
+        second, words, n, frequent=frequent, moved=moved, on_unknown=report_unknown, names=f"{a} and {b}"
+    )
+    if as_json:
+        console.print_json(result)
+    else:
+        _print_comparison(result, a, b, lists_moved=bool(moved and not words))
+    if len(result["words"]) < len(words):
+        raise click.exceptions.Exit(console.NOT_FOUND)
+
+
+def _print_comparison(result: dict[str, Any], a: str, b: str, lists_moved: bool) -> None:
+    counts = [(name, result[name]) for name in ("shared_words", "only_in_a", "only_in_b")]
+    console.print_table(counts + [(name, f"{result[name]:.4f}") for name in ("mean_cosine", "neighbour_overlap")])
+    for row in result["words"]:
+        print("\n{word}: cosine {cosine:.4f}, neighbour overlap {neighbour_overlap:.2f}".format(**row))
+        console.print_table([(a, b), *itertools.zip_longest(row["a"], row["b"], fillvalue="")])
+    if lists_moved:
+        print(f"\nOf the {result['frequent']:,} commonest, these moved most:")
+        rows = [(row["word"], f"{row['cosine']:.4f}", f"{row['neighbour_overlap']:.2f}") for row in result["moved"]]
+        console.print_table([("word", "cosine", "neighbour_overlap"), *rows])
+
+
+@click.command()
+@options.model_argument
+@click.option("-k", type=options.COUNT, metavar="N", required=True, help="The number of clusters.")
+@options.setting_flags("seed", "quiet", defaults=True)
+@options.table_output
+@options.as_json
+@options.model_reading
+def cluster(model: str, k: int, seed: int, quiet: bool, output: str, as_json: bool, **reading: Any) -> None:
+    """Group the words into clusters by k-means.
+
+    Prints word and cluster, separated by a tab, with clusters numbered from 0. Vectors are scaled to length 1 first.
+    Needs the `labels` extra.
+
+    \b
+    Example:
+      w2v cluster model.npz -k 50 > clusters.tsv
+      w2v plot model.npz --labels clusters.tsv -o clusters.png
+    """
+    from w2v_cli.api.tables import TableOutput
+
+    target = TableOutput.named(output, as_json, [model])
+    clusters = options.load(model, **reading).cluster(k, seed=seed, progress=console.progress(quiet))
+    target.write(("word", "cluster"), [clusters.items()])
+
+
+@click.command()
+@options.model_argument
+@click.argument("words", nargs=-1, metavar="[WORD]...")
+@click.option(
+    "-o", "--output", type=options.FILE, metavar="FILE", required=True, help="The picture: .png, .svg or .pdf."
+)
+@click.option(
+    "-n",
+    type=click.IntRange(0),
+    metavar="N",
+    default=8,
+    show_default=True,
+    help="How many neighbours of each WORD to draw.",
+)
+@click.option(
+    "--labels",
+    type=options.FILE,
+    metavar="FILE",
+    help="Draw every word of this file of `word label` rows, coloured by label.",
+)
+@options.setting_flags("label_column", "separator", "delimiter", "header")
+@options.names
+@click.option("--loss", is_flag=True, help="Draw the training curve: alone, or beside the map if there are words.")
+@click.option("--font", type=options.FILE, metavar="FILE", help="A .ttf, .otf or .ttc font for the words.")
+@options.model_reading
+@options.text_encoding
+def plot(
+    model: str, words: Sequence[str], output: str, limit: int | None, model_encoding: str, **arguments: Any
+) -> None:
+    """Draw a 2-D map of words, or the training curve.
+
+    The map shows the first two principal components of the words' unit vectors. With no WORD and no --labels it shows
+    the most frequent words. Needs the `plot` extra.
+
+    \b
+    Example:
+      w2v plot model.npz king paris bread -o map.png
+      w2v plot model.npz --labels labels.txt -o classes.png
+      w2v plot model.npz --loss -o loss.png
+    """
+    from w2v_cli.api.functions import load_for
+
+    options.check_files([model, arguments["labels"], arguments["names"]], output)
+    vectors = load_for("--loss", model) if arguments["loss"] else options.load(model, limit, model_encoding)
+    unknown = UnknownWords(vectors)
+    vectors.plot(output, words, on_unknown=unknown, **arguments)
+    unknown.exit_if_any()

@@ -1,0 +1,215 @@
+"""The table of the kinds of evaluation that can run during training and tuning, and the reading of their files."""
+
+import dataclasses
+import logging
+import os
+import re
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from w2v_cli.config.settings import DEFAULT_RESTRICT, DEFAULT_SPLITS, DEFAULT_TRAIN_SHARE, RunSettings, Settings
+from w2v_cli.corpus.graphs.source import GraphSource
+from w2v_cli.corpus.inputs import open_corpus, open_graph
+from w2v_cli.corpus.paths import is_parquet
+from w2v_cli.corpus.source import Source
+from w2v_cli.errors import W2VError
+from w2v_cli.evaluation import analogies, items, labels, links, pairs
+from w2v_cli.files.sources import open_source
+from w2v_cli.model.model import Model
+from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.query.recommending import Recommender
+from w2v_cli.tabular import benchmarks
+from w2v_cli.tabular.options import TableOptions, preferring_utf8
+from w2v_cli.tabular.reader import Lines
+
+log = logging.getLogger(__name__)
+SLOW_SCORINGS = 10  # A slow kind is scored at most this often in a run, since presets for items have many short epochs.
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Everything that differs between the kinds of evaluation."""
+
+    headline: str  # This field of the score matters most.
+    score: Callable[[Model, "Benchmark"], dict[str, Any]]
+    complaint: Callable[[str, int], str]  # Given the file and the number answered, it explains a missing score.
+    half: Callable[[Any, int], Any]  # It returns half 0 or half 1 of the data.
+    presets: tuple[str, ...]  # Tuning tries these first.
+    is_slow: bool = False
+    of_words: bool = False  # Whether it judges word vectors, for which either architecture may be best.
+
+
+@dataclass
+class Benchmark:
+    """An evaluation file that has been read."""
+
+    path: str
+    kind: str  # This is a key of KINDS.
+    data: Any  # This has the form that the kind's scorer takes.
+    item_test: items.ItemTest = items.ItemTest()
+    splits: int = DEFAULT_SPLITS  # This is for labels.
+    keep_case: bool = False  # This is for analogies and pairs.
+    graph: GraphSource | None = None  # For links, this is the graph that is trained on.
+    complained: bool = False
+
+    @property
+    def headline(self) -> str:
+        return KINDS[self.kind].headline
+
+    def is_due(self, epoch: int, epochs: int) -> bool:
+        """Whether to score it at the end of this epoch."""
+        if not KINDS[self.kind].is_slow:
+            return True
+        return SLOW_SCORINGS * epoch // epochs > SLOW_SCORINGS * (epoch - 1) // epochs
+
+    def score(self, model: Model) -> dict[str, Any]:
+        """Return the model's score, and warn once if it has none."""
+        kind = KINDS[self.kind]
+        result = kind.score(model, self)
+        if (not result["answered"] or result[kind.headline] is None) and not self.complained:
+            log.warning(kind.complaint(self.path, result["answered"]))
+            self.complained = True
+        return {"file": self.path} | result
+
+    def halves(self) -> tuple["Benchmark", "Benchmark"]:
+        """Return one half to choose settings on, and one to report on."""
+        first, second = (dataclasses.replace(self, data=KINDS[self.kind].half(self.data, side)) for side in (0, 1))
+        if not (first.data and second.data):
+            raise W2VError(
+                f"{self.path} is too small to choose on one half and report on the other; give a larger test"
+            )
+        return first, second
+
+
+def half_of(words: Iterable[str]) -> int:
+    """Assign a question to half 0 or 1 by its content, so that its copies fall on the same side."""
+    return zlib.crc32(" ".join(words).lower().encode(errors="replace")) % 2
+
+
+def _half_of_questions(sections: benchmarks.Sections, side: int) -> benchmarks.Sections:
+    """Divide questions by their second pair, so that no answer is in both halves."""
+    halved = {name: [words for words in some if half_of(words[2:4]) == side] for name, some in sections.items()}
+    return {name: some for name, some in halved.items() if some}
+
+
+def _half_of_pairs(rows: Sequence[Sequence[Any]], side: int) -> list[Any]:
+    return [row for row in rows if half_of(sorted(row[:2])) == side]
+
+
+def _score_links(model: Model, test: Benchmark) -> dict[str, Any]:
+    assert test.graph
+    return links.score_links(model, test.data, test.graph.edges(model.settings))
+
+
+KINDS = {
+    "analogies": Kind(
+        headline="accuracy",
+        score=lambda model, test: analogies.score_analogies(model, test.data, DEFAULT_RESTRICT, "add", test.keep_case),
+        complaint=lambda path, _: analogies.no_answers(path),
+        half=_half_of_questions,
+        presets=("fast", "best"),
+        of_words=True,
+    ),
+    "pairs": Kind(
+        headline="spearman",
+        score=lambda model, test: pairs.score_pairs(model, test.data, DEFAULT_RESTRICT, test.keep_case),
+        complaint=pairs.no_correlation,
+        half=_half_of_pairs,
+        presets=("fast", "best"),
+        of_words=True,
+    ),
+    "items": Kind(
+        headline="hit_rate",
+        score=lambda model, test: items.score_items(Recommender.of(model), test.path, test.data, test.item_test),
+        complaint=lambda path, _: items.no_items(path),
+        half=lambda lines, side: [line for line in lines if half_of(line) == side],
+        presets=("clicks", "baskets"),
+        is_slow=True,
+    ),
+    "labels": Kind(
+        headline="macro_f1",
+        score=lambda model, test: (
+            labels.score_labels(model, test.data, test.path, test.splits, DEFAULT_TRAIN_SHARE).fields
+        ),
+        complaint=lambda path, _: f"the model knows no node of {path}",
+        half=lambda nodes, side: {node: own for node, own in nodes.items() if half_of([node]) == side},
+        presets=("graph",),
+        is_slow=True,
+    ),
+    "links": Kind(
+        headline="auc",
+        score=_score_links,
+        complaint=lambda path, _: links.no_links(path),
+        half=_half_of_pairs,
+        presets=("graph",),
+        is_slow=True,
+    ),
+}
+
+
+def read_benchmark(path: str, settings: Settings, run: RunSettings, corpus: Source | None = None) -> Benchmark:
+    """Read a file of --eval, whose kind is --eval-kind or else is recognised from its first lines."""
+    tokenizer = Tokenizer.of(settings)
+    if os.path.isdir(path):
+        return _read_links(path, settings, run, corpus) if run.graph else _read_table_of_items(path, tokenizer, run)
+    with open_source(path) as source:
+        if path != "-" and run.eval_kind in (None, "items") and _is_like_the_corpus(source.head, run):
+            return _read_table_of_items(path, tokenizer, run)
+        if run.graph and (run.eval_kind == "links" or (is_parquet(source.head) and not run.eval_kind)):
+            return _read_links(path, settings, run, corpus)
+        encoding = TableOptions(encoding=run.encoding, encoding_errors=run.encoding_errors)
+        lines = Lines.of(source, preferring_utf8(source, encoding))
+        kind = run.eval_kind or _recognise(lines, settings, run)
+        log.info(f"scoring {lines.name} as {kind}" + ("" if run.eval_kind else "; if it is not, pass --eval-kind"))
+        if kind == "links":
+            return _read_links(path, settings, run, corpus)
+        if kind == "items":
+            split = dataclasses.replace(tokenizer, separator=run.separator).split
+            return _held_out_items(path, (split(line) for line in lines if line.strip()))
+        if kind == "labels":
+            lines.options = dataclasses.replace(lines.options, delimiter=run.separator)
+            return Benchmark(path, kind, benchmarks.read_labels(lines, run.label_column))
+        data = benchmarks.read_pairs(lines, run.score_column) if kind == "pairs" else benchmarks.read_questions(lines)
+        return Benchmark(path, kind, data, keep_case=run.keep_case)
+
+
+def _recognise(lines: Lines, settings: Settings, run: RunSettings) -> str:
+    if run.graph:
+        return "labels" if run.label_column else benchmarks.recognise_graph_kind(lines, bool(run.bipartite))
+    of_items = run.item is not None or settings.suits_items
+    return benchmarks.recognise_kind(lines, run.separator, prefer_items=of_items and not run.score_column)
+
+
+def _is_like_the_corpus(head: bytes, run: RunSettings) -> bool:
+    """Whether a file is a table with the column that the corpus's items or text come from."""
+    column = run.item or "".join(run.column[:1])
+    if not column:
+        return False
+    if is_parquet(head) or (column.isdecimal() and (run.item or run.eval_kind)):
+        return True
+    start = "\n".join(head.decode(run.encoding, "replace").splitlines()[:5])
+    return bool(re.search(rf"(?<!\w){re.escape(column.partition('.')[0])}(?!\w)", start))
+
+
+def _read_table_of_items(path: str, tokenizer: Tokenizer, run: RunSettings) -> Benchmark:
+    # A condition on the times chooses the period to train on, which held-out events lie outside.
+    where = tuple(each for each in run.where if run.order is None or not each.strip(" '\"").startswith(run.order))
+    return _held_out_items(path, open_corpus([path], dataclasses.replace(run, where=where)).lines(tokenizer))
+
+
+def _held_out_items(path: str, lines: Iterable[Sequence[str]]) -> Benchmark:
+    held_out = list(lines)
+    items.hide_items(path, held_out, "random", False)  # This refuses a useless file before training starts.
+    return Benchmark(path, "items", held_out)
+
+
+def _read_links(path: str, settings: Settings, run: RunSettings, corpus: Source | None) -> Benchmark:
+    if not isinstance(corpus, GraphSource):
+        raise W2VError(f"{path} is to be scored as links, which needs a graph to train on; pass --graph")
+    if path == "-":
+        raise W2VError("held-out links cannot come from standard input; name a file")
+    corpus.keep_in_memory()
+    edges = open_graph([path], dataclasses.replace(run, where=(), adjacency=False)).edges(settings)
+    return Benchmark(path, "links", links.links_of(edges), graph=corpus)

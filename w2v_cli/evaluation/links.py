@@ -1,0 +1,106 @@
+"""Link prediction: how well cosines tell held-out edges from pairs of nodes that have no edge.
+
+The score is the area under the ROC curve, which is the chance that an edge outscores a non-edge. Direction and weights
+are ignored. An edge is one 64-bit key, with the lower node's number in its high half.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from w2v_cli.corpus.graphs.edges import Edges
+from w2v_cli.errors import W2VError
+from w2v_cli.evaluation.pairs import mean_ranks
+from w2v_cli.model.matrix import tile_slices
+from w2v_cli.model.model import Model
+from w2v_cli.query.neighbours import row_cosines
+
+Links = list[tuple[str, str]]
+SEED = 0
+_MOST_DRAWS = 100  # The graph counts as complete if this many rounds of sampling find no non-edge.
+
+
+def links_of(edges: Edges) -> Links:
+    """Return the edges by name, without loops."""
+    ends = edges.ends[(edges.weights > 0) & (edges.ends[:, 0] != edges.ends[:, 1])]
+    return [(edges.names[one], edges.names[other]) for one, other in ends.tolist()]
+
+
+def score_links(model: Model, held_out: Links, known: Edges) -> dict[str, Any]:
+    """Score the held-out edges whose nodes both have vectors, against as many non-edges, beside Adamic-Adar."""
+    # Nodes are numbered in the order of their names, so that every model of a graph meets the same non-edges.
+    names = sorted({*known.names[1:], *(name for link in held_out for name in link)})
+    number_of = {name: number for number, name in enumerate(names)}
+    ids = np.array([-1 if found is None else found for found in map(model.find, names)])
+    known_ends = np.array([0, *map(number_of.get, known.names[1:])])[known.ends[known.weights > 0]]
+    held_ends = np.array([[number_of[one], number_of[other]] for one, other in held_out]).reshape(-1, 2)
+    known_keys = np.unique(_keys(known_ends))
+    held_keys = np.unique(_keys(held_ends))
+    edges = _ends(held_keys)
+    edges = edges[(ids[edges] >= 0).all(axis=1)]
+    counts = {
+        "answered": len(edges),
+        "total": len(held_keys),
+        "coverage": len(edges) / max(len(held_keys), 1),
+        "also_known": int(np.isin(_keys(edges), known_keys).sum()),
+    }
+    if not len(edges):
+        return {"auc": None} | counts | {"non_edges": 0, "baselines": {"adamic_adar": {"auc": None}}}
+
+    all_ends = np.vstack([known_ends, held_ends])
+    sides = [np.unique(side) for side in all_ends.T] if known.bipartite else [np.unique(all_ends)] * 2
+    non_edges = _non_edges([side[ids[side] >= 0] for side in sides], np.union1d(known_keys, held_keys), len(edges))
+    pairs = np.vstack([edges, non_edges])
+    cosines = np.concatenate(
+        [row_cosines(*map(model.rows, ids[pairs[part]].T)) for part in tile_slices(len(pairs), model.dim)]
+    )
+    baselines = {"adamic_adar": {"auc": _auc(_adamic_adar(known_keys, len(names), pairs), len(edges))}}
+    return {"auc": _auc(cosines, len(edges))} | counts | {"non_edges": len(non_edges), "baselines": baselines}
+
+
+def no_links(name: str) -> str:
+    return f"{name} has no AUC: the model knows both nodes of none of its edges; check that they are written alike"
+
+
+def _keys(ends: np.ndarray) -> np.ndarray:
+    return ends.min(axis=1).astype(np.int64) << 32 | ends.max(axis=1)
+
+
+def _ends(keys: np.ndarray) -> np.ndarray:
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
+
+
+def _non_edges(sides: Sequence[np.ndarray], edge_keys: np.ndarray, count: int) -> np.ndarray:
+    """Draw `count` pairs, with one node from each side, that are neither loops nor edges."""
+    random = np.random.RandomState(SEED)  # Its stream is the same in every NumPy version.
+    found = np.zeros((0, 2), np.int64)
+    for _ in range(_MOST_DRAWS):
+        pairs = np.column_stack([random.choice(side, 2 * count + 100) for side in sides])
+        found = np.vstack([found, pairs[(pairs[:, 0] != pairs[:, 1]) & ~np.isin(_keys(pairs), edge_keys)]])
+        if len(found) >= count:
+            break
+    if not len(found):
+        raise W2VError("every two nodes of the graph have an edge, so there are no non-edges to score against")
+    return found[:count]
+
+
+def _adamic_adar(edge_keys: np.ndarray, size: int, pairs: np.ndarray) -> np.ndarray:
+    """Return, for each pair, the sum of 1 / log(degree) over the neighbours that its nodes share."""
+    ends = _ends(edge_keys)
+    ends = ends[ends[:, 0] != ends[:, 1]]
+    sources, neighbours = _ends(np.sort(np.concatenate([_keys(ends), ends[:, 1] << 32 | ends[:, 0]]))).T
+    starts = sources.searchsorted(np.arange(size + 1))
+    weights = 1 / np.log(np.maximum(np.diff(starts), 2))
+    scores = np.empty(len(pairs))
+    for index, (one, other) in enumerate(pairs.tolist()):
+        of_one = neighbours[starts[one] : starts[one + 1]]
+        of_other = neighbours[starts[other] : starts[other + 1]]
+        scores[index] = weights[np.intersect1d(of_one, of_other, assume_unique=True)].sum()
+    return scores
+
+
+def _auc(scores: np.ndarray, positives: int) -> float:
+    """Return the chance that one of the first `positives` scores beats one of the others. A tie counts as half."""
+    wins = mean_ranks(scores)[:positives].sum() - positives * (positives + 1) / 2
+    return float(wins / (positives * (len(scores) - positives)))

@@ -1,0 +1,63 @@
+"""Writing Parquet files, and reading vectors from them. Importing this module needs DuckDB."""
+
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from typing import BinaryIO
+
+import numpy as np
+
+from w2v_cli.config.settings import RunSettings
+from w2v_cli.corpus.tables.cells import as_text, element_type
+from w2v_cli.corpus.tables.database import file_literal, literal, scratch
+from w2v_cli.corpus.tables.opening import seekable_path
+from w2v_cli.corpus.tables.table import Column, Table, naming_errors
+from w2v_cli.errors import W2VError, excerpts
+from w2v_cli.files.sources import Source
+
+_FLOATS = ("FLOAT", "DOUBLE")
+_PANDAS_INDEX = "__index_level_0__"
+
+
+def write_parquet(stream: BinaryIO, name: str, types: Mapping[str, str], json_lines: Iterable[bytes]) -> None:
+    """Write rows that come as JSON Lines. `types` gives each column's type in DuckDB."""
+    with scratch(RunSettings(), name) as database:
+        rows = os.path.join(database.folder, "rows")
+        table = os.path.join(database.folder, "table")
+        with open(rows, "wb") as file:
+            file.writelines(json_lines)
+        columns = ", ".join(f"{column}: '{kind}'" for column, kind in types.items())
+        database.run(
+            f"""COPY (FROM read_json({file_literal(rows)}, format='newline_delimited', hive_partitioning=false,
+            columns={{{columns}}})) TO {literal(table)} (FORMAT parquet, ROW_GROUP_SIZE 16384)"""
+        )
+        with open(table, "rb") as finished:
+            shutil.copyfileobj(finished, stream)
+
+
+def read_vectors(source: Source, limit: int | None) -> tuple[list[str], np.ndarray]:
+    """Read a table with one column of words, and either one column of lists or a column of floats for each value."""
+    with scratch(RunSettings(), source.name) as database, naming_errors(source.name):
+        path = seekable_path(source, source.name, os.path.join(database.folder, "table"))
+        reader = f"read_parquet({file_literal(path)}, hive_partitioning=false)"
+        columns = [Column(name, f"c{index}", kind) for index, (name, kind) in enumerate(database.columns(reader))]
+        rows = f"(FROM {reader} AS t({', '.join(column.sql for column in columns)}) LIMIT {limit or 2**62})"
+        lists = [column.sql for column in columns if element_type(column.type) in _FLOATS]
+        floats = [column.sql for column in columns if column.type in _FLOATS and not lists]
+        names = [column for column in columns if column.sql not in lists + floats]
+        names = [column for column in names if column.name != _PANDAS_INDEX] or names
+        if len(names) != 1 or len(lists) > 1 or not lists + floats:
+            raise W2VError(
+                f"{source.name} is a Parquet table with the columns {excerpts([column.name for column in columns])}, "
+                "not a vector file; keep one column of words, and one of lists of floats"
+            )
+        vector = lists[0] if lists else f"[{', '.join(floats)}]"
+        word = as_text(database, Table(source.name, rows, {}), names[0])
+        words = database.strings(f"SELECT replace(coalesce({word}, ''), chr(10), ' ') FROM {rows}")
+        shortest, longest = database.row(f"SELECT min(coalesce(len({vector}), 0)), max(len({vector})) FROM {rows}")
+        if words and (shortest != longest or not longest):
+            raise W2VError(f"{source.name} has vectors of {shortest} and of {longest} values; give them one length")
+        values = database.array(
+            f"SELECT coalesce(TRY_CAST(x AS FLOAT), 'nan') FROM (SELECT unnest({vector}) AS x FROM {rows})"
+        )
+    return words, np.asarray(values, np.float32).reshape(len(words), longest or 1)
