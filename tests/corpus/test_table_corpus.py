@@ -188,7 +188,10 @@ def test_order_is_that_of_numbers_or_times(times):
     ("times", "message"),
     [
         (("01/01/2024", "01/02/2024"), "t.csv, row 2: '01/02/2024' in 't' may have its day or its month first"),
-        (("01-02-03",), "row 1: '01-02-03' in 't' may have its day or its month first; give its form with --time-format"),
+        (
+            ("01-02-03",),
+            "row 1: '01-02-03' in 't' may have its day or its month first; give its form with --time-format",
+        ),
         (("1", "2", "soon"), "row 3: cannot read 'soon'"),
         (("13/01/2024", "01/13/2024"), "row 2: cannot read '01/13/2024'"),
         (("1,500",), "cannot read '1,500'"),
@@ -342,3 +345,149 @@ def test_an_interrupt_stops_a_query_and_leaves_nothing():
         threading.Timer(0.1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
         scratch.row("SELECT sum(hash(range)) FROM range(1e10::BIGINT)")
     assert not os.listdir()
+
+
+RATINGS = [(196, 242, 3, 881250949), (186, 302, 4, 891717742), (196, 2, 5, 878887116), (1, 2, 4, 880606923)]
+
+
+@pytest.mark.parametrize("delimiter", ["\t", "::", " ", "   ", ",", "→"])
+def test_columns_by_number_in_a_file_with_no_header(delimiter):
+    write("u.data", "% a comment\n" + "".join(delimiter.join(map(str, row)) + "\n" for row in RATINGS))
+    options = {"item": 2, "group": 1, "order": 4, "separator": delimiter if delimiter == "→" else None}
+    assert lines("u.data", **options) == lines("u.data", **options, header=False) == [["2", "242"], ["302"], ["2"]]
+    assert lines("u.data", **options, where="3 >= 4") == [["302"], ["2"], ["2"]]
+
+
+def test_a_header_that_is_a_number_wins_and_a_doubtful_one_is_refused():
+    assert lines(write("t", "2,1\na,u\nb,u\n"), item=2, group=1) == [["a", "b"]]
+    assert lines(write("t", "user,item\n7,a\n7,b\n"), item=2, group=1) == [["a", "b"]]
+    for text in ("ann,tea\nann,jam\n", "1,2\n1,3\n"):
+        assert "pass --header or --no-header" in refused(write("t", text), item=2, group=1)
+
+
+def test_several_groups_and_several_columns():
+    write("t", "u,d,i,x\n1,1,a,p q\n1,2,b,\n1,1,c,r\n")
+    assert lines("t", item="i", group=["u", "d"]) == [["a", "c"], ["b"]]
+    assert lines("t", column=["x", "i"]) == [["p", "q", "a"], ["b"], ["r", "c"]]
+    assert lines(write("t", "i;x\n1;a,b c\n"), column="x", separator=",", delimiter=";") == [["a", "b c"]]
+
+
+def test_a_dotted_name_reaches_into_records():
+    records_ = [{"u": {"id": 1}, "a.b": "x", "a": {"b": "y"}, "events": [{"aid": 5}, {"aid": 6}]}]
+    for source in (
+        write("t", json.dumps(records_[0])),
+        write("p", pd.DataFrame(records_).to_parquet()),
+        pd.DataFrame(records_),
+    ):
+        assert lines(source, item="a.b", group="u.id") == [["x"]]
+        assert lines(source, column="events.aid") == [["5", "6"]]
+        assert "the fields there are 'aid'" in refused(source, column="events.ts")
+
+
+@pytest.mark.parametrize(
+    ("where", "items"),
+    [
+        ("r >= 4", "ab"),
+        ("r<10", "bc"),
+        ("r != 4.5", "acd"),
+        (["r > 1", "kind = 'a b'"], "a"),
+        ("kind != x'); DROP TABLE events; --", "abcd"),
+        ("day >= 2024-02-01", "cd"),
+        ("day < 1 Feb 2024", "ab"),
+        ("epoch < 2024-01-02", "a"),
+    ],
+)
+def test_where(where, items):
+    rows_ = [
+        "a,10,a b,31/01/2024,1704067200000",
+        'b,"4,5",c,30/01/2024,1704153600000',
+        "c,1,a b,01/02/2024,",
+        "d,NA,,02/02/2024,",
+    ]
+    write("t", "g,i,r,kind,day,epoch\n" + "".join(f"u,{row}\n" for row in rows_))
+    assert lines("t", **EVENTS, where=where) == [list(items)]
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ("t", "a column, one of"),
+        ("t > 1 and t < 5", "repeat the option"),
+        ("i > 3", "not a number"),
+        ("t > soon", "holds numbers"),
+        ("t > 99", "none of its 5 rows"),
+        ("x = 1", "no column 'x'"),
+    ],
+)
+def test_faulty_conditions(where, message):
+    assert message in refused(write("t", CSV), **EVENTS, where=where)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%m/%d/%y %H:%M",
+        "%d.%m.%y %H:%M",
+        "%d-%b-%y %I:%M %p",
+        "%Y-%m-%d %H:%M:%S -0500",
+        "%Y-%m-%d %H:%M:%S.%f UTC",
+        "%Y-%m-%d %I:%M:%S %p",
+        "%Y/%m/%d %H:%M",
+        "[%d/%b/%Y:%H:%M:%S +0200]",
+        "%a %b %d %H:%M:%S +0000 %Y",
+        "%a %b %d %H:%M:%S PDT %Y",
+        "%a, %d %b %Y %H:%M:%S GMT",
+        "%Y-%m-%d %H:%M Europe/London",
+        "%Y年%m月%d日 %H:%M",
+    ],
+)
+def test_spellings_of_times(form):
+    start = datetime.datetime(2021, 3, 28, 11, 50)
+    times = [
+        start + datetime.timedelta(days=days, minutes=minutes) for days, minutes in [(9, 0), (0, 20), (0, 0), (4, 0)]
+    ]
+    assert lines(timed(*(time.strftime(form) for time in times)), **ORDERED, gap="30m") == [["2", "1"], ["3"], ["0"]]
+
+
+def test_zones_and_time_formats():
+    assert lines(timed("2024-01-01 09:00 EST", "2024-01-01 13:00 +0000"), **ORDERED) == [["1", "0"]]
+    assert lines(timed("01/02/2024", "02/01/2024"), **ORDERED, time_format="%d/%m/%Y") == [["1", "0"]]
+    assert lines(timed(20240131, 20240201, 20240203), **ORDERED, time_format="%Y%m%d", gap="1d") == [["0", "1"], ["2"]]
+    assert lines(timed(0, 900, 2000), **ORDERED, time_format="ms", gap="1s") == [["0", "1"], ["2"]]
+    assert "row 1: 'x' in 't' does not have the form" in refused(timed("x"), **ORDERED, time_format="%Y")
+    assert "not a strptime format" in refused(timed("x"), **ORDERED, time_format="%Q")
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_gaps_in_parquet_durations(unit):
+    durations = pa.array([datetime.timedelta(minutes=minutes) for minutes in (0, 20, 60)], pa.duration(unit))
+    write("t", parquet({"g": [1, 1, 1], "i": list("abc"), "t": durations}))
+    assert lines("t", **ORDERED, gap="30m") == [["a", "b"], ["c"]]
+
+
+def test_one_id_stays_one_id_and_different_ids_never_merge():
+    assert lines([write("a", "g,i\n1,7.0\n"), write("b", "g,i\n1,7.0\n1,8.5\n")], **EVENTS) == [["7.0", "7.0", "8.5"]]
+    assert lines(["a", write("b", "g,i\n1,7\n")], **EVENTS) == [["7", "7"]]
+    ids = ["1.10", "1.1", "9007199254740993.5", "9007199254740992.5", "1e3", "7.0"]
+    write("t", "".join(f'{{"x": "\\ud83d 1.50,", "g": -1, "i": {number}}}\n' for number in ids))
+    assert lines("t", **EVENTS) == [[*ids[:-1], "7"]]
+
+
+@pytest.mark.parametrize(
+    ("ids", "warning"),
+    [
+        (["\\N"], "--where 'i != \\N'"),
+        (["4.71001E+12"], "rounded"),
+        ([f"12345678901234{n}000" for n in range(5)], "rounded"),
+    ],
+)
+def test_damaged_ids_get_a_warning(ids, warning, caplog):
+    assert lines(write("t", "g,i\n" + "".join(f"1,{each}\n" for each in ids)), **EVENTS) == [ids]
+    assert warning in caplog.text
+
+
+def test_the_folder_of_a_killed_run_is_removed_and_that_of_a_running_one_is_not():
+    write("w2v-killed/w2v-table.lock", "in use\n")
+    run = records({"temp_dir": "."})[1]
+    with database.scratch(run, "t") as first, database.scratch(run, "t"):
+        assert not os.path.exists("w2v-killed") and os.path.exists(first.folder)

@@ -240,3 +240,25 @@ def test_refused_exports(words, format, message):
     with pytest.raises(W2VError, match=message):
         Embeddings(vector_model(words, MATRIX[:2])).save("v", format)
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("top", "layout"),
+    [
+        ("word,embedding\n", '{w},"[{x}, {y}]"'),
+        (",id,embedding\n", '{i},{w},"[np.float32({x}), np.float32({y})]"'),
+        ("", "{w}\t[{x} {y}]"),
+        ("", "{w} {{{x},{y}}}"),
+        ("id,x_0,x_1\n", "{w}.0,{x},{y}"),
+        ("", "{w}.000000e+00 {x} {y}"),
+    ],
+)
+def test_printed_lists_and_ids_written_as_floats(top, layout):
+    rows = (layout.format(i=i, w=word, x=f"{i}.5", y=-0.25) for i, word in enumerate([7, 3, 9]))
+    loaded = w2v_cli.load(write("v", top + "\n".join(rows) + "\n"))
+    assert loaded.words == ["7", "3", "9"] and loaded.matrix.tolist() == [[0.5, -0.25], [1.5, -0.25], [2.5, -0.25]]
+
+
+def test_a_value_never_becomes_part_of_a_name():
+    with pytest.raises(W2VError, match="joined to the word by a ':'"):
+        w2v_cli.load(write("v", "7:0.5 0.25 1.5\n8:1.5 0.25 1.5\n"))

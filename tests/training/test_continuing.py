@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from support import DIM, TREE, group_precision, grouped_lines, write, write_lines
+from support import TREE, group_precision, grouped_lines, train, write, write_lines
 
 import w2v_cli
 from w2v_cli import W2VError
@@ -14,23 +14,19 @@ from w2v_cli.training import hogwild, kernel_choice, saving
 from w2v_cli.training.workers import JobQueue
 
 
-def train(source, **options):
-    return w2v_cli.train(source, **{"dim": DIM, "sample": 0, "threads": 1} | options)
-
-
 def interrupt(source, after_jobs, **options):
     """Stop as Ctrl-C would, in the middle of an epoch."""
     run, take = hogwild.HogwildScheduler.run, JobQueue.take
-    ledgers, lock = [], threading.Lock()
+    queues, lock = [], threading.Lock()
 
-    def take_some(ledger):
+    def take_some(queue):
         with lock:
-            ledgers.append(ledger)
-            return take(ledger) if ledger.state.jobs_done < after_jobs else None
+            queues.append(queue)
+            return take(queue) if queue.progress.jobs_done < after_jobs else None
 
     def run_then_stop(self, should_pause):
         run(self, should_pause)
-        if ledgers[0].state.jobs_done == after_jobs:
+        if queues[0].progress.jobs_done == after_jobs:
             raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -43,12 +39,15 @@ def interrupt(source, after_jobs, **options):
     "options",
     [
         {"sample": 1e-3},
+        {"kernel": "int8"},
+        {"config": "history", "epochs": 5, "attributes": "attributes.txt"},
         {"objective": "nce", "center": True},
         {"objective": TREE, "window_mode": "line"},
         {"objective": "sampled-softmax", "architecture": "cbow", "context": "forward", "shuffle": False},
     ],
 )
 def test_resuming_on_one_thread_is_exact(corpus, options):
+    write("attributes.txt", "g0w0 x y\ng0w1 x\nunseen y\n")
     whole = train(corpus, output="whole.npz", **options)
     options = options | {"checkpoint": "c.npz", "resume": True, "output": "resumed.npz"}
     interrupt(corpus, 7, **options)

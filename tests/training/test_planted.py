@@ -105,3 +105,8 @@ def test_rates_by_row_keep_the_optimum():
 
 def test_much_self_noise_keeps_the_optimum():
     assert np.abs(fit(objective="nce", window=1, self_noise=1)[0] - np.log(CHAIN)).max() < TOLERANCE
+
+
+@pytest.mark.parametrize(("objective", "threads"), [("neg", 1), ("nce", 1), ("nce", 8), ("sampled-logistic", 1)])
+def test_the_int8_kernel_reaches_the_same_optimum(objective, threads):
+    assert optimum_errors(objective, 3, kernel="int8", threads=threads) < TOLERANCE

@@ -1,0 +1,153 @@
+"""Documents, neighbours for every word, links, fixed splits, clusters and exports."""
+
+import os
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+from support import DIM, objects, refusal, rows, train, w2v, write, write_lines
+
+import w2v_cli
+from w2v_cli import Embeddings, W2VError
+from w2v_cli.evaluation import links
+from w2v_cli.query import neighbours
+
+POSTS = 'id,title,body,year\n"p, 1",g0w0,g0w1 g0w2,2020\np2,g1w0,,2021\n=p3,,nothing,2022\n'
+
+
+@pytest.mark.parametrize("name", ["d.npz", "d.tsv", "d.csv", "d.parquet", "d.npy", "d.jsonl"])
+def test_documents_with_ids_make_a_vector_file(model, name):
+    write("posts.csv", POSTS)
+    w2v("embed", model, "posts.csv", "--column=title", "--column=body", "--id=id", "-o", name)
+    documents = w2v_cli.load(name)
+    assert documents.words == ["p, 1", "p2", "=p3"]
+    assert np.array_equal(documents.matrix, w2v_cli.load(model).embed(["g0w0 g0w1 g0w2", "g1w0", ""]))
+
+
+def test_documents_are_searched_by_a_sentence(model):
+    w2v("embed", model, write("posts.txt", "g0w0 g0w1\ng1w0 g1w1\n"), "-o", "d.npz")
+    w2v("embed", model, write("query.txt", "g1w5\n"), "-o", "query.tsv")
+    assert rows(w2v("similar", "d.npz", "--vector=query.tsv", "-n1"))[0][:2] == ["1", "2"]
+    write("posts.csv", POSTS)
+    assert "--column" in w2v("embed", model, "posts.csv").stderr
+    assert "unique" in refusal("embed", model, write("t.csv", "a,b\n1,x\n1,y\n"), "--column=b", "--id=a", "-o", "d.npz")
+
+
+def test_sif_weighs_a_word_by_its_frequency(model):
+    vectors = w2v_cli.load(model)
+    weights = [1e-3 / (1e-3 + vectors.counts[word] / vectors.model.tokens) for word in ("g0w0", "g1w0")]
+    assert np.allclose(vectors.embed("g0w0 g1w0", weighting="sif"), weights @ vectors[["g0w0", "g1w0"]] / 2)
+
+
+def test_all_neighbours_are_exact(monkeypatch):
+    monkeypatch.setattr(neighbours, "_ALL_WORDS_IN_A_TILE", 64)
+    monkeypatch.setattr(neighbours, "_ALL_SCORES_IN_A_TILE", 64 * 50)
+    vectors = Embeddings.from_vectors(range(700), np.random.default_rng(0).normal(size=(700, 8)))
+    cosines = vectors.unit @ vectors.unit.T - 9 * np.eye(700)
+    cosines[:, ::3] = -9
+    found = dict(vectors.similar_all(5, exclude=range(0, 700, 3)))
+    assert list(found) == vectors.words
+    assert [[int(word) for word, _ in ranked] for ranked in found.values()] == np.argsort(-cosines)[:, :5].tolist()
+
+
+def test_min_count_keeps_rare_words_out_of_the_answers(model):
+    counts = w2v_cli.load(model).counts
+    least = sorted(counts.values())[50]
+    table = rows(w2v("similar", model, "--all", "-n2", "--min-count", least))
+    assert [(query, rank) for query, rank, _, _ in table] == [(word, rank) for word in counts for rank in "12"]
+    assert min(counts[word] for _, _, word, _ in table) == least
+
+
+def test_links_are_scored_beside_adamic_adar():
+    edges = [(f"{a}", f"{b}") for a in range(60) for b in range(a) if a // 10 == b // 10]
+    write_lines("train.txt", [edge for index, edge in enumerate(edges) if index % 7])
+    write_lines("held.txt", [*edges[::7], ("0", "stranger")])
+    vectors = train("train.txt", graph=True, eval="held.txt", output="m.npz")
+    (result,) = objects(w2v("eval", "links", "m.npz", "held.txt", "--known=train.txt", "--json"))
+    assert result["auc"] == pytest.approx(vectors.report["evaluations"][0]["auc"]) and result["auc"] > 0.99
+    assert (result["answered"], result["total"], result["baselines"]) == (39, 40, {"adamic_adar": {"auc": 1}})
+
+
+def test_auc_and_adamic_adar():
+    scores = np.random.default_rng(0).integers(5, size=50)
+    assert links._auc(scores, 20) == pytest.approx(roc_auc_score(np.arange(50) < 20, scores))
+    keys = links._keys(np.array([[0, 2], [1, 2], [2, 3], [0, 4], [1, 4]]))
+    assert np.allclose(links._adamic_adar(keys, 5, np.array([[0, 1], [3, 4]])), [1 / np.log(3) + 1 / np.log(2), 0])
+
+
+def test_a_fixed_split_reports_accuracy_and_writes_predictions(model):
+    words = w2v_cli.load(model).words
+    write_lines("labels.txt", [[word, "g9" if word == "g0w5" else word[:2]] for word in words])
+    write_lines(
+        "split.txt", [[word, {"w0": "train", "w1": "train", "w2": "val"}.get(word[2:], "test")] for word in words]
+    )
+    (result,) = objects(w2v("eval", "labels", model, "labels.txt", "--fixed-split=split.txt", "-o", "p.csv", "--json"))
+    assert (result["tested"], result["accuracy"]) == (72, 71 / 72)
+    assert all(node[:2] == label for node, label in pd.read_csv("p.csv").to_numpy())
+    assert "line 2" in refusal("eval", "labels", model, "labels.txt", "--fixed-split", write("s", "a train\nb later\n"))
+
+
+def test_clusters_recover_the_groups_and_can_be_drawn(model):
+    done = w2v("cluster", model, "-k8")
+    assert len({(word[:2], cluster) for word, cluster in rows(done)}) == 8 and rows(done)[0][1] == "0"
+    write("clusters.tsv", "".join(done.stdout.splitlines(keepends=True)[:90]))
+    assert "leaving out 6 words" in w2v("plot", model, "--labels=clusters.tsv", "-o", "map.png").stderr
+    assert "only the first 60 of 96" in w2v("plot", model, "-o", "map.png").stderr
+    assert "more clusters" in refusal("cluster", model, "-k97")
+
+
+@pytest.mark.parametrize("name", ["v.csv", "v.csv.gz", "v.parquet", "v.npy"])
+def test_exports_read_back_exactly(name):
+    words = ["=1+1", "'=a", "'b", "-", "@x", ' "a", b ', "007", "NA", "猫", "#", "1.5", "a\tb"]
+    vectors = Embeddings.from_vectors(words, np.random.default_rng(0).normal(size=(12, 3)) * [1e-20, 1, 1e20])
+    vectors.save(name)
+    loaded = w2v_cli.load(name)
+    assert loaded.words == words and np.array_equal(loaded.matrix, vectors.matrix)
+    if name == "v.csv":
+        assert not pd.read_csv(name, keep_default_na=False).word.str.match(r"[-=+@]").any()
+
+
+def test_float16_halves_a_model_and_keeps_its_tokeniser(corpus):
+    vectors = train(corpus, lowercase=True, output="m.npz")
+    w2v("convert", "m.npz", "half.npz", "--dtype=float16")
+    half = w2v_cli.load("half.npz", mapped=True)
+    assert np.load("half.npz")["output_vectors"].dtype == np.float16
+    assert np.allclose(half["G0W0"], vectors["g0w0"], atol=2e-3) and half.predict("g0w0")[0][0].startswith("g0")
+    assert "does not record --lowercase" in w2v("convert", "m.npz", "v.txt").stderr
+    assert "cannot give probabilities" in w2v("convert", "m.npz", "cut.npz", "--limit=5").stderr
+    assert "only .npz and .npy" in refusal("convert", "m.npz", "v.txt", "--dtype=float16")
+
+
+def test_vocab_lists_a_model_and_similar_reads_its_first_column(model, corpus):
+    listed = w2v("vocab", model).stdout
+    assert listed == w2v("vocab", corpus).stdout
+    assert len(rows(w2v("similar", model, "-n1", stdin=listed))) == 96
+
+
+def test_info_summarises_many_losses(corpus):
+    train(corpus, epochs=30, output="m.npz")
+    printed = w2v("info", "m.npz").stdout
+    assert printed.count("loss in epoch") == 12 and "loss in epoch 30" in printed
+
+
+def test_python_takes_vectors_files_and_graphs():
+    vectors = Embeddings.from_vectors(["a", "b", "c"], [[1, 0], [0, 2], [1, 1]])
+    assert vectors.similarity("a", [3.0, 4.0]) == pytest.approx(0.6)
+    assert vectors.similar("a", only=str(write("stock.txt", "b\n"))) == [("b", 0)]
+    vectors.matrix = np.array([[3, 4], [0, 1], [1, 1]])
+    assert vectors.similar("b", 1) == [("a", pytest.approx(0.8))]
+    assert w2v_cli.vocab([("x", "y")], graph=True, walks=1, walk_length=4) == {"x": 4, "y": 4}
+    with pytest.raises(W2VError, match="repeated"):
+        Embeddings.from_vectors(["a", "a"], np.zeros((2, DIM)))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows does not let a mapped file be overwritten")
+def test_a_model_that_is_overwritten_in_use_is_refused(model):
+    vectors = w2v_cli.load(shutil.copy(model, "live.npz"), mapped=True)
+    assert vectors.recommend(["g0w0"])
+    write("live.npz", "")
+    for ask in (vectors.recommend, vectors.similar, vectors.predict, vectors.embed):
+        with pytest.raises(W2VError, match="overwritten while in use"):
+            ask("g0w0")
