@@ -71,26 +71,56 @@ def contestants(args: argparse.Namespace) -> dict[str, Command]:
 
     def gensim(seed: int) -> list[Any]:
         options = dict(
-            corpus_file=args.corpus, vector_size=args.dim, window=args.window, negative=negative, hs=int(tree),
-            sg=int(not cbow), sample=args.sample, min_count=args.min_count, epochs=args.epochs, alpha=args.lr,
-            min_alpha=args.lr * 1e-4, workers=args.threads, seed=seed,
-        )  # fmt: skip
+            corpus_file=args.corpus,
+            vector_size=args.dim,
+            window=args.window,
+            negative=negative,
+            hs=int(tree),
+            sg=int(not cbow),
+            sample=args.sample,
+            min_count=args.min_count,
+            epochs=args.epochs,
+            alpha=args.lr,
+            min_alpha=args.lr * 1e-4,
+            workers=args.threads,
+            seed=seed,
+        )
         return [sys.executable, "-c", GENSIM, json.dumps(options)]
 
     def fasttext(seed: int) -> list[Any]:
         options = dict(
-            input=args.corpus, output="vectors", dim=args.dim, ws=args.window, neg=args.negative, t=args.sample,
-            loss="hs" if tree else "ns", minCount=args.min_count, epoch=args.epochs, thread=args.threads, seed=seed,
-            minn=args.subwords.split("-")[0] if args.subwords else 0, maxn=(args.subwords or "0").split("-")[-1],
-        )  # fmt: skip
+            input=args.corpus,
+            output="vectors",
+            dim=args.dim,
+            ws=args.window,
+            neg=args.negative,
+            t=args.sample,
+            loss="hs" if tree else "ns",
+            minCount=args.min_count,
+            epoch=args.epochs,
+            thread=args.threads,
+            seed=seed,
+            minn=args.subwords.split("-")[0] if args.subwords else 0,
+            maxn=(args.subwords or "0").split("-")[-1],
+        )
         return ["fasttext", args.architecture, *flags("-", options)]  # at its own rate, as it scales steps differently
 
     def like_word2vec_c(path: str) -> Command:
         options = dict(
-            train=args.corpus, output="vectors.bin", binary=1, size=args.dim, window=args.window, negative=negative,
-            hs=int(tree), cbow=int(cbow), sample=args.sample, min_count=args.min_count, iter=args.epochs,
-            alpha=args.lr, threads=args.threads,
-        )  # fmt: skip
+            train=args.corpus,
+            output="vectors.bin",
+            binary=1,
+            size=args.dim,
+            window=args.window,
+            negative=negative,
+            hs=int(tree),
+            cbow=int(cbow),
+            sample=args.sample,
+            min_count=args.min_count,
+            iter=args.epochs,
+            alpha=args.lr,
+            threads=args.threads,
+        )
         return lambda _: [os.path.abspath(shutil.which(path) or path), *flags("-", options)]
 
     workload = flags("--", {name: getattr(args, name) for name in (*WORKLOAD, "architecture", "objective")})

@@ -8,13 +8,14 @@ Run it with a release's Python to record what later versions must keep:
 import inspect
 import json
 import os
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
-from click.testing import CliRunner
 
 import w2v_cli
 from w2v_cli.cli.main import cli
@@ -106,14 +107,21 @@ def interface() -> Iterator[str]:
         Path(name).write_text(content)
     seen: list[Any] = []
     trained = w2v_cli.train(
-        "corpus", dim=10, sample=0, threads=1, output=["m.npz", "v.txt"], checkpoint="c.npz", report="report",
-        eval=["questions", "pairs"], progress=seen.append,
-    )  # fmt: skip
+        "corpus",
+        dim=10,
+        sample=0,
+        threads=1,
+        output=["m.npz", "v.txt"],
+        checkpoint="c.npz",
+        report="report",
+        eval=["questions", "pairs"],
+        progress=seen.append,
+    )
     yield from fields("--report", json.loads(Path("report").read_text()))
     yield from fields("Embeddings.report", json.loads(json.dumps(trained.report)))
     for query in QUERIES:
-        done = CliRunner().invoke(cli, [*query.split(), "--json"], catch_exceptions=False)
-        for line in done.stdout.splitlines():
+        output = subprocess.check_output([sys.executable, "-m", "w2v_cli", *query.split(), "--json"], text=True)
+        for line in output.splitlines():
             yield from fields(f"({query})", json.loads(line))
 
     for method, arguments in METHODS.items():

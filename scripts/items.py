@@ -45,11 +45,15 @@ def split_baskets(path: str, tuning: bool) -> tuple[list[Lines], Lines]:
     """The first 90% of the baskets, day by day; and the known items of the rest."""
     import duckdb
 
-    rows = duckdb.read_parquet(path).query(
-        "events",
-        "SELECT min(transaction_timestamp)::DATE, list(DISTINCT product_id::VARCHAR ORDER BY product_id::VARCHAR) "
-        "FROM events GROUP BY basket_id ORDER BY min(transaction_timestamp), basket_id",
-    ).fetchall()  # fmt: skip
+    rows = (
+        duckdb.read_parquet(path)
+        .query(
+            "events",
+            "SELECT min(transaction_timestamp)::DATE, list(DISTINCT product_id::VARCHAR ORDER BY product_id::VARCHAR) "
+            "FROM events GROUP BY basket_id ORDER BY min(transaction_timestamp), basket_id",
+        )
+        .fetchall()
+    )
     rows = rows[: len(rows) * 9 // 10] if tuning else rows
     earlier, later = rows[: len(rows) * 9 // 10], rows[len(rows) * 9 // 10 :]
     counts = collections.Counter(item for _, basket in earlier for item in basket)

@@ -29,11 +29,15 @@ def loss_of(objective: str, arrays: list, log_q: np.ndarray, members: list[int],
     counts[np.flatnonzero(np.equal(noise, target) & REMOVES_HITS[objective])[:-1]] = 1e30
     function = tf.nn.sampled_softmax_loss if objective == "sampled-softmax" else tf.nn.nce_loss
     return function(
-        outputs, biases * float(objective != "neg"), np.array([[target]], np.int64),
-        tf.reduce_mean(tf.gather(inputs, members), axis=0, keepdims=True), NEGATIVE, WORDS,
+        outputs,
+        biases * float(objective != "neg"),
+        np.array([[target]], np.int64),
+        tf.reduce_mean(tf.gather(inputs, members), axis=0, keepdims=True),
+        NEGATIVE,
+        WORDS,
         sampled_values=(np.array(noise, np.int64), np.float32([[expected[target]]]), np.float32(counts)),
         remove_accidental_hits=REMOVES_HITS[objective],
-    )[0]  # fmt: skip
+    )[0]
 
 
 def main(path: str) -> None:

@@ -1,13 +1,15 @@
 """Imports point down, and light commands stay light."""
 
 import ast
+import re
 
 import pytest
 from support import ROOT, w2v, write
 
 LAYERS = [
     {"__main__", "__init__"},
-    {"cli", "api"},
+    {"cli"},
+    {"api"},
     {"tuning"},
     {"training"},
     {"evaluation"},
@@ -19,7 +21,7 @@ LAYERS = [
     {"files", "config"},
     {"errors", "progress", "__version__"},
 ]
-OWNERS = {"numba": "kernels", "llvmlite": "kernels", "click": "cli", "tqdm": "api", "matplotlib": "cli"}
+OWNERS = {"numba": "kernels", "llvmlite": "kernels", "click": "cli", "tqdm": "api", "matplotlib": "api"}
 
 
 def depth(part):
@@ -35,6 +37,11 @@ def test_imports_point_down():
                     package, *parts = f"{getattr(node, 'module', alias.name)}.{alias.name}".split(".")
                     assert OWNERS.get(package, home) == home, path
                     assert package != "w2v_cli" or depth(parts[0]) >= depth(home), path
+
+
+def test_only_the_repeatable_scheduler_uses_mpi():
+    users = [path for path in (ROOT / "w2v_cli").rglob("*.py") if re.search(r"(import|from) mpi4py", path.read_text())]
+    assert {path.parent.name for path in users} == {"repeatable"}
 
 
 @pytest.mark.parametrize(

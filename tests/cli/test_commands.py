@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from support import DIM, ROOT, objects, refusal, rows, start, w2v, write
 
 import w2v_cli
 from w2v_cli.cli.main import cli
+from w2v_cli.config.settings import OPTIONS, Settings
 
 VECTORS = "5 2\nking 1 0\nqueen 1 1\nman 0 -1\n猫 -1 0.5\n$x^$ -2 -1\n"
 
@@ -138,6 +140,20 @@ def test_every_command_has_an_example_and_every_flag_is_in_the_manual():
 def test_help_is_grouped_and_leaves_nothing_over(command):
     rest = w2v(*command, "--help").stdout.partition("Other:")[2]
     assert rest.split()[:2] == ["-h,", "--help"][: len(command) * 2] and rest.count("--") == len(command)
+
+
+def test_the_brief_help_of_train_fits_on_a_screen_and_has_the_real_defaults():
+    brief = w2v("train", "-h").stdout
+    assert len(brief.splitlines()) <= 50 and all(name in brief for name in w2v_cli.presets())
+    defaults = re.findall(r"--([a-z-]+) (?:N|MODE) .*?\[(\w+)\]", brief, re.DOTALL)
+    assert len(defaults) == 5
+    assert all(str(OPTIONS[name.replace("-", "_")].default) == value for name, value in defaults)
+
+
+def test_the_help_has_the_real_defaults_of_walks_and_of_the_rate():
+    for name in ("walks", "walk_length", "p", "q"):
+        assert OPTIONS[name].help.endswith(f"[default: {w2v_cli.presets()['graph'][name]:g}]")
+    assert OPTIONS["lr"].help.endswith(f"[default: {Settings().rate:g}]")
 
 
 def test_shell_completion():

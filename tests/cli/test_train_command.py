@@ -78,7 +78,7 @@ def test_flags_win_over_the_config(corpus):
         ("a b\n" * 9, ["--checkpoint-every", "soon"], "such as 2s"),
         ("a b\n" * 9, ["--resume"], "needs --checkpoint"),
         ("a b\n" * 9, ["--temp-dir", "absent"], "--temp-dir"),
-        (b"\xff", ["-o", "out.csv"], "cannot tell the format of out.csv"),
+        (b"\xff", ["-o", "out.doc"], "cannot tell the format of out.doc"),
         (b"\xff", ["-o", "absent/out.txt"], "cannot write absent/out.txt"),
         (b"\xff", ["-o", "./c.txt"], "both an input and an output"),
         (b"\xff", ["--report", "kept.txt"], "named for two outputs"),

@@ -16,8 +16,18 @@ from w2v_cli.evaluation.labels import _best_labels, _f1
 from w2v_cli.tabular.benchmarks import read_labels
 from w2v_cli.tabular.reader import Lines
 
-EDGES = [("a", "b", 1), ("b", "c", 2.5), ("c", "a", 0.5), ("c", "d", 3), ("d", "e", 1), ("e", "c", 2), ("b", "a", 4),
-         ("d", "d", 1), ("d", "b", 1), ("a", "e", 0.25)]  # fmt: skip
+EDGES = [
+    ("a", "b", 1),
+    ("b", "c", 2.5),
+    ("c", "a", 0.5),
+    ("c", "d", 3),
+    ("d", "e", 1),
+    ("e", "c", 2),
+    ("b", "a", 4),
+    ("d", "d", 1),
+    ("d", "b", 1),
+    ("a", "e", 0.25),
+]
 CLEAN = "007 b 1.5\nb c 2\nc 007 0.25\nc d 1\n"
 
 

@@ -153,7 +153,8 @@ def test_counting_equals_plain_python(sequences):
             totals[one] += 1
             for j, other in enumerate(ids):
                 if i != j:
-                    expected[one, other] += (abs(i - j) <= 5) / abs(i - j) if sequences else 1 / (len(ids) - 1)
+                    in_sequence = (abs(i - j) <= 5) * (1 if j > i else 0.5) / abs(i - j)
+                    expected[one, other] += in_sequence if sequences else 1 / (len(ids) - 1)
     counts = Cooccurrence(vector_model(list(map(str, range(10))), np.zeros((10, 1))), lines, sequences)
     assert counts.votes(np.arange(10)) == pytest.approx(expected / (totals[:, None] + 10), rel=1e-5)
 

@@ -1,5 +1,6 @@
 """Resuming, updating, starting from vectors, and watching."""
 
+import functools
 import os
 import threading
 import time
@@ -62,6 +63,7 @@ def test_resuming_on_one_thread_is_exact(corpus, options):
 def test_an_interrupt_while_a_worker_starts_waits_for_its_job(corpus):
     in_job, start, train_job = threading.Event(), threading.Thread.start, kernel_choice.train_job
 
+    @functools.wraps(train_job)
     def slow_job(*arguments):
         if threading.current_thread() is not threading.main_thread():
             in_job.set()

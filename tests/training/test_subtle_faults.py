@@ -74,9 +74,13 @@ def test_a_long_basket_pairs_an_item_with_all_others_and_never_itself():
     start = np.zeros((len(items), DIM))
     start[probes, np.arange(DIM)] = 1
     trained = train(
-        [items] * 10 + [["noise"]], window_mode="line", init=vector_file(dict(zip(items, start, strict=True))),
-        noise_file=write("noise", "noise 1\n"), lr=1e-7, epochs=2,
-    )  # fmt: skip
+        [items] * 10 + [["noise"]],
+        window_mode="line",
+        init=vector_file(dict(zip(items, start, strict=True))),
+        noise_file=write("noise", "noise 1\n"),
+        lr=1e-7,
+        epochs=2,
+    )
     met = trained.model.outputs[list(map(trained.id_of, items))]
     assert np.array_equal(met > 1e-3 * met.mean(), start == 0)
 

@@ -17,7 +17,7 @@ FIXED = {"dim": DIM, "threads": 1, "epochs": 3, "negative": 5, "objective": "neg
 
 
 @pytest.fixture
-def columns_in_registers():
+def held():
     return write_lines("held.txt", grouped_lines(np.random.default_rng(1), 400))
 
 

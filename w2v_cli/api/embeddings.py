@@ -185,7 +185,7 @@ class Embeddings:
     def __getitem__(self, word: Any) -> np.ndarray:
         """Return a word's vector, or a row for each of a list of words."""
         with self._reading() as model:
-            rows = lookup.look_up(model, as_names(word)).rows
+            rows = lookup.look_up(model, as_names(word) if is_several(word) else [str(word)]).rows
         return rows if is_several(word) else rows[0]
 
     def info(self) -> dict[str, Any]:

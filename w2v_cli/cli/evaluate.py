@@ -222,7 +222,7 @@ def _print_hidden_item_scores(result: dict[str, Any]) -> None:
 @click.argument("path", type=options.FILE, metavar="LABELS")
 @click.option(
     "--splits",
-    type=click.IntRange(1, 1000),
+    type=options.WholeNumber(1, 1000),
     metavar="N",
     default=DEFAULT_SPLITS,
     show_default=True,

@@ -91,7 +91,7 @@ class GroupedCommands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if not ctx.resilient_parsing:  # Shell completion parses resiliently, and must print nothing.
-            _warn_of_repeated_options(self, args)
+            _warn_of_repeated_options(ctx, args)
         return super().resolve_command(ctx, args)
 
 
@@ -104,12 +104,13 @@ def _write_sections(formatter: click.HelpFormatter, sections: dict[str, str], ro
                 formatter.write_dl(section_rows)
 
 
-def _warn_of_repeated_options(command: click.Command, arguments: list[str]) -> None:
+def _warn_of_repeated_options(parent: click.Context, arguments: list[str]) -> None:
     """Warn about each option that takes one value and is given more than once. Click keeps the last in silence."""
+    command = parent.command
     while isinstance(command, click.Group) and arguments and arguments[0] in command.commands:
         command = command.commands[arguments[0]]
         arguments = arguments[1:]
-    parser = command.make_parser(click.Context(command, resilient_parsing=True))
+    parser = command.make_parser(click.Context(command, parent, resilient_parsing=True))
     values, _, occurrences = parser.parse_args(list(arguments))
     for option, count in Counter(occurrences).items():
         if count > 1 and isinstance(option, click.Option) and not option.multiple and not option.is_flag:

@@ -57,7 +57,7 @@ def info(model: str, as_json: bool, limit: int | None, model_encoding: str) -> N
 @click.argument("words", nargs=-1, metavar="[WORD]...")
 @click.option(
     "-n",
-    type=click.IntRange(1, 1000),
+    type=options.WholeNumber(1, 1000),
     metavar="N",
     default=10,
     show_default=True,
@@ -73,7 +73,7 @@ def info(model: str, as_json: bool, limit: int | None, model_encoding: str) -> N
 )
 @click.option(
     "--moved",
-    type=click.IntRange(0),
+    type=options.WholeNumber(0),
     metavar="N",
     default=DEFAULT_MOVED,
     show_default=True,
@@ -158,7 +158,7 @@ def cluster(model: str, k: int, seed: int, quiet: bool, output: str, as_json: bo
 )
 @click.option(
     "-n",
-    type=click.IntRange(0),
+    type=options.WholeNumber(0),
     metavar="N",
     default=8,
     show_default=True,

@@ -13,9 +13,20 @@ from w2v_cli.files.targets import check_targets
 if TYPE_CHECKING:
     from w2v_cli.api import Embeddings
 
+
+class WholeNumber(click.IntRange):
+    """A range of whole numbers. Its limits are named when a value is refused, and are left out of the help."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return click.IntRange(self.min, self.max).convert(value, param, ctx)
+
+    def _describe_range(self) -> str:
+        return ""
+
+
 Decorator = Callable[[Any], Any]
+COUNT = WholeNumber(1, 2**31 - 1)
 FILE = click.Path(allow_dash=True, readable=False)  # This type only serves shell completion. The readers check files.
-COUNT = click.IntRange(1, 2**31 - 1)
 # These options say how the files of a corpus become lines of tokens.
 TABLE = ("delimiter", "header", "where", "time_format")
 LAYOUT = ("separator", "column", "item", "group", "order", "gap", *TABLE)
@@ -111,7 +122,7 @@ method = click.option(
 )
 restrict = click.option(
     "--restrict",
-    type=click.IntRange(0),
+    type=WholeNumber(0),
     metavar="N",
     default=DEFAULT_RESTRICT,
     show_default=True,
@@ -126,7 +137,7 @@ model_reading = together(
         metavar="NAME",
         default="utf-8",
         callback=_checker(OPTIONS["encoding"], "--model-encoding"),
-        help="Encoding of a vector file's words.  [default: utf-8]",
+        help="The encoding of the words in a vector file.  [default: utf-8]",
     ),
 )
 basket_rules = together(

@@ -40,82 +40,132 @@ THRESHOLDS = {"mikolov": 100.0, "npmi": 0.5}  # These are the default thresholds
 # With --window-mode line, two limits bound the cost of a very long line.
 LINE_REACH = 1000  # A context is at most this many tokens from its word.
 LINE_CONTEXTS = 64  # A word has at most this many contexts.
-_AS_FOR_GRAPHS = "[default: see `w2v presets graph`]"
 ITEM_ATTRIBUTE_WEIGHT = 1.0
 NODE_ATTRIBUTE_WEIGHT = 0.1
-DEFAULT_RATES = {"skipgram": 0.05, "cbow": 0.05}
+DEFAULT_RATE = 0.05
 
 
 @dataclass(frozen=True)
 class Settings:
     """The options that shape a model. It stores them, and they cannot change on --resume."""
 
-    objective: str = option("neg", "choice", "What is optimised.", choices=tuple(OBJECTIVES))
-    architecture: str = option(
-        "skipgram", "choice", "Predict a word from each neighbour, or from their mean.", choices=("skipgram", "cbow")
+    objective: str = option(
+        "neg",
+        "choice",
+        "The loss to train with. neg is word2vec's negative sampling, and nce is noise-contrastive estimation, whose "
+        "scores are log probabilities. The full objectives use every word in place of a sample.",
+        choices=tuple(OBJECTIVES),
     )
-    dim: int = option(100, "int", "Length of each vector.", low=1, high=65_536)
-    subwords: str = option("off", "lengths", "Build vectors from n-grams of these lengths too, such as 3-6.")
-    buckets: int = option(2_000_000, "int", "Slots that the n-grams are hashed into.", low=1, high=2**30)
-    window: int = option(5, "int", "Furthest neighbour on each side.", low=1, high=10_000)
+    architecture: str = option(
+        "skipgram",
+        "choice",
+        "skipgram predicts a word from each word near it, one pair at a time. cbow predicts it from the mean of those "
+        "words' vectors.",
+        choices=("skipgram", "cbow"),
+    )
+    dim: int = option(100, "int", "The number of dimensions of each vector.", low=1, high=65_536)
+    subwords: str = option(
+        "off",
+        "lengths",
+        "Build each word's vector from its character n-grams too, as fastText does, so that unseen words get one. "
+        "Give the lengths, such as 3-6.",
+    )
+    buckets: int = option(
+        2_000_000, "int", "For --subwords: the number of hash buckets that the n-grams share.", low=1, high=2**30
+    )
+    window: int = option(
+        5, "int", "The most words on each side of a word that count as its context.", low=1, high=10_000
+    )
     window_mode: str = option(
         "dynamic",
         "choice",
-        "The width of each word's window: dynamic is random up to --window; fixed is --window; line is the whole "
-        "line, as a basket; harmonic is random, so that distance d has weight 1/d.",
+        "How the window is used. dynamic draws a width up to --window for each word, as word2vec does. fixed always "
+        "uses --window. harmonic draws a width so that a word at distance d has weight 1/d. line uses the whole line "
+        "in any order, as for a shopping basket.",
         choices=("dynamic", "fixed", "line", "harmonic"),
     )
     partners: float = option(
         0.0,
         "float",
-        "Pair each token with this many others, drawn at random from its window, so that long lines do not supply "
-        "most of the pairs; 0 takes them all.",
+        "Pair each token with only this many others on average, drawn at random from its window, so that long lines "
+        "do not supply most of the pairs. 0 pairs it with all of them.  [default: 0]",
         low=0,
         high=LINE_CONTEXTS,
     )
     partner_power: float = option(
-        0.0, "float", "Multiply --partners by the number of tokens in the window, raised to this power.", low=-1, high=1
+        0.0,
+        "float",
+        "Multiply --partners by n to this power, where n is the number of tokens in the window. With -0.5, a basket "
+        "four times as large supplies twice as many pairs.  [default: 0]",
+        low=-1,
+        high=1,
     )
-    context: str = option("both", "choice", "forward predicts only what comes later.", choices=("both", "forward"))
+    context: str = option(
+        "both",
+        "choice",
+        "both predicts a word from the words on either side of it. forward predicts it only from those before it, as "
+        "for a user's next item.",
+        choices=("both", "forward"),
+    )
     context_decay: float = option(
         1.0,
         "float",
-        "For CBOW with --context forward: each word of the context weighs this much as the next one, so that recent "
-        "items matter most.",
+        "For CBOW with --context forward: multiply a word's weight in the context by this for each step back, so that "
+        "recent items matter most. 1 weighs them all alike.",
         low=0.01,
         high=1,
     )
-    negative: int = option(5, "int", "Noise words for each pair.", low=1, high=10_000)
-    noise: str = option(
-        "unigram", "choice", "Noise distribution; --noise-file implies file.", choices=(*NOISES, "file")
+    negative: int = option(
+        5, "int", "The number of negative samples (noise words) for each real pair.", low=1, high=10_000
     )
-    noise_power: float = option(0.75, "float", "Exponent on the counts of unigram noise.")
+    noise: str = option(
+        "unigram",
+        "choice",
+        "The distribution of negative samples: unigram follows the words' counts, log-uniform their ranks, and file "
+        "the weights of --noise-file.",
+        choices=(*NOISES, "file"),
+    )
+    noise_power: float = option(
+        0.75,
+        "float",
+        "For unigram noise: draw a word in proportion to its count raised to this power. Lower values draw rare words "
+        "more often.",
+    )
     self_noise: float = option(
         0.03,
         "float",
-        "For nce's skip-gram: the chance, for each pair, that the input word is also used as a negative.",
+        "For skip-gram with nce: the chance, for each pair, that the input word is also used as a negative sample. "
+        "This stops the model from predicting a word as its own context.",
         low=0,
         high=1,
     )
-    sample: float = option(1e-4, "float", "Thin out words more frequent than this; 0 keeps all.", low=0, high=1)
-    epochs: int = option(5, "int", "Passes over the corpus.", low=1, high=1_000_000)
+    sample: float = option(
+        1e-4,
+        "float",
+        "Subsample frequent words: randomly skip occurrences of any word that is more than about this share of the "
+        "corpus. 0 skips none, which suits small corpora and items.",
+        low=0,
+        high=1,
+    )
+    epochs: int = option(5, "int", "The number of passes over the corpus.", low=1, high=1_000_000)
     lr: float | None = option(
         None,
         "float",
-        "Starting learning rate.  [default: {skipgram} for skipgram, {cbow} for cbow]".format(**DEFAULT_RATES),
+        "The learning rate at the start. It falls linearly to nearly 0 by the end.  [default: 0.05]",
         low=1e-12,
     )
     optimizer: str = option(
         "sgd",
         "choice",
-        "adagrad gives each vector a learning rate that falls as it is trained.  "
-        "[default: sgd, or adagrad with --attributes]",
+        "sgd is plain stochastic gradient descent. adagrad also lowers each vector's learning rate the more that "
+        "vector is trained.  [default: sgd, or adagrad with --attributes for items]",
         choices=("sgd", "adagrad"),
     )
     dropout: float = option(
         0.0,
         "float",
-        "The share of the context vector's values that are set to zero at each step, to prevent overfitting.",
+        "The share of the context vector's values that are set to zero at each step, to prevent overfitting.  "
+        "[default: 0]",
         low=0,
         high=0.9,
     )
@@ -128,69 +178,94 @@ class Settings:
         high=1e6,
     )
     row_rates: bool = option(
-        False, "bool", "Give rare words a higher rate than common ones.  [default: with --subwords]"
+        False,
+        "bool",
+        "Give rare words a higher learning rate, and frequent words a lower one.  [default: on only with --subwords "
+        "or --graph]",
     )
     inertia: float = option(
         3.0,
         "float",
-        "How much --update slows the learning of words that the model has seen often; 0 trains all words alike.",
+        "For --update: how much to lower the learning rate of words that the model has already seen often, so that it "
+        "does not forget them. 0 trains old and new words alike.",
         low=0,
         high=10**6,
     )
-    shuffle: bool = option(True, "bool", "Visit the corpus's chunks in a new order each epoch.")
-    vectors: str = option("input", "choice", "Which matrix gives the word vectors.", choices=("input", "output", "sum"))
-    center: bool = option(False, "bool", "Subtract the mean from the finished vectors.")
-    seed: int = option(1, "int", "Seed of all randomness.", low=0, high=2**63 - 1)
-    repeatable: bool = option(False, "bool", "Give the same bytes on any number of threads.")
+    shuffle: bool = option(True, "bool", "Train on the corpus's chunks in a new random order each epoch.")
+    vectors: str = option(
+        "input",
+        "choice",
+        "Training learns an input (word) and an output (context) vector for each word. This picks the one that "
+        "queries and exports use, or their sum.",
+        choices=("input", "output", "sum"),
+    )
+    center: bool = option(False, "bool", "Subtract the mean of all word vectors from each one after training.")
+    seed: int = option(1, "int", "The seed of the random numbers.", low=0, high=2**63 - 1)
+    repeatable: bool = option(
+        False,
+        "bool",
+        "Make the result depend only on the seed, and not on the number or timing of threads. Training takes longer.",
+    )
     kernel: str | None = option(
         None,
         "choice",
-        "The training kernel. int8 is quicker for skip-gram with a logistic loss; the model is float32 with either.  "
-        "[default: whichever is quicker]",
+        "The arithmetic of training. int8 computes gradients from 8-bit copies of the vectors, which is quicker for "
+        "skip-gram with negative sampling or NCE. The model is float32 with either.  [default: int8 where it applies "
+        "and is quicker, otherwise float]",
         choices=("float", "int8"),
     )
     parts: int | None = option(
         None,
         "int",
-        "For --repeatable: the number of partitions of the vocabulary, which limits the threads or ranks.  "
-        "[default: 16, or as suits a tiny or huge vocabulary]",
+        "For --repeatable: the number of partitions of the vocabulary. At most this many threads, over all machines, "
+        "can work at once.  [default: 16; fewer under 96 words, more over 2 million]",
         low=1,
         high=128,
     )
-    min_count: int = option(5, "int", "Drop words seen fewer times than this.", low=1, high=2**63 - 1)
+    min_count: int = option(5, "int", "Ignore words that occur fewer times than this.", low=1, high=2**63 - 1)
     max_vocab: int | None = option(
         None, "int", "Keep only this many of the most frequent words.", low=1, high=2**63 - 1
     )
     tokenize: str = option(
         "whitespace",
         "choice",
-        "words drops punctuation; chars also makes each Han character or kana a token; jieba "
-        "also segments Chinese words.",
+        "How text is split into tokens. whitespace splits at spaces. words also drops punctuation. chars is like "
+        "words, but makes each Han character or kana a token. jieba is like words, but segments Chinese into words.",
         choices=("whitespace", "words", "chars", "jieba"),
     )
-    keep_inside: str = option("", "marks", 'Punctuation that --tokenize keeps between two letters, such as "\'-".')
+    keep_inside: str = option(
+        "",
+        "marks",
+        "Punctuation marks that --tokenize words, chars or jieba keeps between two letters, such as \"'-\" for don't "
+        "and e-mail.",
+    )
     normalize_text: str = option(
         "off",
         "choice",
-        "nfc joins letters to their accents; nfkc also makes full-width and other variants plain.",
+        "Apply Unicode normalisation. nfc joins letters to their accents. nfkc also turns full-width letters and "
+        "ligatures into plain ones.",
         choices=("off", "nfc", "nfkc"),
     )
-    lowercase: bool = option(False, "bool", "Fold text to lower case.")
-    freeze: bool = option(False, "bool", "Leave the vectors taken from --init unchanged.")
-    walks: int | None = option(None, "int", f"Walks from each node.  {_AS_FOR_GRAPHS}", low=1, high=1_000_000)
-    walk_length: int | None = option(None, "int", f"Nodes in a walk.  {_AS_FOR_GRAPHS}", low=2, high=100_000)
+    lowercase: bool = option(False, "bool", "Convert the text to lower case.")
+    freeze: bool = option(False, "bool", "Do not train the vectors that come from --init. Only the other words learn.")
+    walks: int | None = option(
+        None, "int", "The number of random walks that start from each node.  [default: 20]", low=1, high=1_000_000
+    )
+    walk_length: int | None = option(
+        None, "int", "The number of nodes in each walk.  [default: 80]", low=2, high=100_000
+    )
     p: float | None = option(
         None,
         "float",
-        "node2vec's return parameter. Above 1, a walk seldom steps straight back; below 1, it often does.  "
-        f"{_AS_FOR_GRAPHS}",
+        "node2vec's return parameter. Above 1, a walk seldom steps straight back; below 1, it often does.  [default: "
+        "1]",
         low=1e-9,
         high=1e9,
     )
     q: float | None = option(
         None,
         "float",
-        f"node2vec's in-out parameter. Above 1, walks stay near their start; below 1, they explore.  {_AS_FOR_GRAPHS}",
+        "node2vec's in-out parameter. Above 1, walks stay near their start; below 1, they explore.  [default: 1]",
         low=1e-9,
         high=1e9,
     )
@@ -199,7 +274,7 @@ class Settings:
     @property
     def rate(self) -> float:
         """The starting learning rate."""
-        return DEFAULT_RATES[self.architecture] if self.lr is None else self.lr
+        return DEFAULT_RATE if self.lr is None else self.lr
 
     @property
     def ngram_lengths(self) -> tuple[int, int] | None:
@@ -285,10 +360,21 @@ class RunSettings:
         "The file to write; repeat it for several. An .npz holds the whole model. For vectors alone, use .txt, .bin, "
         f".csv, .parquet or .npy.  [default: {DEFAULT_MODEL}]",
     )
-    format: str | None = option(None, "choice", "Output format, whatever the extension.", choices=FORMATS)
-    noise_file: str | None = option(None, "path", "Noise weights of your own, as `word weight` lines.")
-    threads: int | None = option(None, "int", "Worker threads.  [default: the CPUs available]", low=1, high=1024)
-    mpi: bool = option(False, "bool", "Share the model among the ranks that mpiexec starts; implies --repeatable.")
+    format: str | None = option(
+        None, "choice", "The output's format, if its extension does not say so.", choices=FORMATS
+    )
+    noise_file: str | None = option(
+        None, "path", "Draw negative samples by the weights in this file of `word weight` lines."
+    )
+    threads: int | None = option(
+        None, "int", "The number of threads to use.  [default: one for each available CPU]", low=1, high=1024
+    )
+    mpi: bool = option(
+        False,
+        "bool",
+        "Train one model across the processes that mpiexec or srun starts, each of which holds a part of it. This "
+        "implies --repeatable.",
+    )
     vocab: str | None = option(None, "path", "Keep only the words listed in this file.")
     attributes: str | None = option(
         None,
@@ -299,8 +385,8 @@ class RunSettings:
     separator: str | None = option(
         None,
         "delimiter",
-        "What separates the items of a line, if they may hold spaces. With --column, it splits each cell into items. "
-        "For any other table it is the same as --delimiter.",
+        "What separates the items on a line of text, in place of spaces, such as , or tab. With --column, it splits "
+        "each cell into items. In any other table it is the same as --delimiter.",
     )
     delimiter: str | None = option(
         None, "delimiter", "What separates the cells of a table, such as , or tab or ::.  [default: detected]"
@@ -321,7 +407,11 @@ class RunSettings:
     order: str | None = option(
         None, "name", "Sort each group's events by this column of times or numbers.  [default: the file's order]"
     )
-    gap: str | None = option(None, "duration", "Start a new session after a pause longer than this, such as 30m.")
+    gap: str | None = option(
+        None,
+        "duration",
+        "Split a group into sessions wherever the --order column has a pause longer than this, such as 30m.",
+    )
     where: tuple[str, ...] = option(
         (), "conditions", "Keep only the table's rows that match, such as 'rating >= 4'. Repeat it to require several."
     )
@@ -332,11 +422,14 @@ class RunSettings:
         "numbers.  [default: detected]",
     )
     graph: bool = option(
-        False, "bool", "Read an edge list and train on random walks over it, with the defaults of the graph preset."
+        False,
+        "bool",
+        "The input is an edge list of `node node [weight]` rows. Train on random walks over it, with the defaults "
+        "that `w2v presets graph` shows.",
     )
-    source: str | None = option(None, "name", "The column of each edge's first node.")
-    target: str | None = option(None, "name", "The column of each edge's second node.")
-    weight: str | None = option(None, "name", "The column of each edge's weight.")
+    source: str | None = option(None, "name", "In a table of edges, the column of each edge's first node.")
+    target: str | None = option(None, "name", "In a table of edges, the column of each edge's second node.")
+    weight: str | None = option(None, "name", "In a table of edges, the column of each edge's weight.")
     bipartite: bool | None = option(
         None,
         "bool",
@@ -344,38 +437,66 @@ class RunSettings:
         "prefix, as in userId:7.  [default: only for KONECT's bipartite files]",
     )
     adjacency: bool = option(False, "bool", "The graph is an adjacency list: each line is a node and its neighbours.")
-    encoding: str = option("utf-8", "codec", "Encoding of the text.")
+    encoding: str = option("utf-8", "codec", "The encoding of the input, such as gb18030 or cp1252.")
     encoding_errors: str = option(
-        "strict", "choice", "Stop at bytes that do not decode, or replace them.", choices=("strict", "replace")
+        "strict",
+        "choice",
+        "strict stops at bytes that are not valid in the encoding. replace turns them into U+FFFD and goes on.",
+        choices=("strict", "replace"),
     )
-    count_memory: str = option("2G", "size", "Memory for counting; past it the rarest tokens are forgotten.")
-    temp_dir: str | None = option(None, "path", "Folder for the spooled corpus, which takes 4 bytes a token.")
-    checkpoint: str | None = option(None, "path", "Save progress here as training goes, and on SIGINT and SIGTERM.")
-    checkpoint_every: str = option("10m", "duration", "Time between checkpoints.")
-    resume: bool = option(False, "bool", "Carry on from --checkpoint if it exists.")
-    update: str | None = option(None, "path", "Add the corpus to this model, keeping its settings.")
+    count_memory: str = option(
+        "2G",
+        "size",
+        "The most memory to use for counting words. If there are too many distinct ones, the rarest are dropped and "
+        "the counts become approximate.",
+    )
+    temp_dir: str | None = option(
+        None,
+        "path",
+        "The folder for temporary files. The encoded corpus takes 4 bytes a token there.  [default: the system's]",
+    )
+    checkpoint: str | None = option(
+        None, "path", "Save the state of training to this file at intervals, on Ctrl-C or SIGTERM, and at the end."
+    )
+    checkpoint_every: str = option("10m", "duration", "The time between checkpoints.")
+    resume: bool = option(
+        False, "bool", "Continue from the --checkpoint file if it exists, and otherwise start afresh."
+    )
+    update: str | None = option(
+        None,
+        "path",
+        "Continue training this .npz model on the corpus, adding any new words. The model's settings are kept. The "
+        "result goes to --output.",
+    )
     create: bool = option(
         False,
         "bool",
-        "With --update, for a regular job: start afresh if the model does not exist yet, and leave it as it is if "
-        "there is nothing to learn.",
+        "For a regular job with --update: start afresh if the model does not exist yet, and leave it as it is if "
+        "there is nothing to learn. --output then defaults to that model.",
     )
-    init: str | None = option(None, "path", "Start from the vectors in this file.")
+    init: str | None = option(
+        None, "path", "Start from the word vectors in this file, and from random vectors for any other words."
+    )
     eval: tuple[str, ...] = option(
-        (), "paths", "Analogies, word pairs, held-out items or node labels to score as it trains; repeatable."
+        (),
+        "paths",
+        "Score the model on this file while it trains. The file may hold analogies, rated word pairs, held-out "
+        "baskets, node labels or held-out edges. Repeat it for several.",
     )
     eval_kind: str | None = option(
         None,
         "choice",
-        "What the --eval files hold.  [default: as each looks]",
+        "What the --eval files hold.  [default: detected from each file]",
         choices=("analogies", "pairs", "items", "labels", "links"),
     )
     score_column: str | None = option(
-        None, "name", "The column of a word-pair file's scores: its name, or number from 1."
+        None, "name", "In a file of rated word pairs, the column of the ratings, by name or by number from 1."
     )
     label_column: str | None = option(None, "name", "The column of the labels, in a file with several columns.")
     keep_case: bool = option(False, "bool", "Match the words of --eval files exactly, so that Apple is not apple.")
-    report: str | None = option(None, "path", "Write counts, losses and times here, as JSON.")
+    report: str | None = option(
+        None, "path", "Write a JSON report of the run to this file, with its counts, losses, scores and times."
+    )
     quiet: bool = option(False, "bool", "Print only warnings and errors.")
 
     @property

@@ -9,12 +9,12 @@ import functools
 import itertools
 import logging
 import time
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from zlib_ng import zlib_ng
 
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import quantity
@@ -181,13 +181,13 @@ def count_numbered_walks(
     counts = TokenCounts(name, Tally())
     names = PackedWords.of(nodes)
     counts.tally.add_counts(names, np.zeros(len(names), np.int64))
-    checksum = zlib.crc32(names.data.data, zlib.crc32(names.offsets.data))
+    checksum = zlib_ng.crc32(names.data.data, zlib_ng.crc32(names.offsets.data))
     length = 0
     for ids in blocks:
         np.add.at(counts.tally.counts, ids, 1)
         if spool is not None:
             spool.append(ids)
-        checksum = zlib.crc32(ids.data, checksum)
+        checksum = zlib_ng.crc32(ids.data, checksum)
         length += len(ids)
         walks_done = int(counts.tally.counts[NEWLINE_ID])
         counts.tokens = length - walks_done
@@ -266,7 +266,7 @@ def _encoded(blocks: Iterable[str], counts: TokenCounts) -> Iterator[bytearray]:
     waiting = bytearray()
     for block in blocks:
         data = block.encode(errors="replace")
-        checksum = zlib.crc32(data, checksum)
+        checksum = zlib_ng.crc32(data, checksum)
         length += len(data)
         waiting += data
         if len(waiting) >= BLOCK // 2:

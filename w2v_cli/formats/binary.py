@@ -19,8 +19,10 @@ _NEXT_WORD = re.compile(rb"(\n?)([^\0-\x08\n-\x1f ]*)( |\Z)")
 def write_rows(stream: BinaryIO, words: Sequence[str], matrix: np.ndarray) -> None:
     for start in range(0, len(words), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
-        rows = zip(words[part], np.ascontiguousarray(matrix[part], "<f4"), strict=True)
-        stream.write(b"".join(b"%s %s\n" % (word.encode(), row.data) for word, row in rows))
+        values = np.ascontiguousarray(matrix[part], "<f4")
+        bytes_of_rows = values.view(f"V{values.shape[1] * values.itemsize}").ravel().tolist()
+        rows = zip(map(str.encode, words[part]), bytes_of_rows, strict=True)
+        stream.write(b"\n".join(map(b" ".join, rows)) + b"\n")
 
 
 def fills(head: bytes, rows: int, dim: int) -> bool:

@@ -193,13 +193,16 @@ class Output:
     def _writable_words(self, words: list[str]) -> list[str]:
         """Return the words with `_` for whatever would break a row. Refuse to make two of them the same."""
         if self.format == "binary":
-            for word in words:
-                if len(word.encode()) > binary.MAX_WORD_BYTES:
-                    raise W2VError(
-                        f"cannot write {self.path}: {excerpt(word)} is too long for a binary file; pass --format text"
-                    )
+            longest = max(map(str.encode, words), key=len, default=b"")
+            if len(longest) > binary.MAX_WORD_BYTES:
+                raise W2VError(
+                    f"cannot write {self.path}: {excerpt(longest.decode())} is too long for a binary file; "
+                    "pass --format text"
+                )
         forbidden = re.compile(f"[{_FORBIDDEN[self.format]}]")
-        changes = {word: forbidden.sub("_", word) for word in filter(forbidden.search, words)}
+        changes = {}
+        if forbidden.search("".join(words)):  # One search is much quicker than one for each word.
+            changes = {word: forbidden.sub("_", word) for word in filter(forbidden.search, words)}
         if self.format == "glove":
             changes = {word: new for word, new in changes.items() if not _is_phrase(word)}
         elif self.format == "projector":  # TensorBoard skips blank lines, which would shift every later label.

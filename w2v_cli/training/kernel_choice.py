@@ -14,12 +14,13 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.kernels.compiler import integers
 from w2v_cli.kernels.compiler.jit import vector_lanes
-from w2v_cli.kernels.int8.buffers import TILE, TilePlan, new_tile
+from w2v_cli.kernels.int8.buffers import NOISE_LIMIT, TILE, WORD_LIMIT, TilePlan, new_tile
 from w2v_cli.kernels.int8.check import require_exact_dots
-from w2v_cli.kernels.int8.tiles import WORD_LIMIT, train_tiles
+from w2v_cli.kernels.int8.tiles import train_tiles
 from w2v_cli.kernels.plan import EVERY_WORD, MAX_COLUMN_TILE, SAMPLED, TREE_PATH, Plan, RowLayout
 from w2v_cli.kernels.state import Network, Windows, new_examples, new_workspace
 from w2v_cli.kernels.train import train_job
+from w2v_cli.training.rates import FASTEST
 
 log = logging.getLogger(__name__)
 
@@ -43,11 +44,14 @@ SUBWORD_PAIRS = (4000, 20_000)
 MOST_SUBWORD_THREADS = 6  # More would make the steps of common n-grams so small that quality suffers.
 
 WIDEST_TILE_WINDOW = 128
-# The int8 kernel is chosen only inside these bounds, outside which it measured slower or worse.
-_FEWEST_DIMENSIONS = 32
+# The int8 kernel is chosen only inside these bounds. Outside them it measured slower or worse, or was not measured.
+_FEWEST_DIMENSIONS = 16
 _FEWEST_WORDS = 1000
-_WIDEST_WINDOWS = {"dynamic": 40, "fixed": 40, "harmonic": 8}
-_PAIRS_PER_NOISE_WORD = 1.9  # A tile has one noise word for this many of the negatives that a token would have had.
+_WIDEST_WINDOW = 16
+_PAIRS_OF_A_TOKEN = (3, 16)  # With fewer, a token does not repay the cost of quantising its rows.
+_SHORTEST_TILE = 15  # High learning rates make tiles end early, and short tiles are slow.
+# A tile has this many noise words for each square root of the negatives that a token's pairs would have had.
+_NOISE_WORDS_FACTOR = 4.8
 
 
 def choose_kernel(settings: Settings, kept_counts: np.ndarray | None) -> str:
@@ -56,20 +60,20 @@ def choose_kernel(settings: Settings, kept_counts: np.ndarray | None) -> str:
         return settings.kernel
     if int8_obstacle(settings) or integers.usable_instructions()[0] == integers.PORTABLE:
         return "float"
-    if settings.ngram_lengths or settings.dim < _FEWEST_DIMENSIONS:
+    if settings.ngram_lengths or settings.dim < _FEWEST_DIMENSIONS or settings.window > _WIDEST_WINDOW:
         return "float"
-    if settings.window > _WIDEST_WINDOWS[settings.window_mode]:
+    pairs = neighbour_weights(settings).sum()
+    fewest, most = _PAIRS_OF_A_TOKEN
+    if not fewest <= pairs <= most:
         return "float"
-    weights = neighbour_weights(settings).sum()
-    if weights < 3:  # A token has too few pairs to repay the cost of quantising its rows.
+    noise_load = settings.rate * pairs * settings.negative / noise_words(settings)
+    if noise_load * (FASTEST if settings.row_rates else 1) * _SHORTEST_TILE > NOISE_LIMIT:
         return "float"
     if kept_counts is not None:
-        # A tile ends early when one word has taken its limit of steps, and short tiles are slow.
-        expected_repeats = TILE * kept_counts.max() / max(kept_counts.sum(), 1)
-        if (
-            np.count_nonzero(kept_counts) < _FEWEST_WORDS
-            or settings.rate * weights * (1 + expected_repeats) > WORD_LIMIT
-        ):
+        if np.count_nonzero(kept_counts) < _FEWEST_WORDS:
+            return "float"
+        repeats_of_commonest = TILE * kept_counts.max() / kept_counts.sum()
+        if settings.rate * pairs * (1 + repeats_of_commonest) > WORD_LIMIT:
             return "float"
     return "int8"
 
@@ -183,7 +187,7 @@ def hogwild_kernel(settings: Settings, plan: Plan) -> HogwildKernel:
     def new_buffers(network: Network, windows: Windows) -> tuple[Any, ...]:
         require_exact_dots(tile_plan.lanes, tile_plan.instruction)
         examples = new_examples(plan, network, windows._replace(max_contexts=1), padding=2 * (TILE + len(weights)))
-        return examples, new_tile(tile_plan, weights, settings.negative, noise_words(settings))
+        return examples, new_tile(tile_plan, network, weights, settings.negative, noise_words(settings))
 
     return HogwildKernel(train_tiles, tile_plan, new_buffers)
 
@@ -203,5 +207,5 @@ def neighbour_weights(settings: Settings) -> np.ndarray:
 
 def noise_words(settings: Settings) -> int:
     """Return the number of noise words that a tile shares, which is a multiple of 8."""
-    wanted = settings.negative * neighbour_weights(settings).sum() / _PAIRS_PER_NOISE_WORD
+    wanted = _NOISE_WORDS_FACTOR * np.sqrt(settings.negative * neighbour_weights(settings).sum())
     return int(np.clip(8 * round(wanted / 8), 16, 256))

@@ -43,7 +43,6 @@ class Request:
     run: RunSettings
     outputs: list[Output]
     benchmarks: list[Benchmark]
-    row_rates_are_open: bool  # Whether neither the user nor an earlier model has decided --row-rates.
 
     @property
     def noun(self) -> str:
@@ -66,9 +65,7 @@ class Request:
         return self.with_kernel(choose_kernel(self.settings, kept), parts)
 
     def with_kernel(self, kernel: str, parts: int | None = None) -> "Request":
-        """Return the request for a kernel. Row rates are the default of the int8 kernel, whose quality they raise."""
-        row_rates = self.settings.row_rates or (self.row_rates_are_open and kernel == "int8")
-        settings = dataclasses.replace(self.settings, kernel=kernel, row_rates=row_rates, parts=parts)
+        settings = dataclasses.replace(self.settings, kernel=kernel, parts=parts)
         return dataclasses.replace(self, settings=settings)
 
     def without_output(self, path: str) -> "Request":
@@ -141,7 +138,6 @@ def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tup
         run=run,
         outputs=outputs,
         benchmarks=[read_benchmark(path, settings, run, source) for path in run.eval],
-        row_rates_are_open="row_rates" not in user.options and not (base or resumed or settings.freeze),
     )
     return request, StartingPoint(allowed, noise_weights, attributes, init, base, resumed, fingerprints)
 

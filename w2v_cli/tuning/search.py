@@ -150,9 +150,7 @@ class Search:
             return -1.0
 
     def _try(self, options: dict[str, Any], seconds: float) -> Finding:
-        model, spent = self._trials.train(
-            dataclasses.replace(self._start, **options), seconds, "row_rates" not in options
-        )
+        model, spent = self._trials.train(dataclasses.replace(self._start, **options), seconds)
         started = time.monotonic()
         tuning = _score(self._tuning, model)
         self._scoring_seconds = max(self._scoring_seconds, time.monotonic() - started)

@@ -50,7 +50,7 @@ class Trials(contextlib.AbstractContextManager):
         request = dataclasses.replace(self.request, settings=settings)
         self._corpus = read_corpus(self.source, request, self._start, self._spool, watch, self._process)
 
-    def train(self, settings: Settings, seconds: float, row_rates_are_open: bool) -> tuple[Model, float]:
+    def train(self, settings: Settings, seconds: float) -> tuple[Model, float]:
         """Return a model and its training time. Raise TooLong as soon as it shows that `seconds` are too few."""
 
         def watch(progress: Progress) -> None:
@@ -62,8 +62,7 @@ class Trials(contextlib.AbstractContextManager):
         started = time.monotonic()
         if any(getattr(settings, name) != getattr(self._read_with, name) for name in WALKING):
             self.read(settings, unwatched)
-        is_open = row_rates_are_open and self.request.row_rates_are_open
-        request = dataclasses.replace(self.request, settings=settings, benchmarks=[], row_rates_are_open=is_open)
+        request = dataclasses.replace(self.request, settings=settings, benchmarks=[])
         request = request.settled(self._corpus.vocabulary, self._corpus.counts, self._process)
         # A kernel with row rates serves trials without them too, which saves compiling a second one.
         state = initialise(request, self._start, self._corpus, self._process, row_rates=True)

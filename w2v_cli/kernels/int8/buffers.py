@@ -18,11 +18,15 @@ import numpy as np
 
 from w2v_cli.kernels.compiler.integers import LARGEST_UNSIGNED
 from w2v_cli.kernels.plan import RowLayout, Spans
-from w2v_cli.kernels.state import aligned_zeros
+from w2v_cli.kernels.state import Network, aligned_zeros
 
 TILE = 64  # A tile has at most this many tokens.
 DITHER_PERIOD = 1024  # The table of rounding offsets repeats after this many.
 REPEAT_SLOTS = 2048  # A tile's words are counted in a hash table of this many slots.
+# A tile sums all of its gradients from the same weights, which overshoots if one row takes too many of them. These
+# bound the learning rate times the weights that a row may take as a token, and as a noise word.
+WORD_LIMIT = 2.5
+NOISE_LIMIT = 3.0
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,8 @@ class Tile(NamedTuple):
     noise_count: int  # A tile has this many noise words, which is a multiple of 8.
     noise_share: float  # Each weighs this much, for each unit of a token's neighbour weights.
     full_weight: float  # This is the sum of a token's neighbour weights, in the middle of a line.
+    word_budget: float  # A tile ends before the learning rate times one word's repeats would exceed this.
+    noise_budget: float  # It also ends before the learning rate times its length would exceed this.
     step_unit: float  # A weight of 1 is this many steps.
     offset_weights: np.ndarray  # This is the weight, in steps, of the neighbour at each offset from -window on.
     dither: np.ndarray  # These are numbers spread evenly over (0, 1), in random order.
@@ -109,7 +115,7 @@ class Tile(NamedTuple):
     self_steps: np.ndarray  # This is each input's score against itself, and later 1 if it takes a self-noise step.
 
 
-def new_tile(plan: TilePlan, offset_weights: np.ndarray, negatives: int, noise_count: int) -> Tile:
+def new_tile(plan: TilePlan, network: Network, offset_weights: np.ndarray, negatives: int, noise_count: int) -> Tile:
     """Allocate one thread's buffers.
 
     `offset_weights` gives the chance that a token is paired with its neighbour at each offset from -window to window.
@@ -123,6 +129,7 @@ def new_tile(plan: TilePlan, offset_weights: np.ndarray, negatives: int, noise_c
     column_gap = _round_up(TILE + 2 * margin + noise_count, 16)
     noise_share = negatives / noise_count
     full_weight = float(offset_weights.sum())
+    fastest_output = max(float(network.rates[1::2].max()), 1.0)
     # A step with its dither must stay under the largest byte plus one, whatever the rounding of float32.
     step_unit = (LARGEST_UNSIGNED - 0.01) / max(offset_weights.max(), noise_share * full_weight)
     dither = (np.random.RandomState(0).permutation(DITHER_PERIOD) + 0.5) / DITHER_PERIOD
@@ -133,6 +140,8 @@ def new_tile(plan: TilePlan, offset_weights: np.ndarray, negatives: int, noise_c
         noise_count=noise_count,
         noise_share=noise_share,
         full_weight=full_weight,
+        word_budget=WORD_LIMIT / full_weight,
+        noise_budget=NOISE_LIMIT / (full_weight * max(noise_share, network.column_load) * fastest_output),
         step_unit=float(step_unit),
         offset_weights=(offset_weights * step_unit).astype(np.float32),
         dither=np.resize(dither, DITHER_PERIOD + TILE).astype(np.float32),

@@ -31,11 +31,6 @@ from w2v_cli.kernels.state import Examples, Network, Stream, Windows
 from w2v_cli.kernels.train import Job
 from w2v_cli.kernels.windows import mark_inputs, subsample
 
-# A tile sums all of its gradients from the same weights, which overshoots if one row takes too many of them. These
-# bound the learning rate times the weights that a row may take as a token, and as a noise word.
-WORD_LIMIT = 2.5
-NOISE_LIMIT = 8.0
-
 # A matrix's peak is the magnitude that is quantised to LARGEST_SIGNED. It follows the largest of the recent tiles.
 SMALLEST_PEAK = 1e-6
 LARGEST_PEAK = 1e6  # Rows that outgrow this have diverged.
@@ -221,10 +216,10 @@ def train_tiles(
         use_own_rows(network, examples.words, kept)
         pad_chunk(tile, examples, kept)
 
-        rate = min(job.rate + job.rate_slope * ((start + stop) / 2 - job.start), WORD_LIMIT / tile.full_weight)
-        most_repeats = int(min(WORD_LIMIT / (rate * tile.full_weight) + 0.01, TILE))
-        noise_load = rate * tile.full_weight * max(tile.noise_share, network.column_load)
-        longest = max(1, int(min(NOISE_LIMIT / noise_load, TILE)))
+        highest_rate = min(tile.word_budget, tile.noise_budget)
+        rate = min(job.rate + job.rate_slope * ((start + stop) / 2 - job.start), highest_rate)
+        most_repeats = int(min(tile.word_budget / rate + 0.01, TILE))
+        longest = int(min(tile.noise_budget / rate + 0.01, TILE))
 
         inputs = examples.words
         if plan.has_features:
