@@ -95,7 +95,7 @@ def test_the_interface_can_be_discovered(vectors):
     assert {"train", "load", "tune", "Embeddings"} <= set(dir(w2v_cli))
     assert (
         "similar_batch" in pydoc.plain(pydoc.render_doc(w2v_cli))
-        and "Noise words for each pair" in w2v_cli.train.__doc__
+        and "negative samples (noise words)" in w2v_cli.train.__doc__
     )
     assert OPTIONS.keys() <= inspect.signature(w2v_cli.train).parameters.keys()
     methods = [name for name in dir(vectors) if name[0] != "_" and inspect.ismethod(getattr(vectors, name))]

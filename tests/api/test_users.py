@@ -8,6 +8,7 @@ from support import objects, refusal, rows, w2v, write
 import w2v_cli
 
 TABLE = "user,item,rating,time\nann,g0w1,5,2\nann,g0w0,1,1\nbob,g1w0,4,1\nann,g0w2,5,9\n=cat,nothing,5,1\n"
+OTHERS = "".join(f"x{i}::Heat::Action\n" for i in range(12))
 FLAGS = ["--events=e.csv", "--item=item", "--group=user", "--order=time", "-n", 200]
 
 
@@ -34,7 +35,7 @@ def test_rows_that_where_drops_are_still_left_out_unless_it_drops_them_for_their
 
 def test_files_of_recommendations_have_titles_and_are_safe_to_open(model):
     write("e.csv", TABLE)
-    write("titles.dat", "".join(f"g0w{item}::Film, Part {item}::Drama|Crime\n" for item in range(12)))
+    write("titles.dat", "".join(f"g0w{i}::Film, Part {i}::Drama{'|Crime' * (i % 3)}\n" for i in range(12)) + OTHERS)
     for name in ("top.csv", "top.parquet"):
         w2v("recommend", model, *FLAGS[:-1], 2, "--names=titles.dat", "-o", name)
     text, table = pd.read_csv("top.csv"), pd.read_parquet("top.parquet")

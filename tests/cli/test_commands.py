@@ -138,7 +138,7 @@ def test_every_command_has_an_example_and_every_flag_is_in_the_manual():
 
 @pytest.mark.parametrize("command", [[], ["train"], ["tune"]])
 def test_help_is_grouped_and_leaves_nothing_over(command):
-    rest = w2v(*command, "--help").stdout.partition("Other:")[2]
+    rest = w2v(*command, "--help").stdout.partition("Other:")[2].partition("Presets")[0]
     assert rest.split()[:2] == ["-h,", "--help"][: len(command) * 2] and rest.count("--") == len(command)
 
 

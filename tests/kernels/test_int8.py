@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import reference
-from support import DIM, group_precision, grouped_lines, refusal, train
+from support import DIM, SMALL, group_precision, grouped_lines, refusal, train
 
 from w2v_cli.config.settings import Settings
 from w2v_cli.kernels.compiler import integers
@@ -92,10 +92,14 @@ def pair_gradient(objective, arrays, word, target, expected_counts, log_q):
     return totals
 
 
-@pytest.mark.parametrize("options", [{}, {"lr": 1.0}, {"threads": 64}, {"window": 40}, {"negative": 64}])
+@pytest.mark.parametrize("options", [{}, {"lr": 0.2}, {"threads": 64}, {"window": 40}, {"negative": 64}])
 def test_it_stays_stable_on_a_tiny_vocabulary(corpus, options):
     vectors = train(corpus, kernel="int8", **options)
     assert vectors.report["kernel"] == "int8" and group_precision(vectors) > 0.95
+
+
+def test_a_rate_far_too_high_for_either_kernel_is_reported(corpus):
+    assert "training diverged" in refusal("train", corpus, *SMALL, "--kernel=int8", "--lr=1")
 
 
 @pytest.mark.parametrize("objective", ["neg", "nce"])

@@ -27,8 +27,8 @@ def six_trials(monkeypatch):
 
 
 def test_it_beats_a_poor_start_and_its_config_gives_that_model(corpus, held, six_trials, monkeypatch):
-    readings, read = [], trials.read_text
-    monkeypatch.setattr(trials, "read_text", lambda *arguments: readings.append(1) or read(*arguments))
+    readings, read = [], trials.read_corpus
+    monkeypatch.setattr(trials, "read_corpus", lambda *arguments: readings.append(1) or read(*arguments))
     Path("poor.toml").write_text("lr = 1e-6\nmin-count = 3\n")
     result = w2v_cli.tune(corpus, eval=held, config="poor.toml", n=10, output="best.toml", window=4, **FIXED)
     assert result["improved"] and result["best"]["held_out"] > result["start"]["held_out"] + 0.3

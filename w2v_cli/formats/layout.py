@@ -172,7 +172,7 @@ def _are_float_ids(name: str, words: Sequence[str], rows: Rows, headings: Sequen
     if all(float(number).is_integer() for number in numbers):
         is_named = bool(headings) and bool(_WORD_HEADING.fullmatch(headings[0]))
         others_differ = any(is_number(row[-1]) and not float(row[-1]).is_integer() for row in rows)
-        if is_named or (others_differ and len(set(numbers)) == len(numbers) > 2):
+        if is_named or (others_differ and len(rows) > 2 and len(set(numbers)) == len(numbers)):
             return True
     raise W2VError(f"{name} has values but no words; start each row with its word")
 

@@ -235,12 +235,15 @@ def _ends_by_heading(table: Table) -> tuple[int, int]:
 def _refuse_matrix(table: Table) -> None:
     """Refuse rows of numbers that are either mostly zero, or have the names of the rows as their header."""
     rows = [row.cells for row in table.sample]
+    header = table.header
+    if not header and len(rows) > 1 and not rows[0][0]:  # pandas leaves the corner of a matrix empty.
+        header = rows.pop(0)
     if table.width < 4 or any(len(cells) != table.width or not all(map(is_number, cells[1:])) for cells in rows):
         return
     names = [cells[0] for cells in rows]
-    headings = table.header[len(table.header) - table.width + 1 :]
+    headings = header[len(header) - table.width + 1 :]
     zeros = sum(float(cell) == 0 for cells in rows for cell in cells[1:])
-    repeats_zero = not table.header and zeros > len(rows) and 4 * zeros > len(rows) * table.width
+    repeats_zero = not header and zeros > len(rows) and 4 * zeros > len(rows) * table.width
     if repeats_zero or (headings and headings[: len(names)] == names):
         raise _matrix_refusal(table)
 

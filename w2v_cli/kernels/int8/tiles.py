@@ -35,6 +35,9 @@ from w2v_cli.kernels.windows import mark_inputs, subsample
 SMALLEST_PEAK = 1e-6
 LARGEST_PEAK = 1e6  # Rows that outgrow this have diverged.
 PEAK_DECAY = 0.98
+# A value above its peak is clipped, unless it would be a byte this large. A job's first tile has to find the peaks.
+_RESCALE_AT = 127
+_RESCALE_FIRST_AT = LARGEST_SIGNED + 4
 
 
 @helper
@@ -246,8 +249,8 @@ def train_tiles(
             output_peak = next_peak(output_peak, output_scale, largest_output)
             if max(input_peak, output_peak) > LARGEST_PEAK:
                 return 1, 1, math.inf
-            if max(largest_input, largest_output) == 127:
-                continue  # Some value is at least twice the peak, so the tile is quantised again.
+            if max(largest_input, largest_output) >= (_RESCALE_AT if number else _RESCALE_FIRST_AT):
+                continue  # The peaks were too low, so the tile is quantised again.
 
             measure = number % job.measure_every == 0
             pairs, loss = train_tile(
