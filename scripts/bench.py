@@ -126,21 +126,19 @@ def contestants(args: argparse.Namespace) -> dict[str, Command]:
     workload = flags("--", {name: getattr(args, name) for name in (*WORKLOAD, "architecture", "objective")})
     workload += ["--subwords", args.subwords] if args.subwords else []
     variants = {"w2v": workload} | {f"w2v {name}": workload + shlex.split(extra) for name, extra in args.also}
-    return (
-        {name: ours(*options) for name, options in variants.items()}
-        | {
-            f"{name}, other build": ours(*options, python=args.against)
-            for name, options in variants.items()
-            if args.against
-        }
-        | {"gensim": gensim}
-        | {name: like_word2vec_c(path) for name, path in args.peer}
-        | {
-            f"w2v {name}": ours("--config", os.path.abspath(name) if os.path.isfile(name) else name)
-            for name in args.preset
-        }
-        | ({"fastText": fasttext} if shutil.which("fasttext") else {})
-    )
+    for name in args.preset:
+        variants[f"w2v {name}"] = ["--config", os.path.abspath(name) if os.path.isfile(name) else name]
+    tools = {}
+    for name, options in variants.items():
+        tools[name] = ours(*options)
+        if args.against:
+            tools[f"{name}, other build"] = ours(*options, python=args.against)
+    tools["gensim"] = gensim
+    for name, path in args.peer:
+        tools[name] = like_word2vec_c(path)
+    if shutil.which("fasttext"):
+        tools["fastText"] = fasttext
+    return tools
 
 
 def measure(command: list[Any], halves: Path | None = None, cold: bool = False) -> Run:
@@ -163,11 +161,7 @@ def measure(command: list[Any], halves: Path | None = None, cold: bool = False) 
             sys.exit(f"{shlex.join(map(str, command))} failed:\n{log.read()[-2000:]}")
         if (folder / "report.json").exists():
             report = json.loads((folder / "report.json").read_text())
-            settings = report["settings"]
             run |= {"training_seconds": report["training_seconds"], "pairs": report["pairs"]}
-            if settings["architecture"] == "skipgram" and settings["objective"] != "hierarchical-softmax":
-                operations = 6 * settings["dim"] * (settings["negative"] + 1) * report["pairs"]
-                run["gflops"] = operations / report["training_seconds"] / 1e9
         return run | quality(max(folder.glob("vectors.*")), halves)
 
 
@@ -186,29 +180,10 @@ def print_table(results: dict[str, list[Run]]) -> None:
             print(f"{name}, on the held-out halves:", "{:.1%}, {:.3f}, {:.3f}".format(*scores))
 
 
-def print_phases(runs: list[Run], peak: float) -> None:
+def print_phases(name: str, runs: list[Run]) -> None:
     outside = median(run["seconds"] - run["training_seconds"] for run in runs)
     training = median(run["training_seconds"] for run in runs)
-    print(f"\nw2v trains for {training:.2f} s and spends {outside:.2f} s on all else.")
-    if "gflops" in runs[0]:
-        reached = median(run["gflops"] for run in runs)
-        print(f"Training reaches {reached:.0f} GFLOP/s, {reached / peak:.1%} of the multiply-add peak of {peak:.0f}.")
-
-
-def plot(results: dict[str, list[Run]], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure((7.5, 4.2), dpi=120, layout="constrained")
-    axes = figure.subplots()
-    for (name, runs), marker in zip(results.items(), "osD^vP*X" * len(results), strict=False):
-        scores = [100 * run["analogies"] for run in runs]
-        spread = [[max(0, mean(scores) - min(scores))], [max(0, max(scores) - mean(scores))]]
-        axes.errorbar(median(run["seconds"] for run in runs), mean(scores), spread, fmt=marker, capsize=3, label=name)
-    axes.set(xscale="log", xlabel="whole run (seconds)", ylabel="analogy accuracy (%), mean and range")
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.grid(alpha=0.3, which="both")
-    figure.legend(loc="outside right upper")
-    figure.savefig(path)
+    print(f"{name} trains for {training:.2f} s and spends {outside:.2f} s on all else.")
 
 
 def named(text: str) -> tuple[str, str]:
@@ -236,27 +211,26 @@ def main() -> None:
     )
     parser.add_argument("--cold", action="store_true", help="give every run an empty compile cache")
     parser.add_argument("--halves", type=lambda name: Path(name).resolve(), help="a folder from split_questions.py")
-    parser.add_argument("--json", type=Path, help="write every run's figures here")
-    parser.add_argument("--plot", type=Path, help="draw quality against time here")
+    parser.add_argument("--json", type=Path, help="write every run's figures here, for chart.py")
     args = parser.parse_args()
 
-    tools, limits, results, peaks = contestants(args), dict(args.runs), dict[str, list[Run]](), []
+    tools = contestants(args)
+    limits = dict(args.runs)
+    results: dict[str, list[Run]] = {}
     for name in tools:
         if name.startswith("w2v") and int(limits.get(name, 1)) and not args.cold:  # warm the compile cache
-            measure([*tools[name](1), "--epochs", 1, "--max-vocab", 2])
+            measure([*tools[name](1), "--epochs", 1])
     for seed in range(1, args.rounds + 1):
-        probe = [sys.executable, str(Path(__file__).with_name("peak.py")), str(args.threads)]
-        peaks.append(float(subprocess.check_output(probe)))
         for name, command in tools.items():
             if seed <= int(limits.get(name, args.rounds)):
                 results.setdefault(name, []).append(measure(command(seed), args.halves, args.cold))
                 print(f"round {seed}: {name}: {results[name][-1]}", file=sys.stderr)
     print_table(results)
-    print_phases(results["w2v"], median(peaks))
+    for name, runs in results.items():
+        if "training_seconds" in runs[0]:
+            print_phases(name, runs)
     if args.json:
-        args.json.write_text(json.dumps({"runs": results, "peak_gflops": peaks}, indent=1))
-    if args.plot:
-        plot(results, args.plot)
+        args.json.write_text(json.dumps({"runs": results}, indent=1))
 
 
 if __name__ == "__main__":

@@ -98,6 +98,14 @@ def test_it_stays_stable_on_a_tiny_vocabulary(corpus, options):
     assert vectors.report["kernel"] == "int8" and group_precision(vectors) > 0.95
 
 
+@pytest.mark.parametrize("options", [{}, {"lr": 0.05}, {"window": 10}, {"negative": 15}])
+def test_walks_that_stay_among_two_nodes_train_as_with_the_float_kernel(options):
+    edges = [(node, node + 1) for node in range(0, 1000, 2)]
+    of_float, of_int8 = (train(edges, graph=True, kernel=kernel, epochs=2, **options) for kernel in ("float", "int8"))
+    assert of_int8.report["losses"][-1] < 1.5 * of_float.report["losses"][-1]
+    assert np.abs(of_int8.matrix).max() < 1.5 * np.abs(of_float.matrix).max()
+
+
 def test_a_rate_far_too_high_for_either_kernel_is_reported(corpus):
     assert "training diverged" in refusal("train", corpus, *SMALL, "--kernel=int8", "--lr=1")
 

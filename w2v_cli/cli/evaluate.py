@@ -15,7 +15,7 @@ _small_table = options.together(options.setting_flags("separator", "delimiter", 
 
 @click.group("eval")
 def evaluate() -> None:
-    """Score a model on analogies, word pairs, held-out text, items or links, or labels.
+    """Score a model on analogies, word pairs, text, items, labels or links.
 
     \b
     Example:
@@ -33,7 +33,7 @@ def evaluate() -> None:
 @options.model_reading
 @_small_table
 def analogies(model: str | None, questions: str | None, as_json: bool, **arguments: Any) -> None:
-    """Accuracy on analogy questions, counted as gensim does.
+    """Score accuracy on analogy questions, as gensim counts it.
 
     MODEL defaults to model.npz. QUESTIONS has `a b c d` lines, or BATS's `word answer/answer` lines, under any
     `: section` lines. It defaults to a small model-labelled English set whose score is not comparable with published
@@ -74,7 +74,7 @@ def analogies(model: str | None, questions: str | None, as_json: bool, **argumen
 def similarity(
     model: str, pairs: Sequence[str], as_json: bool, limit: int | None, model_encoding: str, **arguments: Any
 ) -> None:
-    """Correlation with rated word pairs, counted as gensim does.
+    """Correlate cosines with people's ratings of word pairs.
 
     Each file has `word word score` lines, separated by tabs, commas, semicolons or spaces, with or without a
     header row or further columns. Pairs with an unknown word are skipped.
@@ -110,7 +110,7 @@ def similarity(
 @options.as_json
 @options.corpus_reading
 def likelihood(model: str, text: Sequence[str], as_json: bool, **arguments: Any) -> None:
-    """Cross-entropy and perplexity of held-out text.
+    """Give the cross-entropy and perplexity of held-out text.
 
     TEXT is tokenised, subsampled and windowed as the corpus was, from a fixed seed, so models that share a
     vocabulary and those settings are scored on the same pairs. Probabilities are normalised over the whole
@@ -166,7 +166,7 @@ def items(
     model_encoding: str,
     **arguments: Any,
 ) -> None:
-    """How well `w2v recommend` finds held-out items, beside simple baselines.
+    """Score recommendations, beside popularity and counting.
 
     With --from, HELD_OUT is the whole table of events, and the model was trained on those before that time. Otherwise
     HELD_OUT has baskets or sessions that the model was not trained on, and one item of each is hidden.
@@ -255,7 +255,7 @@ def _print_hidden_item_scores(result: dict[str, Any]) -> None:
 @options.model_reading
 @_small_table
 def labels(model: str, path: str, as_json: bool, limit: int | None, model_encoding: str, **arguments: Any) -> None:
-    """How well vectors predict labels, beside always giving the commonest.
+    """Score how well the vectors predict labels.
 
     LABELS has `node label` rows, and a node may have several. A logistic regression for each label is fitted on some
     nodes, and each other node is given as many labels as it really has. Needs the `labels` extra.
@@ -307,7 +307,7 @@ def links(
     model_encoding: str,
     **flags: Any,
 ) -> None:
-    """How well cosines tell held-out edges from non-edges, beside Adamic-Adar.
+    """Score link prediction by cosine, beside Adamic-Adar.
 
     HELD_OUT is an edge list that was kept out of training. The AUC is the chance that one of its edges scores higher
     than a random pair of nodes with no edge. An edge with an unknown node is counted and skipped.

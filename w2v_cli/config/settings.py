@@ -40,8 +40,7 @@ THRESHOLDS = {"mikolov": 100.0, "npmi": 0.5}  # These are the default thresholds
 # With --window-mode line, two limits bound the cost of a very long line.
 LINE_REACH = 1000  # A context is at most this many tokens from its word.
 LINE_CONTEXTS = 64  # A word has at most this many contexts.
-ITEM_ATTRIBUTE_WEIGHT = 1.0
-NODE_ATTRIBUTE_WEIGHT = 0.1
+DEFAULT_ATTRIBUTE_WEIGHT = 1.0
 DEFAULT_RATE = 0.05
 
 
@@ -172,8 +171,8 @@ class Settings:
     attribute_weight: float | None = option(
         None,
         "float",
-        "How much --attributes count: against an item's own vector, or in a graph, against an edge.  "
-        f"[default: {ITEM_ATTRIBUTE_WEIGHT:g} for items, {NODE_ATTRIBUTE_WEIGHT:g} for nodes]",
+        "How much --attributes count. At 1, an item's attributes weigh as much as its own vector, and in a graph, "
+        f"three in five steps from a node go to an attribute.  [default: {DEFAULT_ATTRIBUTE_WEIGHT:g}]",
         low=1e-6,
         high=1e6,
     )
@@ -380,7 +379,8 @@ class RunSettings:
         None,
         "path",
         "A file of each item's or node's attributes, such as its brand and categories. They become part of its vector, "
-        "so even an item with no events gets one.",
+        "so even an item with no events gets one. With --graph, it changes the defaults of --walks, --negative and "
+        "--lr to 80, 1 and 0.006.",
     )
     separator: str | None = option(
         None,
@@ -532,6 +532,10 @@ NOT_FOR_TUNING = (
 )
 # --subwords changes these defaults.
 SUBWORD_DEFAULTS = {"row_rates": True}
+# So does --attributes. For items, plain SGD diverges, since an attribute's row is trained so often.
+ITEM_ATTRIBUTE_DEFAULTS = {"optimizer": "adagrad"}
+# For nodes, more walks, less noise and a lower rate keep those with similar features closer together.
+NODE_ATTRIBUTE_DEFAULTS = {"walks": 80, "negative": 1, "lr": 0.006}
 # A model of format version 1 does not store these options, and was trained with these values.
 VERSION_1_RULES = {"inertia": 0.0, "self_noise": 0.0}
 # Likewise, a model from before version 3 was trained with these.

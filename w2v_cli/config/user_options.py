@@ -15,8 +15,9 @@ from typing import Any
 from w2v_cli.config.gensim import GENSIM_NAMES
 from w2v_cli.config.presets import PRESETS
 from w2v_cli.config.settings import (
-    ITEM_ATTRIBUTE_WEIGHT,
-    NODE_ATTRIBUTE_WEIGHT,
+    DEFAULT_ATTRIBUTE_WEIGHT,
+    ITEM_ATTRIBUTE_DEFAULTS,
+    NODE_ATTRIBUTE_DEFAULTS,
     OPTIONS,
     SUBWORD_DEFAULTS,
     WALKING,
@@ -92,10 +93,9 @@ class UserOptions:
         implied = item_preset_options(self.item_preset) if self.item_preset else {}
         if self.options.get("graph"):
             implied |= read_preset("graph")
-        if self.options.get("attributes") and self.options.get("graph"):
-            implied["attribute_weight"] = NODE_ATTRIBUTE_WEIGHT
-        elif self.options.get("attributes"):  # Plain SGD diverges, since an attribute's row is trained so often.
-            implied |= {"attribute_weight": ITEM_ATTRIBUTE_WEIGHT, "optimizer": "adagrad"}
+        if self.options.get("attributes"):
+            implied["attribute_weight"] = DEFAULT_ATTRIBUTE_WEIGHT
+            implied |= NODE_ATTRIBUTE_DEFAULTS if self.options.get("graph") else ITEM_ATTRIBUTE_DEFAULTS
         if self.options.get("subwords", "off") != "off":
             implied |= SUBWORD_DEFAULTS
         return implied

@@ -187,7 +187,7 @@ def hogwild_kernel(settings: Settings, plan: Plan) -> HogwildKernel:
     def new_buffers(network: Network, windows: Windows) -> tuple[Any, ...]:
         require_exact_dots(tile_plan.lanes, tile_plan.instruction)
         examples = new_examples(plan, network, windows._replace(max_contexts=1), padding=2 * (TILE + len(weights)))
-        return examples, new_tile(tile_plan, network, weights, settings.negative, noise_words(settings))
+        return examples, new_tile(tile_plan, network, weights, settings.negative, noise_words(settings), settings.rate)
 
     return HogwildKernel(train_tiles, tile_plan, new_buffers)
 

@@ -31,6 +31,8 @@ TARGET_HEADING = re.compile(
 # A heading with one of these words names a role in a relation between things of one kind.
 _ROLE = re.compile(r"source|target|src|dst|(\b|_)(from|to)(\b|_)|follow|friend|cit(ing|ed)|send|rec(eiv|ipient)", re.I)
 
+ATTRIBUTE_SHARE = 0.6  # By default, this share of the steps from nodes go to attributes.
+
 
 @dataclass(frozen=True)
 class Edges:
@@ -44,14 +46,19 @@ class Edges:
     attributes: int = 0  # This many of the last nodes stand for attributes. Walks pass through them unrecorded.
 
     def with_attributes(self, attributes: Mapping[str, Sequence[str]], weight: float, directed: bool) -> "Edges":
-        """Return the graph with a further node for each attribute, which is joined to the nodes that have it."""
+        """Return the graph with a further node for each attribute, which is joined to the nodes that have it.
+
+        The new edges are equally heavy, and at a `weight` of 1 they take ATTRIBUTE_SHARE of the steps from nodes.
+        """
         nodes = dict(zip(dict.fromkeys([*self.names, *attributes]), itertools.count()))
         shared = dict(zip(dict.fromkeys(itertools.chain(*attributes.values())), itertools.count(len(nodes))))
         ends = np.array([(nodes[node], shared[name]) for node, own in attributes.items() for name in own], np.int32)
+        # An undirected edge leads away from two nodes, so it counts twice.
+        leaving = self.weights.sum(dtype=np.float64) * (1 if directed else 2)
+        edge_weight = weight * ATTRIBUTE_SHARE / (1 - ATTRIBUTE_SHARE) * (leaving or 1) / len(ends)
         if directed:
             ends = np.vstack([ends, ends[:, ::-1]])
-        # The weight is relative to a typical edge's.
-        weights = np.full(len(ends), weight * np.median(self.weights[self.weights > 0] if self.weights.any() else 1))
+        weights = np.full(len(ends), edge_weight)
         all_ends = np.vstack([self.ends, ends])
         return Edges(
             [*nodes, *shared], all_ends, np.append(self.weights, weights), self.bipartite, self.repeats_add, len(shared)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from w2v_cli.config.extras import require_extra
-from w2v_cli.config.settings import NODE_ATTRIBUTE_WEIGHT, RunSettings, Settings
+from w2v_cli.config.settings import DEFAULT_ATTRIBUTE_WEIGHT, RunSettings, Settings
 from w2v_cli.corpus.graphs.edges import EdgeBuilder, Edges, Place
 from w2v_cli.corpus.graphs.text_files import read_graph_text
 from w2v_cli.corpus.paths import expand, is_parquet, name_of
@@ -82,7 +82,9 @@ class GraphSource(Source):
                 f"no node of {path}, such as {excerpt(next(iter(attributes)))}, is in {self.name}; write its nodes as "
                 f"the graph has them, such as {excerpt(edges.names[-1])}"
             )
-        return edges.with_attributes(attributes, settings.attribute_weight or NODE_ATTRIBUTE_WEIGHT, settings.directed)
+        return edges.with_attributes(
+            attributes, settings.attribute_weight or DEFAULT_ATTRIBUTE_WEIGHT, settings.directed
+        )
 
     def _read(self, settings: Settings) -> Edges:
         run = self._run

@@ -27,6 +27,13 @@ REPEAT_SLOTS = 2048  # A tile's words are counted in a hash table of this many s
 # bound the learning rate times the weights that a row may take as a token, and as a noise word.
 WORD_LIMIT = 2.5
 NOISE_LIMIT = 3.0
+# The copies of a word in a tile all push the noise words the same way, as one token would at a higher rate. That
+# happens in a walk that stays among a few nodes. A run's load is its first learning rate times a token's negatives, and
+# this bounds the load times the mean number of copies of a token. It stays as tight when the rate falls, or the steps
+# would never become small.
+COPIES_LIMIT = 2.0
+# In ordinary text a token has less than one other copy on average. That much is allowed anyway, up to this load.
+TEXT_LOAD = 4.5
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,7 @@ class Tile(NamedTuple):
     full_weight: float  # This is the sum of a token's neighbour weights, in the middle of a line.
     word_budget: float  # A tile ends before the learning rate times one word's repeats would exceed this.
     noise_budget: float  # It also ends before the learning rate times its length would exceed this.
+    most_copies: float  # A tile's tokens have at most this many other copies in it, on average.
     step_unit: float  # A weight of 1 is this many steps.
     offset_weights: np.ndarray  # This is the weight, in steps, of the neighbour at each offset from -window on.
     dither: np.ndarray  # These are numbers spread evenly over (0, 1), in random order.
@@ -115,11 +123,14 @@ class Tile(NamedTuple):
     self_steps: np.ndarray  # This is each input's score against itself, and later 1 if it takes a self-noise step.
 
 
-def new_tile(plan: TilePlan, network: Network, offset_weights: np.ndarray, negatives: int, noise_count: int) -> Tile:
+def new_tile(
+    plan: TilePlan, network: Network, offset_weights: np.ndarray, negatives: int, noise_count: int, rate: float
+) -> Tile:
     """Allocate one thread's buffers.
 
     `offset_weights` gives the chance that a token is paired with its neighbour at each offset from -window to window.
-    The `noise_count` noise words of a tile stand for `negatives` noise words with each of those pairs.
+    The `noise_count` noise words of a tile stand for `negatives` noise words with each of those pairs. `rate` is
+    the learning rate at the start of the run.
     """
     window = len(offset_weights) // 2
     margin = window + window % 2
@@ -129,6 +140,7 @@ def new_tile(plan: TilePlan, network: Network, offset_weights: np.ndarray, negat
     column_gap = _round_up(TILE + 2 * margin + noise_count, 16)
     noise_share = negatives / noise_count
     full_weight = float(offset_weights.sum())
+    load = rate * negatives * full_weight
     fastest_output = max(float(network.rates[1::2].max()), 1.0)
     # A step with its dither must stay under the largest byte plus one, whatever the rounding of float32.
     step_unit = (LARGEST_UNSIGNED - 0.01) / max(offset_weights.max(), noise_share * full_weight)
@@ -142,6 +154,7 @@ def new_tile(plan: TilePlan, network: Network, offset_weights: np.ndarray, negat
         full_weight=full_weight,
         word_budget=WORD_LIMIT / full_weight,
         noise_budget=NOISE_LIMIT / (full_weight * max(noise_share, network.column_load) * fastest_output),
+        most_copies=max(COPIES_LIMIT / load - 1, min(TEXT_LOAD / load, 1.0)),
         step_unit=float(step_unit),
         offset_weights=(offset_weights * step_unit).astype(np.float32),
         dither=np.resize(dither, DITHER_PERIOD + TILE).astype(np.float32),

@@ -41,13 +41,24 @@ _RESCALE_FIRST_AT = LARGEST_SIGNED + 4
 
 
 @helper
-def tile_size(tile: Tile, words: np.ndarray, longest: int, most_repeats: int) -> int:
-    """Return how many tokens the next tile takes: up to `longest`, with no word more than `most_repeats` times."""
-    size = 0
-    while size < longest and tile.repeats[words[size] & (REPEAT_SLOTS - 1)] < most_repeats:
-        tile.repeats[words[size] & (REPEAT_SLOTS - 1)] += 1
-        size += 1
-    for t in range(size):
+def tile_size(plan: TilePlan, network: Network, tile: Tile, words: np.ndarray, longest: int, rate: float) -> int:
+    """Return how many tokens the next tile takes: as many as keep its repeats within both limits, up to `longest`."""
+    most_repeats = np.float32(tile.word_budget / rate)
+    most_copies = np.float32(tile.most_copies)
+    copies = np.float32(0)  # For each token so far, this adds up the other tokens of the same word.
+    scanned = 0
+    size = 1
+    while scanned < longest:
+        word = words[scanned]
+        earlier = tile.repeats[word & (REPEAT_SLOTS - 1)]
+        repeats = np.float32(earlier) * network.rates[2 * word + 1] if plan.has_row_rates else np.float32(earlier)
+        if repeats >= most_repeats:
+            break
+        tile.repeats[word & (REPEAT_SLOTS - 1)] = earlier + 1
+        copies += repeats + repeats
+        scanned += 1
+        size = scanned if copies <= most_copies * np.float32(scanned) else size
+    for t in range(scanned):
         tile.repeats[words[t] & (REPEAT_SLOTS - 1)] = 0
     return size
 
@@ -219,10 +230,8 @@ def train_tiles(
         use_own_rows(network, examples.words, kept)
         pad_chunk(tile, examples, kept)
 
-        highest_rate = min(tile.word_budget, tile.noise_budget)
-        rate = min(job.rate + job.rate_slope * ((start + stop) / 2 - job.start), highest_rate)
-        most_repeats = int(min(tile.word_budget / rate + 0.01, TILE))
-        longest = int(min(tile.noise_budget / rate + 0.01, TILE))
+        rate = job.rate + job.rate_slope * ((start + stop) / 2 - job.start)
+        longest = int(min(max(tile.noise_budget / rate + 0.01, 1), TILE))
 
         inputs = examples.words
         if plan.has_features:
@@ -236,7 +245,7 @@ def train_tiles(
                 drawn += 1
                 draw_noise(plan, network, tile, noise_key, drawn + 1)
             words = examples.words + at
-            size = tile_size(tile, words, min(longest, last - at), most_repeats)
+            size = tile_size(plan, network, tile, words, min(longest, last - at), rate)
             # Varying the scales at random keeps a row that hardly moves from being rounded the same way every time.
             bits = random_bits(key, number)
             headroom = 1 + (bits & np.uint64(0xFFFF)) / 2**20
