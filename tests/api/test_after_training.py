@@ -151,3 +151,15 @@ def test_a_model_that_is_overwritten_in_use_is_refused(model):
     for ask in (vectors.recommend, vectors.similar, vectors.predict, vectors.embed):
         with pytest.raises(W2VError, match="overwritten while in use"):
             ask("g0w0")
+
+
+def test_a_table_of_long_documents_also_serves_as_their_titles_and_labels(model, caplog):
+    bodies = ["g0w0 g0w1 g0w4\ng0w5\n#g0w2, g0w3\n" * 300, "g1w0 g1w1\n" * 900]
+    posts = pd.DataFrame({"id": range(60), "topic": ["x", "y"] * 30, "subject": "Hello", "body": bodies * 30})
+    posts.loc[58, "body"] = bodies[0] * 16
+    posts.to_csv("posts.csv", index=False)
+    w2v_cli.load(model).embed_file("posts.csv", "posts.npz", column="body", id="id")
+    documents = w2v_cli.load("posts.npz")
+    assert documents.titles("posts.csv") == dict.fromkeys(map(str, range(60)), "Hello")
+    assert documents.eval_labels("posts.csv", label_column="topic", splits=1)["accuracy"] == 1
+    assert "comment" not in caplog.text

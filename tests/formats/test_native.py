@@ -12,15 +12,18 @@ from w2v_cli.config.user_options import read_config
 from w2v_cli.query.probabilities import Predictor
 
 
-def test_every_field_of_the_native_format_is_documented():
+@pytest.mark.parametrize("name", ["subwords-checkpoint-v2.npz", "attributes-checkpoint-v3.npz"])
+def test_every_field_of_the_native_format_is_documented(name):
     manual = (ROOT / "docs" / "formats.md").read_text()
-    with np.load(FIXTURES / "checkpoint-v2.npz", allow_pickle=False) as archive:
+    with np.load(FIXTURES / name, allow_pickle=False) as archive:
         names = [*archive.files, *json.loads(str(archive["checkpoint"])), *json.loads(str(archive["history"]))]
         assert [name for name in names if f"`{name}`" not in manual] == []
 
 
 @pytest.mark.parametrize(
-    "name", [f"{kind}-v{n}.npz" for kind in ("model", "checkpoint", "tree", "vectors") for n in (1, 2)]
+    "name",
+    [f"{kind}-v{n}.npz" for kind in ("model", "checkpoint", "tree", "vectors") for n in (1, 2)]
+    + [f"{kind}-v3.npz" for kind in ("checkpoint", "attributes-checkpoint", "float16")],
 )
 def test_released_files_open_whole(name):
     loaded = w2v_cli.load(FIXTURES / name)
@@ -41,10 +44,19 @@ def test_a_released_tree_still_predicts_its_corpus():
     assert [tree.words[i] for i in best[:, 0]] == ["sat", "on", "the", "dog"]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_released_checkpoint_resumes(version):
     write("c.npz", (FIXTURES / f"checkpoint-v{version}.npz").read_bytes())
     options = {"dim": DIM, "sample": 0, "objective": "nce", "lr": 0.05, "epochs": 4}
+    report = w2v_cli.train(FIXTURES / "corpus.txt", checkpoint="c.npz", resume=True, **options).report
+    assert report["resumed_at"] == 0.5 and report["losses"][-1] < report["losses"][0]
+    assert report["kernel"] == ("int8" if version == 3 else "float")
+
+
+@pytest.mark.slow
+def test_a_released_checkpoint_with_attributes_resumes():
+    write("c.npz", (FIXTURES / "attributes-checkpoint-v3.npz").read_bytes())
+    options = {"dim": DIM, "sample": 0, "epochs": 4, "attributes": write("a.txt", "猫 animal\ndog animal pet\n")}
     report = w2v_cli.train(FIXTURES / "corpus.txt", checkpoint="c.npz", resume=True, **options).report
     assert report["resumed_at"] == 0.5 and report["losses"][-1] < report["losses"][0]
 

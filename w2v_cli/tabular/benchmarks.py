@@ -307,7 +307,8 @@ def recognise_kind(lines: Lines, separator: str | None, prefer_items: bool) -> s
     delimited = any(len({text.count(mark) for text in texts} - {0}) == 1 for mark in "\t,;")
     ((width, usual),) = collections.Counter(map(len, rows)).most_common(1)
     ragged = usual < _REGULAR * len(rows) - 2  # A title and a header may differ from the rest.
-    if not rated and (prefer_items or (not delimited and (ragged or width > 4))):
+    is_a_corpus = max(map(len, texts)) > _PAIRS.longest_line  # No basket is this long, so the table refuses the file.
+    if not rated and (prefer_items or (not delimited and not is_a_corpus and (ragged or width > 4))):
         return "items"
     table = Table(lines, _PAIRS)
     numeric = table.numeric_columns()

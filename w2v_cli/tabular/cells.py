@@ -5,6 +5,8 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 
+from w2v_cli.files.sources import MAX_LINE
+
 TAB = "\t"
 SPACES = " "  # As a delimiter, this stands for any run of whitespace.
 WHOLE_LINE = "\n"  # No line holds this delimiter, so each line is one cell.
@@ -14,6 +16,9 @@ DOUBLE_COLON = "::"  # MovieLens's delimiter. It is common inside names, so it i
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _QUOTED_OR_BARE_WORD = re.compile(r'"(?:[^"]|"")+"(?!\S)|\S+')
 _STAND_IN = "\x1f"  # `csv` takes a delimiter of one character, so this one replaces any other.
+
+# A cell may hold a whole document, and by default `csv` refuses one of over 128 KiB.
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
 
 class OpenQuote(Exception):

@@ -8,7 +8,7 @@ from w2v_cli.tabular.data_tables import regular_shape
 from w2v_cli.tabular.reader import Lines, Table
 from w2v_cli.tabular.shapes import Shape
 
-_TITLE_HEADING = re.compile(r"(\w+[ _]?)?(title|name|description|label)(:\w+)?", re.I)
+_TITLE_HEADING = re.compile(r"(\w+[ _]?)?(title|name|subject|description|label)(:\w+)?", re.I)
 _SPLIT = Shape(
     ("name name",),
     (re.compile("node|id|name|word|item", re.I), re.compile("split|set|part", re.I)),

@@ -249,9 +249,18 @@ def _readings(lines: Lines, shape: Shape) -> list[Layout]:
     readings = []
     for delimiter in delimiters:
         dialect = Dialect(shape, delimiter, shape.uses_quotes(texts, delimiter), bool(given), hashtags)
-        sample = list(itertools.islice(dialect.rows(head, start, len(head)), SAMPLE))
-        readings.append(Layout(dialect, sample, start))
+        readings.append(Layout(dialect, _sample(dialect.rows(head, start, len(head))), start))
     return readings
+
+
+def _sample(rows: Iterable[Row]) -> list[Row]:
+    """Return the first rows. If cells run over several lines, the head may end inside one, which is left out."""
+    sample: list[Row] = []
+    for row in itertools.islice(rows, SAMPLE):
+        if row.open_quote and any(earlier.end > earlier.number for earlier in sample):
+            break
+        sample.append(row)
+    return sample
 
 
 def _layout_with_names(readings: Sequence[Layout], names: Sequence[str]) -> Layout | None:
@@ -463,23 +472,27 @@ class Table:
         dialect = self._dialect
         start = max(self._lines_read - offset, 0)
         spaces_for_tabs = self.delimiter == TAB and dialect.shape.of_nodes and not dialect.given
-        if dialect.shape.of_nodes and not self._doubted_comment:
-            self._doubt_comments(lines, start, offset)
         for row in dialect.rows(lines + following, start, len(lines), offset):
+            if row.number > self._lines_read + 1:
+                self._doubt_comments(lines, offset, row.number - 1)
             self._lines_read = row.end
             if row.open_quote:
                 raise W2VError(
                     f"{self.place(row.number)}: {excerpt(row.line)} has a quote that is not closed at the end of its "
-                    "cell; put the whole cell in quotes, with its own quotes doubled"
+                    f"cell; put the whole cell in quotes, with its own quotes doubled, and keep it under {_BLOCK:,} "
+                    "characters"
                 )
             if spaces_for_tabs and len(row.cells) == 1 and row.cells[0].count(" ") == 1 and '"' not in row.line:
                 row = row._replace(cells=row.cells[0].split())  # This line was typed with a space for its tab.
             if row.cells != self._header_cells:  # Files that were joined repeat the header.
                 yield row
+        self._doubt_comments(lines, offset, offset + len(lines))
 
-    def _doubt_comments(self, lines: list[str], start: int, offset: int) -> None:
-        """Warn of the first comment that could be a row whose first name starts with `#`."""
-        for index in range(start, len(lines)):
+    def _doubt_comments(self, lines: list[str], offset: int, stop: int) -> None:
+        """Warn once of a comment, after the last row and up to line `stop`, that could be a row of `#names`."""
+        if self._doubted_comment or not self._dialect.shape.of_nodes:
+            return
+        for index in range(max(self._lines_read - offset, 0), stop - offset):
             line = lines[index]
             if line[:1] != "#" or not re.match(r"#\w", line) or not self._dialect.is_comment(line):
                 continue
