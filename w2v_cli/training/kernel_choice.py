@@ -37,11 +37,10 @@ PATH_ROOM = 32  # Depths are rounded up to this, so that one compiled kernel ser
 # A chunk has room for this many pairs, if every token were kept and every window full.
 CHUNK_PAIRS = 50_000
 TILE_CHUNK = 16_384  # The int8 kernel lists no pairs, so its chunks are counted in tokens.
-# With subwords, no thread sees another's chunk until it ends. These bound the pairs in all threads' chunks together,
-# and in one chunk.
-UNSEEN_PAIRS = 120_000
-SUBWORD_PAIRS = (4000, 20_000)
-MOST_SUBWORD_THREADS = 6  # More would make the steps of common n-grams so small that quality suffers.
+# With subwords, no thread sees another's chunk until it ends, and steps are scaled down to allow for that. One or two
+# threads each take chunks of this many pairs. More threads divide that number, so that the steps stay as large.
+SUBWORD_PAIRS = 20_000
+MOST_SUBWORD_THREADS = 8  # With more, even small chunks lose accuracy.
 
 WIDEST_TILE_WINDOW = 128
 # The int8 kernel is chosen only inside these bounds. Outside them it measured slower or worse, or was not measured.
@@ -104,8 +103,7 @@ def choose_threads(settings: Settings, asked: int | None) -> int:
 def chunk_tokens(settings: Settings, threads: int) -> int:
     """Return the number of tokens that a thread subsamples and trains at a time."""
     if settings.ngram_lengths:
-        least, most = SUBWORD_PAIRS
-        pairs = min(max(UNSEEN_PAIRS // threads, least), most)
+        pairs = SUBWORD_PAIRS if threads <= 2 else SUBWORD_PAIRS // threads
     elif settings.kernel == "int8":
         return TILE_CHUNK
     else:
