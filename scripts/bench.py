@@ -219,7 +219,7 @@ def main() -> None:
     results: dict[str, list[Run]] = {}
     for name in tools:
         if name.startswith("w2v") and int(limits.get(name, 1)) and not args.cold:  # warm the compile cache
-            measure([*tools[name](1), "--epochs", 1])
+            measure([*tools[name](1), "--epochs", 1, "--sample", 1e-7])
     for seed in range(1, args.rounds + 1):
         for name, command in tools.items():
             if seed <= int(limits.get(name, args.rounds)):

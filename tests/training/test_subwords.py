@@ -7,7 +7,19 @@ import struct
 import numpy as np
 import pytest
 from gensim.models.fasttext import FastText, ft_ngram_hashes, load_facebook_vectors, save_facebook_model
-from support import DIM, FIXTURES, SMALL, group_precision, objects, refusal, rows, w2v, write, write_lines
+from support import (
+    DIM,
+    FIXTURES,
+    SMALL,
+    group_precision,
+    grouped_lines,
+    objects,
+    refusal,
+    rows,
+    w2v,
+    write,
+    write_lines,
+)
 
 import w2v_cli
 from w2v_cli.model.subwords import CharacterNgrams
@@ -73,6 +85,14 @@ def test_it_does_not_diverge(lines, threads):
     vectors = w2v_cli.train(lines, **OPTIONS | {"threads": threads, "min_count": 1})
     assert vectors.report["losses"][-1] <= 6 * np.log(2) + 0.01
     assert np.abs(vectors.matrix).max() < 20
+
+
+def test_many_threads_learn_as_much_as_two(caplog):
+    caplog.set_level("INFO")
+    lines = [[f"product-number-{word}" for word in line] for line in grouped_lines(np.random.default_rng(0), 4000)]
+    two, many = (w2v_cli.train(lines, **OPTIONS | {"threads": threads, "epochs": 2}).report for threads in (2, 64))
+    assert many["threads"] == 8 and "trains on 8 threads and not 64" in caplog.text
+    assert many["losses"][-1] < 1.05 * two["losses"][-1]
 
 
 def test_only_used_rows_are_stored(trained):

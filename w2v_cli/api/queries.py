@@ -71,7 +71,9 @@ def _listed_ids(model: Model, given: Any, required: bool) -> list[int]:
     names = read_word_list(path, model.tokenizer, may_be_empty=not required, known=model)
     missing = [name for name in names if name not in model]
     if required and len(missing) == len(names):
-        raise W2VError(f"the model knows nothing that {path} lists, such as {excerpt(names[0])}; list one a line")
+        raise W2VError(
+            f"the model knows nothing that {path} lists, such as {excerpt(names[0])}; list one name on each line"
+        )
     if missing:
         log.warning(f"the model does not know {len(missing):,} of the names in {path}, such as {excerpt(missing[0])}")
     return [i for i in map(model.find, names) if i is not None]
@@ -303,7 +305,7 @@ class Recommendations:
     def _warn_of_unknown_items(self, askers: str) -> None:
         if self._unknown_items:
             example = self._first_unknown_item
-            message = f"passed over {plural(self._unknown_items, 'unknown item')}, such as {excerpt(example)}"
+            message = f"skipped {plural(self._unknown_items, 'unknown item')}, such as {excerpt(example)}"
             if reason := self._model.why_absent(self._model.tokenizer.as_token(example)):
                 message += f": {reason}"
             log.warning(message)

@@ -83,7 +83,9 @@ def _typed_queries(width: int, encoding: str, errors: str) -> Iterator[Batch]:
                 words = line.strip().split("\t")
             if words and len(words) != width:
                 yield batch
-                raise W2VError(f"{STDIN}, line {number}: {excerpt(line)} is not {width} words; give one query a line")
+                raise W2VError(
+                    f"{STDIN}, line {number}: {excerpt(line)} is not {width} words; give one query on each line"
+                )
             if words:
                 batch.append(words)
         yield batch

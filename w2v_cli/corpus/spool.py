@@ -119,6 +119,6 @@ class Spool:
             yield
         except OSError as error:
             raise W2VError(
-                f"cannot spool the corpus to {self.folder or tempfile.tempdir or 'a temporary folder'}: "
+                f"cannot write the encoded corpus to {self.folder or tempfile.tempdir or 'a temporary folder'}: "
                 f"{error.strerror}; it takes 4 bytes a token, so make room or name another folder with --temp-dir"
             ) from None

@@ -60,7 +60,7 @@ def files_in(name: str, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 
 
 def is_hidden(name: str) -> bool:
-    """Return whether a file or folder with this name is passed over, in a zip archive or in a folder."""
+    """Return whether a file or folder with this name is skipped, in a zip archive or in a folder."""
     if name in (".", ".."):
         return False
     return name.startswith((".", _OFFICE_LOCK_PREFIX)) or name.lower() in _HIDDEN_BY_WINDOWS

@@ -98,7 +98,7 @@ def read_word_list(
         else:
             words = _listed_words(lines, known)
     if not words and not may_be_empty:
-        raise W2VError(f"{source.name} lists no words; list one word a line")
+        raise W2VError(f"{source.name} lists no words; list one word on each line")
     return list(map(tokenizer.fold, words))
 
 
@@ -180,9 +180,9 @@ def _listed_words(lines: Lines, known: Container[str]) -> list[str]:
         if table.delimiter == WHOLE_LINE and TAB in row.line and not is_quoted(row.line):
             word = row.line.partition(TAB)[0].strip()  # This is the first count in a list that began with none.
         if not word or (count and needs_counts and not looks_numeric(count)):
-            raise table.fault(row, "`word` or `word count`", "list one a line, with a tab before any count")
+            raise table.fault(row, "`word` or `word count`", "list one name on each line, with a tab before any count")
         if len(word) > MAX_TOKEN_BYTES and " " in word:
-            raise table.fault(row, f"a name of at most {MAX_TOKEN_BYTES:,} characters", "list one word a line")
+            raise table.fault(row, f"a name of at most {MAX_TOKEN_BYTES:,} characters", "list one word on each line")
         words.append(word)
     return words
 
@@ -216,7 +216,9 @@ def _check_names(table: Table) -> None:
     if table.delimiter == WHOLE_LINE:
         _check_whole_lines(table, sizes)
     elif len({len(row.cells) for row in table.sample}) > 4 and len(table.numeric_columns()) > 2:
-        raise W2VError(f"{table.name} looks like a corpus, with rows of over 4 different lengths; list one word a line")
+        raise W2VError(
+            f"{table.name} looks like a corpus, with rows of over 4 different lengths; list one word on each line"
+        )
     elif table.delimiter == SPACES and 2 * sizes.count(1) > len(sizes):
         row = next(row for row in table.sample if len(row.cells) > 1)
         log.warning(

@@ -49,8 +49,11 @@ _FEWEST_WORDS = 1000
 _WIDEST_WINDOW = 16
 _PAIRS_OF_A_TOKEN = (3, 16)  # With fewer, a token does not repay the cost of quantising its rows.
 _SHORTEST_TILE = 15  # High learning rates make tiles end early, and short tiles are slow.
-# A tile has this many noise words for each square root of the negatives that a token's pairs would have had.
-_NOISE_WORDS_FACTOR = 4.8
+# A tile has this many noise words when a token's pairs would have had 30 negatives, as they do by default. Objectives
+# with biases need more to reach the same accuracy. The number grows almost in proportion to those negatives.
+_NOISE_WORDS = 24
+_NOISE_WORDS_WITH_BIASES = 32
+_NOISE_WORDS_POWER = 0.9
 
 
 def choose_kernel(settings: Settings, kept_counts: np.ndarray | None) -> str:
@@ -205,5 +208,6 @@ def neighbour_weights(settings: Settings) -> np.ndarray:
 
 def noise_words(settings: Settings) -> int:
     """Return the number of noise words that a tile shares, which is a multiple of 8."""
-    wanted = _NOISE_WORDS_FACTOR * np.sqrt(settings.negative * neighbour_weights(settings).sum())
+    usual = _NOISE_WORDS_WITH_BIASES if settings.traits.bias else _NOISE_WORDS
+    wanted = usual * (settings.negative * neighbour_weights(settings).sum() / 30) ** _NOISE_WORDS_POWER
     return int(np.clip(8 * round(wanted / 8), 16, 256))

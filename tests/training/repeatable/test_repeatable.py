@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from planted import CHAIN, TOLERANCE, fit, optimum_errors
 from support import DIM, FIXTURES, OBJECTIVES, group_precision, grouped_lines, refusal
-from test_planted import CHAIN, TOLERANCE, fit, optimum_errors
 
 import w2v_cli
 from w2v_cli.config.settings import Settings

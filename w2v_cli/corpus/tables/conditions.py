@@ -101,7 +101,7 @@ class _Test:
             )
             if highest is not None and highest < 10**6:
                 raise self._refusal("holds small numbers, not times; compare it with a number, or pass --time-format s")
-            scale = 1 if highest is None else times.units_in_a_second(name, lowest, highest, "the comparison")
+            scale = 1 if highest is None else times.units_in_a_second(name, lowest, highest, "the condition on times")
             return reading.value, f"({operand.value})::DECIMAL(21, 9) * {scale}"
         if reading.kind != operand.kind:
             raise self._refusal(f"holds {reading.kind}, which cannot be compared with {operand.kind}")

@@ -55,7 +55,7 @@ class MpiProcesses(SingleProcess):
         self.size = self._world.Get_size()
         if self.size == 1 and launched_with_others():
             raise W2VError(
-                "the ranks cannot see each other, so each would train alone. Under Slurm, start them with "
+                "the MPI ranks cannot see each other, so each would train alone. Under Slurm, start them with "
                 "srun --mpi=pmix or srun --mpi=pmi2. Otherwise, mpiexec and mpi4py use different MPI libraries; use one"
             )
         self.bytes_sent = 0
