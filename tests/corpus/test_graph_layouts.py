@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support import write
 
 from w2v_cli import W2VError
+from w2v_cli.api.arguments import as_user_options
 from w2v_cli.config.settings import checked, records
 from w2v_cli.corpus.inputs import open_graph
 from w2v_cli.model.tokens import Tokenizer
@@ -99,3 +100,9 @@ def test_any_list_of_names_with_counts_reads_back_exactly_or_is_refused(names, d
     text = as_csv(zip(names, range(10, 99), strict=False), delimiter, quoting)
     with contextlib.suppress(W2VError):
         assert read_word_list(str(write("names", text)), Tokenizer()) == names
+
+
+@pytest.mark.parametrize(("options", "rate"), [({}, 0.006), ({"walks": 20}, 0.024), ({"walks": 1}, 0.05)])
+def test_with_attributes_fewer_walks_get_a_higher_rate(options, rate):
+    settings = as_user_options({"graph": True, "attributes": "features.txt"} | options, None).settings
+    assert settings.rate == pytest.approx(rate)

@@ -162,12 +162,12 @@ def embed_documents(
             empty += means.known.count(0)
             guessed += sum(means.guessed)
             stopwatch.report(None, done)
-    warn_of_guesses(guessed)
+    warn_of_subword_vectors(guessed)
     if empty:
         log.warning(f"{empty:,} of the {'rows' if run.column else 'lines'} had no known word and got zeros")
 
 
-def warn_of_guesses(count: int) -> None:
+def warn_of_subword_vectors(count: int) -> None:
     if count:
         log.warning(f"built vectors from subwords for {count:,} of the words, which are not in the vocabulary")
 

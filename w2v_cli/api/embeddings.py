@@ -142,7 +142,7 @@ class Embeddings:
 
     @property
     def dim(self) -> int:
-        """The length of a vector."""
+        """The number of dimensions of each vector."""
         return self._vectors.dim
 
     @property
@@ -210,7 +210,8 @@ class Embeddings:
     ) -> Ranked:
         """Return the n nearest words, with their cosines, to a word, a vector, or the sum of a list, less `minus`.
 
-        A word counts at length 1, or as a (word, weight) pair says. `only` and `exclude` limit the answers.
+        Each word's vector is normalised, and then multiplied by its weight if it is given as a (word, weight) pair.
+        `only` and `exclude` limit the answers.
         """
         query = queries.Sum.of(self.dim, word, minus)
         if not query.words and not query.vectors:
@@ -292,11 +293,11 @@ class Embeddings:
         self, lines: Sequence[Iterable[object]], *, weighting: str = "mean"
     ) -> tuple[np.ndarray, list[int]]:
         """Return `embed` for some lines, and the number of known words in each."""
-        from w2v_cli.api.documents import warn_of_guesses
+        from w2v_cli.api.documents import warn_of_subword_vectors
 
         with self._reading() as model:
             means = documents.mean_vectors(model, lines, documents.word_weights(model, weighting))
-        warn_of_guesses(sum(means.guessed))
+        warn_of_subword_vectors(sum(means.guessed))
         return means.matrix, means.known
 
     def embed_file(
@@ -459,7 +460,7 @@ class Embeddings:
     ) -> Score:
         """Return how often `recommend` finds a hidden item, or with `start`, the items from that time on.
 
-        Given the training data as `baselines`, counting is scored too.
+        Given the training data as `baselines`, the co-occurrence baseline is scored too.
         """
         from w2v_cli.api.evaluations import score_items
 

@@ -141,8 +141,8 @@ class Settings:
     sample: float = option(
         1e-4,
         "float",
-        "Subsample frequent words: randomly skip occurrences of any word that is more than about this share of the "
-        "corpus. 0 skips none, which suits small corpora and items.",
+        "word2vec's threshold t for subsampling frequent words: a word with frequency f keeps a share sqrt(t/f) + t/f"
+        " of its occurrences. 0 keeps all, which suits small corpora and items.",
         low=0,
         high=1,
     )
@@ -171,8 +171,8 @@ class Settings:
     attribute_weight: float | None = option(
         None,
         "float",
-        "How much --attributes count. At 1, an item's attributes weigh as much as its own vector, and in a graph, "
-        f"three in five steps from a node go to an attribute.  [default: {DEFAULT_ATTRIBUTE_WEIGHT:g}]",
+        "Scales the influence of --attributes. For items, 1 makes them weigh as much as the item's own vector. In a "
+        "graph, 1 sends 60% of a walk's steps from nodes to attributes, and 2 sends 75%.  [default: 1]",
         low=1e-6,
         high=1e6,
     )
@@ -360,7 +360,11 @@ class RunSettings:
         f".csv, .parquet or .npy.  [default: {DEFAULT_MODEL}]",
     )
     format: str | None = option(
-        None, "choice", "The output's format, if its extension does not say so.", choices=FORMATS
+        None,
+        "choice",
+        "The output's format, if its extension does not say so. model is the .npz, text and binary are word2vec's "
+        "formats, and projector is TensorBoard's.",
+        choices=FORMATS,
     )
     noise_file: str | None = option(
         None, "path", "Draw negative samples by the weights in this file of `word weight` lines."
@@ -378,9 +382,9 @@ class RunSettings:
     attributes: str | None = option(
         None,
         "path",
-        "A file of each item's or node's attributes, such as its brand and categories. They become part of its vector, "
-        "so even an item with no events gets one. With --graph, it changes the defaults of --walks, --negative and "
-        "--lr to 80, 1 and 0.006.",
+        "A file of each item's or node's attributes, such as its brand and categories. They become part of its "
+        "vector, so even an item with no events gets one. With --graph, the defaults become --walks 80, --negative 1,"
+        " and an --lr of 0.006, or more with fewer walks.",
     )
     separator: str | None = option(
         None,
@@ -397,7 +401,12 @@ class RunSettings:
     column: tuple[str, ...] = option(
         (), "names", "Read the text, or the lists of items, in this column of a table. Repeat it to join columns."
     )
-    item: str | None = option(None, "name", "Read a table of events, such as purchases, with items in this column.")
+    item: str | None = option(
+        None,
+        "name",
+        "Read a table of events, such as purchases, with items in this column. This implies the preset baskets, or "
+        "history with --order, unless you set one of that preset's options.",
+    )
     group: tuple[str, ...] = option(
         (),
         "names",
@@ -465,14 +474,15 @@ class RunSettings:
     update: str | None = option(
         None,
         "path",
-        "Continue training this .npz model on the corpus, adding any new words. The model's settings are kept. The "
-        "result goes to --output.",
+        "Continue training this .npz model on the corpus, adding any new words. Its settings are kept, except --seed,"
+        " --inertia and usually --epochs and --lr. The result goes to --output, and not to this file, unless you pass"
+        " --create.",
     )
     create: bool = option(
         False,
         "bool",
-        "For a regular job with --update: start afresh if the model does not exist yet, and leave it as it is if "
-        "there is nothing to learn. --output then defaults to that model.",
+        "For a scheduled job: update the --update model in place. If it does not exist yet, create it. If there is "
+        "nothing to learn, leave it as it is.",
     )
     init: str | None = option(
         None, "path", "Start from the word vectors in this file, and from random vectors for any other words."
@@ -486,7 +496,8 @@ class RunSettings:
     eval_kind: str | None = option(
         None,
         "choice",
-        "What the --eval files hold.  [default: detected from each file]",
+        "What the --eval files hold: analogy questions, rated word pairs, held-out baskets or sessions, node labels, "
+        "or held-out edges.  [default: detected from each file]",
         choices=("analogies", "pairs", "items", "labels", "links"),
     )
     score_column: str | None = option(
@@ -535,7 +546,9 @@ SUBWORD_DEFAULTS = {"row_rates": True}
 # So does --attributes. For items, plain SGD diverges, since an attribute's row is trained so often.
 ITEM_ATTRIBUTE_DEFAULTS = {"optimizer": "adagrad"}
 # For nodes, more walks, less noise and a lower rate keep those with similar features closer together.
-NODE_ATTRIBUTE_DEFAULTS = {"walks": 80, "negative": 1, "lr": 0.006}
+NODE_ATTRIBUTE_DEFAULTS = {"walks": 80, "negative": 1}
+# The best rate then falls as the walks get more or longer. This is the rate times the steps from each node.
+NODE_ATTRIBUTE_TRAINING = 0.006 * 80 * 80
 # A model of format version 1 does not store these options, and was trained with these values.
 VERSION_1_RULES = {"inertia": 0.0, "self_noise": 0.0}
 # Likewise, a model from before version 3 was trained with these.

@@ -5,6 +5,7 @@ A config file is TOML whose keys are the names of the flags.
 
 import difflib
 import json
+import math
 import os
 import tomllib
 from collections.abc import Mapping
@@ -16,8 +17,10 @@ from w2v_cli.config.gensim import GENSIM_NAMES
 from w2v_cli.config.presets import PRESETS
 from w2v_cli.config.settings import (
     DEFAULT_ATTRIBUTE_WEIGHT,
+    DEFAULT_RATE,
     ITEM_ATTRIBUTE_DEFAULTS,
     NODE_ATTRIBUTE_DEFAULTS,
+    NODE_ATTRIBUTE_TRAINING,
     OPTIONS,
     SUBWORD_DEFAULTS,
     WALKING,
@@ -96,6 +99,10 @@ class UserOptions:
         if self.options.get("attributes"):
             implied["attribute_weight"] = DEFAULT_ATTRIBUTE_WEIGHT
             implied |= NODE_ATTRIBUTE_DEFAULTS if self.options.get("graph") else ITEM_ATTRIBUTE_DEFAULTS
+            if self.options.get("graph"):
+                chosen = implied | self.options
+                steps = math.prod(chosen[name] for name in ("walks", "walk_length", "epochs"))
+                implied["lr"] = min(round(NODE_ATTRIBUTE_TRAINING / steps, 9), DEFAULT_RATE)
         if self.options.get("subwords", "off") != "off":
             implied |= SUBWORD_DEFAULTS
         return implied

@@ -1,4 +1,4 @@
-"""The one pass over a corpus, which counts its tokens and writes their ids to the spool.
+"""The one pass over a corpus, which counts its tokens and writes their ids to the spool, a temporary file.
 
 `count_corpus` reads a whole source. Where several processes read one corpus, each calls `count_share`, and then
 `merge_shares` gives them all the counts that one process would have found.

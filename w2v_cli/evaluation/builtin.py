@@ -1,4 +1,4 @@
-"""The built-in analogy questions: every two pairs of one list. The lists are model-labelled."""
+"""The built-in analogy questions, each of which combines two word pairs of one relation. They are model-labelled."""
 
 import itertools
 

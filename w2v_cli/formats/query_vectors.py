@@ -1,4 +1,4 @@
-"""Reading vectors to ask with, as `w2v embed` writes them: rows of numbers, JSON Lines or a NumPy array."""
+"""Reading query vectors, as `w2v embed` writes them: rows of numbers, JSON Lines or a NumPy array."""
 
 import json
 from collections.abc import Iterator

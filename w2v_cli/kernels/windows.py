@@ -69,8 +69,8 @@ def subsample(
 def draw_reach(windows: Windows, bits: int) -> int:
     """Return how far one centre's window reaches.
 
-    A dynamic window's reach is uniform, as in word2vec.c. A harmonic window reaches d or further with probability 1 /
-    d.
+    A dynamic window's reach is uniform, as in word2vec.c. A harmonic window reaches d or further with
+    probability 1 / d.
     """
     if windows.mode == DYNAMIC:
         return 1 + below(bits, windows.reach)

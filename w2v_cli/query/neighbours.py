@@ -1,6 +1,7 @@
 """Exact nearest neighbours and analogies, by cosine.
 
-The matrix is never copied to normalise it. It is scored a tile at a time, and the rows' lengths are divided out there.
+Except in `all_nearest`, the matrix is not copied to normalise it. It is scored a tile at a time, and the rows' lengths
+are divided out there.
 """
 
 import collections

@@ -64,9 +64,9 @@ def _layout_for_numbers(lines: Lines, columns: Sequence[str], least_width: int) 
     if has_header is False or not layout.sample:
         return layout
     widest = max(map(count_filled, layout.cells))
-    titles = next(index for index, cells in enumerate(layout.cells) if count_filled(cells) >= min(widest, 2))
-    if has_header or _first_row_is_header(lines.name, layout, titles, columns):
-        return with_header(layout, titles)
+    header_index = next(index for index, cells in enumerate(layout.cells) if count_filled(cells) >= min(widest, 2))
+    if has_header or _first_row_is_header(lines.name, layout, header_index, columns):
+        return with_header(layout, header_index)
     return layout
 
 

@@ -8,7 +8,7 @@ from w2v_cli.tabular.data_tables import regular_shape
 from w2v_cli.tabular.reader import Lines, Table
 from w2v_cli.tabular.shapes import Shape
 
-_TITLE_HEADING = re.compile(r"(\w+[ _]?)?(title|name|subject|description|label)(:\w+)?", re.I)
+_TITLE_HEADING = re.compile(r"(\w+[ _]?)?(title|name|description|label)(:\w+)?", re.I)
 _SPLIT = Shape(
     ("name name",),
     (re.compile("node|id|name|word|item", re.I), re.compile("split|set|part", re.I)),
@@ -28,6 +28,7 @@ def read_titles(lines: Lines) -> dict[str, str]:
     first = 1 if table.header[:1] == [""] and table.width > 2 else 0  # pandas leaves its index unnamed.
     headings = table.header or (table.sample[0].cells if table.sample else [])
     named = [column for column, name in enumerate(headings) if column > first and _TITLE_HEADING.fullmatch(name)]
+    named += [column for column, name in enumerate(headings) if column > first and name.lower() == "subject"]
     titles = {}
     for row in table:
         if table.delimiter == SPACES:

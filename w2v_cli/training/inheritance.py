@@ -23,7 +23,7 @@ _NOT_INHERITED = ("epochs", "lr", "seed", "freeze", "inertia", "kernel")
 
 
 def for_update(user: UserOptions, base: Settings, words: int, path: str) -> Settings:
-    """Return the settings for updating a model of so many `words`. It passes on most of its own."""
+    """Return the settings for updating a model, which passes on most of its own. `words` is its vocabulary size."""
     stored = base.stored()
     if base.walks and "graph" not in user.options:
         raise W2VError(f"{path} was trained with --graph; pass that again, or --no-graph if the corpus holds walks")

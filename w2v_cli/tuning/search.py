@@ -61,7 +61,7 @@ class Search:
         for name in NOT_FOR_TUNING:
             if name in user.flags or (name in ("update", "mpi") and user.options.get(name)):
                 raise W2VError(
-                    f"tuning trains new models on one machine and keeps none, so it takes no {flag(name)}; drop it"
+                    f"tuning starts afresh on one machine and keeps no model, so it takes no {flag(name)}; drop it"
                 )
         configured = {name: value for name, value in user.configured.items() if name not in NOT_FOR_TUNING}
         self._user = user = dataclasses.replace(user, configured=configured)
@@ -215,6 +215,6 @@ def _score(tests: Iterable[Benchmark], model: Model) -> float:
     for test, result in results:
         if not result["answered"]:
             raise W2VError(
-                f"the vocabulary knows none of the words in one half of {test.path}; check --eval-kind, or lower --min-count"
+                f"the model can score nothing in one half of {test.path}; check --eval-kind, or lower --min-count"
             )
     return statistics.mean(result[test.headline] or 0.0 for test, result in results)

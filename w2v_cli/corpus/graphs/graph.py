@@ -61,7 +61,7 @@ def build_graph(name: str, edges: Edges, directed: bool) -> Graph:
         kind = f"weighted, {kind}"
     oddities = {
         "repeated, whose weights are added": listed - size if repeats_add else 0,
-        "attributes, whose edges are included": len(names) - nodes,
+        "attributes, whose weighted links to nodes count among those edges": len(names) - nodes,
         "loops": int(loops.sum()),
         "dead ends": int((linked & (np.diff(starts) == 0)).sum()),
     }

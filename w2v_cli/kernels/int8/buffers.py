@@ -27,10 +27,10 @@ REPEAT_SLOTS = 2048  # A tile's words are counted in a hash table of this many s
 # bound the learning rate times the weights that a row may take as a token, and as a noise word.
 WORD_LIMIT = 2.5
 NOISE_LIMIT = 3.0
-# The copies of a word in a tile all push the noise words the same way, as one token would at a higher rate. That
-# happens in a walk that stays among a few nodes. A run's load is its first learning rate times a token's negatives, and
-# this bounds the load times the mean number of copies of a token. It stays as tight when the rate falls, or the steps
-# would never become small.
+# The copies of a word are its occurrences in one tile. They all push the noise words the same way, as one token would
+# at a higher rate, which matters in a walk that stays among a few nodes. This bounds the mean number of a token's
+# copies, times the run's load, which is its first learning rate times a token's negatives. The bound is not relaxed as
+# the rate falls, or the steps would never become small.
 COPIES_LIMIT = 2.0
 # In ordinary text a token has less than one other copy on average. That much is allowed anyway, up to this load.
 TEXT_LOAD = 4.5
@@ -79,7 +79,10 @@ class TilePlan(RowLayout):
 
 
 class Tile(NamedTuple):
-    """The shape of a tile, and one thread's buffers for it. Steps are whole numbers of 1 / `step_unit`."""
+    """The shape of a tile, and one thread's buffers for it.
+
+    A step is the coefficient of one pair's gradient, quantised to a whole number of 1 / `step_unit`.
+    """
 
     window: int  # A token's furthest neighbour is this far away.
     margin: int  # This is the window rounded up to an even number, which makes the columns whole quads.
