@@ -13,7 +13,10 @@ if [[ "${1:-}" == --quick ]]; then
 fi
 
 "${PYTHON:-python3}" -m venv .venv
-.venv/bin/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+# Compiling every installed module would take longer than caching those that the tests import.
+.venv/bin/pip install --quiet --disable-pip-version-check --no-compile --editable '.[dev]'
+unset PYTHONDONTWRITEBYTECODE
+export OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1  # The tests already run on every core.
 PATH="$PWD/.venv/bin:$PATH"
 
 ruff check .

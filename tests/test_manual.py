@@ -18,12 +18,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, grouped_lines, w2v, write, write_lines
+from support import DIM, ROOT, grouped_lines, w2v, write, write_lines
 
 import w2v_cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NAMES = {"g0w0": "king", "g0w1": "man", "g1w0": "queen", "g1w1": "woman", "g2w0": "bread", "g2w1": "butter"}
+NAMES |= {"g7w0": "oil", "g7w1": "motorcycle"}
 # These lines install, measure on the real data, or set up a shell.
 NOT_RUN = re.compile(r"pip install|scripts/\w+\.sh|head .*>|eval \"|_W2V_COMPLETE|w2v train zipf|python -m spacy")
 HEAVY_PACKAGES = ("torch", "spacy", "faiss")  # The recipes that import these are not run.
@@ -78,6 +79,7 @@ def write_graph():
 def run_line(line):
     """Run one line of a shell example, which must succeed, and return what it prints."""
     line = line.replace("--budget 5m", "--budget 4s")
+    line = re.sub(r"w2v (train|tune) ", rf"\g<0>--dim {DIM} ", line)  # Each other dimension would compile a kernel.
     words = shlex.split(line, comments=True)
     if line.startswith("python scripts/"):  # These take minutes, so only their flags are checked.
         source = (ROOT / words[1]).read_text() + w2v("train", "--help").stdout
@@ -127,7 +129,7 @@ def test_the_examples_print_what_the_manual_shows(page):
     write_texts(lines)
     write_events(lines)
     write_graph()
-    w2v_cli.train("corpus.txt", sample=0, threads=1, output="model.npz")
+    w2v_cli.train("corpus.txt", dim=DIM, sample=0, threads=1, output="model.npz")
     for language, code, exact, shown in EXAMPLE.findall(page.read_text()):
         printed = run_example(language, code)
         if exact:

@@ -37,7 +37,8 @@ def brands(items=12):
 
 
 def test_the_first_step_of_adagrad_follows_the_gradient():
-    settings = Settings(**w2v_cli.presets()["history"] | {"dim": DIM, "dropout": 0, "attribute_weight": 0.5})
+    changes = {"dim": DIM, "dropout": 0, "attribute_weight": 0.5, "context_decay": 0.6}
+    settings = Settings(**w2v_cli.presets()["history"] | changes)
     words = list("abcde")
     lists = AttributeLists.of(words, {"a": "xy", "b": "x", "d": "z"}, 0.5)
     vocabulary = Vocabulary.ranked(words)
@@ -84,7 +85,7 @@ def test_an_item_with_only_attributes_is_like_its_brand():
 
 
 def test_a_query_is_the_decaying_mean_of_the_last_items():
-    vectors = train(shoppers(), **EVENTS, **HISTORY, window=2)
+    vectors = train(shoppers(), **EVENTS, **HISTORY, window=2, context_decay=0.6)
     model = vectors.model
     earlier, later = model.inputs[[vectors.index["b0i1"], vectors.index["b1i2"]]]
     chances = np.exp(model.outputs @ ((0.6 * earlier + later) / 1.6) + model.biases)
