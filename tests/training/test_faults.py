@@ -90,7 +90,9 @@ def test_kill_9_at_any_moment_loses_only_recent_work(corpus, model):
 
 def test_no_room_for_the_spool(corpus, model):
     write("model.npz", "old")
-    assert re.search("cannot write the encoded corpus.*--temp-dir", refusal("train", corpus, *SMALL, preexec_fn=limited(20_000)))
+    assert re.search(
+        "cannot write the encoded corpus.*--temp-dir", refusal("train", corpus, *SMALL, preexec_fn=limited(20_000))
+    )
     assert Path("model.npz").read_text() == "old"
 
 
