@@ -13,6 +13,8 @@ import w2v_cli
 from w2v_cli import Embeddings, W2VError
 from w2v_cli.evaluation import links
 from w2v_cli.query import neighbours
+from w2v_cli.tabular.names import read_split
+from w2v_cli.tabular.reader import Lines
 
 POSTS = 'id,title,body,year\n"p, 1",g0w0,g0w1 g0w2,2020\np2,g1w0,,2021\n=p3,,nothing,2022\n'
 
@@ -24,6 +26,14 @@ def test_documents_with_ids_make_a_vector_file(model, name):
     documents = w2v_cli.load(name)
     assert documents.words == ["p, 1", "p2", "=p3"]
     assert np.array_equal(documents.matrix, w2v_cli.load(model).embed(["g0w0 g0w1 g0w2", "g1w0", ""]))
+
+
+def test_blank_rows_are_not_documents_with_ids(model):
+    command = ["embed", model, "posts.csv", "--column=body", "--id=id"]
+    write("posts.csv", "id,body\na,g0w0\n,\nb,\n,\n")
+    assert [row[0] for row in rows(w2v(*command))] == ["a", "b"]
+    write("posts.csv", "id,body\na,g0w0\n,g0w1\n")
+    assert "give every row an id" in refusal(*command)
 
 
 def test_documents_are_searched_by_a_sentence(model):
@@ -87,6 +97,29 @@ def test_a_fixed_split_reports_accuracy_and_writes_predictions(model):
     assert (result["tested"], result["accuracy"]) == (72, 71 / 72)
     assert all(node[:2] == label for node, label in pd.read_csv("p.csv").to_numpy())
     assert "line 2" in refusal("eval", "labels", model, "labels.txt", "--fixed-split", write("s", "a train\nb later\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a train\nb test\n",
+        "paper fold\na train\nb test\n",
+        "split,node\ntrain,a\ntest,b\n",
+        "node,label,split,remark\na,x,train,checked\nb,y,test,\n",
+        ",node,split\n0,a,train\n1,b,test\n",
+        ",split\na,train\nb,test\n",
+    ],
+)
+def test_a_fixed_split_is_read_in_any_layout(text):
+    assert read_split(Lines("split", [text.splitlines()])) == {"a": "train", "b": "test"}
+
+
+def test_faults_of_a_fixed_split_are_named(model):
+    labels = write("labels.txt", "g0w0 x\ng1w0 y\ng0w1 x\n")
+    command = ["eval", "labels", model, labels, "--fixed-split"]
+    assert "s lists no nodes" in refusal(*command, write("s", "node,split\n"))
+    assert "line 2" in refusal(*command, write("s", "a train\nb test test\n"))
+    assert "such as 'G1W1'" in w2v(*command, write("s", "g0w0 train\ng1w0 train\ng0w1 test\nG1W1 test\n")).stderr
 
 
 def test_clusters_recover_the_groups_and_can_be_drawn(model):

@@ -21,7 +21,7 @@ from zipping import zipped
 import w2v_cli
 from w2v_cli import W2VError
 from w2v_cli.files.compression import CHUNK, zstd
-from w2v_cli.files.sources import open_source, typed_lines
+from w2v_cli.files.sources import lines_as_they_arrive, open_source
 from w2v_cli.files.targets import open_target
 
 TEXT = "".join(f"line {i}\n" for i in range(300))
@@ -168,7 +168,7 @@ def test_a_pipe_that_trickles(content):
 
     os.mkfifo("pipe")
     threading.Thread(target=trickle).start()
-    assert list(itertools.chain(*typed_lines("utf-8", "strict", "pipe"))) == ["a", "b"]
+    assert list(itertools.chain(*lines_as_they_arrive("utf-8", "strict", "pipe"))) == ["a", "b"]
 
 
 def test_a_large_model_on_a_pipe():

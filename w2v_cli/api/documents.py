@@ -13,7 +13,7 @@ from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.decimals import number_rows
-from w2v_cli.files.sources import STDIN, typed_lines
+from w2v_cli.files.sources import STDIN, lines_as_they_arrive
 from w2v_cli.files.targets import is_stream, open_target, open_targets
 from w2v_cli.formats import npy, text
 from w2v_cli.formats.layout import csv_header
@@ -176,7 +176,7 @@ def _text_documents(paths: Iterable[str], run: RunSettings) -> Iterator[tuple[No
     from w2v_cli.corpus.diagnose import looks_like_table
 
     for path in paths:
-        for number, lines in enumerate(typed_lines(run.encoding, run.encoding_errors, path)):
+        for number, lines in enumerate(lines_as_they_arrive(run.encoding, run.encoding_errors, path)):
             if number == 0 and looks_like_table(path, lines):
                 log.warning(
                     f"{STDIN if path == '-' else path} looks like a table, so all its columns, and any header, are "

@@ -53,7 +53,7 @@ def score_analogies(
         else:
             sections = {"all": list(map(as_names, as_rows(questions, 4, "four words")))}
     result = analogies.score_analogies(model, sections, restrict, method, keep_case)
-    _note_guesses(result, "questions")
+    _note_unseen_words(result, "questions")
     if not result["answered"]:
         name = lines.name if lines else "the test"
         log.warning(f"{analogies.no_answers(name)}; check the language, or raise --restrict")
@@ -65,7 +65,7 @@ def score_pairs(model: Model, rated: Any, restrict: int, keep_case: bool, run: R
         table = benchmarks.read_pairs(lines, run.score_column) if lines else _pairs_in_memory(rated)
     name = lines.name if lines else "the test"
     result = pairs.score_pairs(model, table, restrict, keep_case)
-    _note_guesses(result, f"pairs of {name}")
+    _note_unseen_words(result, f"pairs of {name}")
     if result["spearman"] is None:
         log.warning(pairs.no_correlation(name, result["answered"]))
     return result
@@ -79,7 +79,7 @@ def _pairs_in_memory(rated: Any) -> benchmarks.Pairs:
     ]
 
 
-def _note_guesses(result: dict[str, Any], what: str) -> None:
+def _note_unseen_words(result: dict[str, Any], what: str) -> None:
     if result["guessed"]:
         log.info(f"{result['guessed']:,} of the {what} have an unseen word, whose vector is built from its subwords")
 
@@ -122,6 +122,12 @@ def score_labels(
         if not split or not {"train", "val", "test"}.issuperset(split.values()):
             raise W2VError("a fixed split must mark nodes as train, val or test")
     scores = labels.score_labels(model, table, name, splits, share, split)
+    unlabelled = [node for node in split or () if node not in table]
+    if unlabelled:
+        log.warning(
+            f"left out {len(unlabelled):,} of the nodes of the fixed split, such as {excerpt(unlabelled[0])}, since "
+            f"they are not in {name}; check that both write the nodes alike"
+        )
     missing = [node for node in table if node not in model]
     if missing:
         log.warning(f"{len(missing):,} of the nodes of {name}, such as {excerpt(missing[0])}, have no vector")

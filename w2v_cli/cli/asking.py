@@ -12,7 +12,7 @@ import click
 
 from w2v_cli.cli import console
 from w2v_cli.errors import UnknownWord, W2VError, excerpt
-from w2v_cli.files.sources import STDIN, typed_lines
+from w2v_cli.files.sources import STDIN, lines_as_they_arrive
 
 if TYPE_CHECKING:
     from w2v_cli.api import Embeddings
@@ -43,18 +43,18 @@ def query_batches(
     if words:
         arrivals = [[words[start : start + width] for start in range(0, len(words), width)]]
     elif width == 1:
-        arrivals = _typed_words(vectors, encoding, errors)
+        arrivals = _words_from_stdin(vectors, encoding, errors)
     else:
-        arrivals = _typed_queries(width, encoding, errors)
+        arrivals = _queries_from_stdin(width, encoding, errors)
     step = max(1, _ANSWERS_AT_ONCE // max(n, 10))
     for batch in arrivals:
         yield from (batch[start : start + step] for start in range(0, len(batch), step))
 
 
-def _typed_words(vectors: "Embeddings", encoding: str, errors: str) -> Iterator[Batch]:
+def _words_from_stdin(vectors: "Embeddings", encoding: str, errors: str) -> Iterator[Batch]:
     """Yield every word of each line, unless the line is one name with spaces, or a word and its count."""
     has_counts = False
-    for lines in typed_lines(encoding, errors):
+    for lines in lines_as_they_arrive(encoding, errors):
         batch: Batch = []
         for line in lines:
             text = line.strip(" \t")
@@ -71,10 +71,10 @@ def _typed_words(vectors: "Embeddings", encoding: str, errors: str) -> Iterator[
         yield batch
 
 
-def _typed_queries(width: int, encoding: str, errors: str) -> Iterator[Batch]:
+def _queries_from_stdin(width: int, encoding: str, errors: str) -> Iterator[Batch]:
     """Yield one query for each line. Tabs separate its words if they hold spaces."""
     number = 0
-    for lines in typed_lines(encoding, errors):
+    for lines in lines_as_they_arrive(encoding, errors):
         batch: Batch = []
         for line in lines:
             number += 1

@@ -10,7 +10,7 @@ import click
 
 from w2v_cli.cli import console, options
 from w2v_cli.cli.asking import UnknownWords, check_queries, gathered, query_batches
-from w2v_cli.files.sources import open_source, typed_lines
+from w2v_cli.files.sources import lines_as_they_arrive, open_source
 
 if TYPE_CHECKING:
     from w2v_cli.api import Embeddings
@@ -129,7 +129,7 @@ def similar(
     def for_vectors(path: str) -> Iterator[Answers]:
         from w2v_cli.formats.query_vectors import read_query_vectors
 
-        with open_source(path, typed=True) as source:
+        with open_source(path, interactive=True) as source:
             for queries, rows in read_query_vectors(source, vectors.dim, encoding, encoding_errors):
                 yield zip(zip(queries), vectors.similar_batch(rows, n, only=allowed), strict=True)
 
@@ -323,7 +323,7 @@ def recommend(
     if items:
         baskets = [[separator.join(items) if separator else items]]
     else:
-        baskets = gathered(typed_lines(table["encoding"], table["encoding_errors"]))
+        baskets = gathered(lines_as_they_arrive(table["encoding"], table["encoding_errors"]))
     lines = zip(itertools.count(1))
     answered = vectors.recommendations(n, separator=separator, **rules).stream(baskets)
     batches = ([(next(lines), ranked) for ranked in rankings] for rankings in answered)

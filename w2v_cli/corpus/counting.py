@@ -60,7 +60,7 @@ class TokenCounts:
 
     name: str  # Messages call the corpus this.
     tally: Tally = field(default_factory=new_tally)
-    folded: np.ndarray | None = None  # If the spool's ids are not the tally's, this maps the former to the latter.
+    tally_ids: np.ndarray | None = None  # This maps the ids in the spool to those of the tally, if they differ.
     tokens: int = 0
     skipped: int = 0  # This many tokens were too long.
     skipped_rows: int = 0  # This many rows of a table had an empty cell.
@@ -76,7 +76,7 @@ class TokenCounts:
 
     def renumber(self, spool: Spool, mapping: np.ndarray) -> None:
         """Rewrite the spool with new ids. `mapping` holds the new id of each entry of the tally."""
-        spool.renumber(mapping if self.folded is None else mapping[self.folded])
+        spool.renumber(mapping if self.tally_ids is None else mapping[self.tally_ids])
 
     def as_share(self) -> ShareCounts:
         """Return what `merge_shares` needs of these counts."""
@@ -113,7 +113,7 @@ def merge_shares(
     for number, share in enumerate(shares):
         ids = whole.tally.add_counts(share.words.packed, share.words.counts)
         if number == k:
-            whole.folded = ids
+            whole.tally_ids = ids
         whole.tokens += share.tokens
         whole.skipped += share.skipped
         whole.exact = whole.exact and share.exact
@@ -149,7 +149,7 @@ def _finish(counts: TokenCounts, settings: Settings, run: RunSettings) -> TokenC
         raise NothingToLearn(f"{counts.name} is empty: it holds no tokens; {counts.advice(fix)}")
     if settings.lowercase and not run.graph:  # The names of nodes are folded before the graph is built.
         counts.tally, mapping = _lowercased(counts.tally)
-        counts.folded = mapping if counts.folded is None else mapping[counts.folded]
+        counts.tally_ids = mapping if counts.tally_ids is None else mapping[counts.tally_ids]
     return counts
 
 

@@ -51,8 +51,8 @@ def find_phrases(
     """Return the pairs of ids that occur --min-count times and score above `threshold`."""
     if not counted.exact:
         raise W2VError(f"phrases must keep every token of {counted.name} to write it out; raise --count-memory")
-    if counted.folded is not None:
-        spool.renumber(counted.folded)
+    if counted.tally_ids is not None:
+        spool.renumber(counted.tally_ids)
     counts = counted.tally.counts
     pairs = Tally()
     lost = 0

@@ -59,16 +59,16 @@ class Tally:
         strings.misses, strings.missed_bytes = found
         return strings
 
-    def add(self, strings: Strings, step: int = 1) -> np.ndarray:
-        """Count strings that have been looked up, and return the ids of those within the length limit."""
+    def add(self, strings: Strings, increment: int = 1) -> np.ndarray:
+        """Add `increment` to the count of each looked-up string. Return the ids of those within the length limit."""
         self._reserve(self.size + strings.misses, self.table.offsets[self.size] + strings.missed_bytes + PADDING)
         self.size, kept = kernels.add_and_count(
-            self.table, self.size, strings.data, strings.starts, strings.ends, strings.ids, step
+            self.table, self.size, strings.data, strings.starts, strings.ends, strings.ids, increment
         )
         return strings.ids[:kept]
 
     def add_counts(self, words: PackedWords, counts: np.ndarray) -> np.ndarray:
-        ids = self.add(self.look_up(Strings.of(words)), step=0)
+        ids = self.add(self.look_up(Strings.of(words)), increment=0)
         np.add.at(self.table.counts, ids, counts)
         return ids
 

@@ -63,15 +63,15 @@ class Source:
     """An open input, which can be read once, as bytes from `stream` or as text.
 
     `head` holds the first bytes, and `stream` still starts with them. `raw` is the file as it was opened, before any
-    unpacking. If the input is `typed`, the head may be a single line, so that a person at a terminal gets an answer.
+    unpacking. If the input is `interactive`, the head may be a single line, so that each line gets an answer.
     """
 
-    def __init__(self, content: Content, raw: BinaryIO, typed: bool = False) -> None:
+    def __init__(self, content: Content, raw: BinaryIO, interactive: bool = False) -> None:
         self.name = content.name
         self.members = content.members
         self.parts = content.parts
         self.raw = raw
-        self.head, chunks = _peek(content.chunks, HEAD, stop_at_line=typed)
+        self.head, chunks = _peek(content.chunks, HEAD, stop_at_line=interactive)
         self.stream = io.BufferedReader(_ChunkStream(chunks), HEAD)
 
     @property
@@ -152,7 +152,7 @@ class Source:
 
 
 @contextlib.contextmanager
-def open_source(path: str, typed: bool = False, span: range | None = None) -> Iterator[Source]:
+def open_source(path: str, interactive: bool = False, span: range | None = None) -> Iterator[Source]:
     """Open `path`, or standard input for `-`. With `span`, the file must be plain, and only those bytes are read."""
     name = STDIN if path == "-" else path
     with contextlib.ExitStack() as stack:
@@ -161,7 +161,7 @@ def open_source(path: str, typed: bool = False, span: range | None = None) -> It
         except OSError as error:
             raise W2VError(f"cannot read {name}: {error.strerror}; check the path") from None
         if span is None:
-            yield Source(_Unpacker(stack).open(name, raw), raw, typed)
+            yield Source(_Unpacker(stack).open(name, raw), raw, interactive)
         else:
             if span.start:
                 name += f" from byte {span.start:,} on"
@@ -196,9 +196,9 @@ def line_batches(name: str, blocks: Iterable[str], keep_marks: bool = False) -> 
         yield [unfinished]
 
 
-def typed_lines(encoding: str, errors: str, path: str = "-") -> Iterator[list[str]]:
+def lines_as_they_arrive(encoding: str, errors: str, path: str = "-") -> Iterator[list[str]]:
     """Yield lines in batches of whatever has arrived: many from a file, and one at a time from a terminal."""
-    with open_source(path, typed=True) as source:
+    with open_source(path, interactive=True) as source:
         yield from line_batches(source.name, source.arrivals(encoding, errors))
 
 

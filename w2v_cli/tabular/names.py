@@ -9,12 +9,9 @@ from w2v_cli.tabular.reader import Lines, Table
 from w2v_cli.tabular.shapes import Shape
 
 _TITLE_HEADING = re.compile(r"(\w+[ _]?)?(title|name|description|label)(:\w+)?", re.I)
-_SPLIT = Shape(
-    ("name name",),
-    (re.compile("node|id|name|word|item", re.I), re.compile("split|set|part", re.I)),
-    "#%",
-    of_nodes=True,
-)
+_NODE_HEADING = re.compile("node|id|name|word|item", re.I)
+_PART_HEADING = re.compile("split|set|part", re.I)
+_SPLIT = Shape(("name name",), (_NODE_HEADING, _PART_HEADING), "#%", of_nodes=True)
 _PARTS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
@@ -42,16 +39,31 @@ def read_titles(lines: Lines) -> dict[str, str]:
 
 
 def read_split(lines: Lines) -> dict[str, str]:
-    """Read `node train|val|test` rows."""
+    """Read `node train|val|test` rows. Under a header, the columns may be in any order and there may be others."""
     table = Table(lines, _SPLIT)
+    node_column, part_column = _split_columns(table)
     split: dict[str, str] = {}
     for row in table:
-        cells = list(filter(None, row.cells))
-        part = _PARTS.get(cells[-1].lower())
-        if part is None and row == table.sample[0] and len(cells) == 2 and not table.header:
+        node = row.cell(node_column)
+        part = _PARTS.get(row.cell(part_column).lower())
+        has_stray_cells = any(row.cells[max(len(table.header), 2) :])
+        if part is None and not has_stray_cells and row == table.sample[0] and not table.header:
             continue  # This is a header with unusual names.
-        if part is None or len(cells) != (3 if table.header[:1] == [""] else 2):
+        if part is None or not node or has_stray_cells:
             raise table.fault(row, "`node train|val|test`")
-        if split.setdefault(cells[-2], part) != part:
+        if split.setdefault(node, part) != part:
             raise table.fault(row, "the only part of its node", "list each node once")
+    if not split:
+        raise W2VError(f"{table.name} lists no nodes; write a node and then train, val or test on each line")
     return split
+
+
+def _split_columns(table: Table) -> tuple[int, int]:
+    """Return the columns of the nodes and of their parts, which are the first two unless a header names others."""
+    named = [column for column, heading in enumerate(table.header) if heading]  # pandas leaves its index unnamed.
+    if len(named) < 2:
+        return 0, 1
+    parts = table.columns_headed(_PART_HEADING) or named[1:]
+    others = [column for column in named if column != parts[0]]
+    nodes = [column for column in table.columns_headed(_NODE_HEADING) if column in others] or others
+    return nodes[0], parts[0]

@@ -67,7 +67,7 @@ def as_id(database: Database, table: Table, column: Column) -> str:
     return f"CASE WHEN regexp_full_match({text}, '[!-~]([ -~]*[!-~])?') THEN {text} ELSE nullif({tidied}, '') END"
 
 
-def as_written(database: Database, table: Table, column: Column) -> str:
+def as_number_or_time_text(database: Database, table: Table, column: Column) -> str:
     """Return SQL for the text of a cell that holds a number or a time, or NULL if it is blank.
 
     A float is given by its shortest digits, as a text file would have it, and a decimal comma becomes a point.

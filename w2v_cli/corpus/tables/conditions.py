@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from w2v_cli.config.options import Condition
 from w2v_cli.corpus.tables import times
-from w2v_cli.corpus.tables.cells import as_id, as_written
+from w2v_cli.corpus.tables.cells import as_id, as_number_or_time_text
 from w2v_cli.corpus.tables.database import Database, literal
 from w2v_cli.corpus.tables.table import Column, Table
 from w2v_cli.errors import W2VError, excerpt
@@ -45,7 +45,7 @@ class _Test:
         return f"coalesce(({cell}) {comparison} ({operand}), false)"
 
     def _written(self) -> str:
-        text = as_written(self._database, self._table, self._column)
+        text = as_number_or_time_text(self._database, self._table, self._column)
         return f"if({text} IN {_MISSING}, NULL, {text})"
 
     def _as_numbers(self) -> tuple[str, str]:
@@ -81,7 +81,7 @@ class _Test:
 
     def _text(self, column: Column) -> str:
         if column.type in ("FLOAT", "DOUBLE"):  # These need not be exact ids.
-            return as_written(self._database, self._table, column)
+            return as_number_or_time_text(self._database, self._table, column)
         return as_id(self._database, self._table, column)
 
     def _as_times(self) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 from w2v_cli.config.options import Condition
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.corpus.graphs.edges import EdgeBuilder, Place
-from w2v_cli.corpus.tables.cells import as_id, as_written
+from w2v_cli.corpus.tables.cells import as_id, as_number_or_time_text
 from w2v_cli.corpus.tables.conditions import matching
 from w2v_cli.corpus.tables.database import Database, scratch
 from w2v_cli.corpus.tables.frames import open_frame
@@ -45,7 +45,7 @@ def _read_table(
     is_numbered = source.name == choices[0] and source.name.isdecimal()
     builder.start_file(() if is_numbered else (source.name, target.name), run.bipartite)
     cells = [f"coalesce({as_id(database, table, column)}, '')" for column in (source, target)]
-    cells.append(as_written(database, table, weight[0]) if weight else "NULL")
+    cells.append(as_number_or_time_text(database, table, weight[0]) if weight else "NULL")
     test = matching(database, table, conditions, run.time_format)
     fetch = database.stream(f"SELECT {', '.join(cells)}, {test} FROM {table.source}")
     done = 0

@@ -15,7 +15,7 @@ from w2v_cli.config.options import Condition, quantity
 from w2v_cli.corpus.ids import DOUBTFUL_ID, warn_of_doubtful_ids
 from w2v_cli.corpus.source import Blocks, History
 from w2v_cli.corpus.tables import times
-from w2v_cli.corpus.tables.cells import as_id, as_written
+from w2v_cli.corpus.tables.cells import as_id, as_number_or_time_text
 from w2v_cli.corpus.tables.conditions import matching
 from w2v_cli.corpus.tables.database import Database, literal, scratch
 from w2v_cli.corpus.tables.opening import TableCorpus
@@ -137,7 +137,7 @@ class EventCorpus(TableCorpus):
         order = None if run.order is None else table.columns[run.order]
         reading = times.typed_reading(order, run.time_format) if order else None
         moment = reading.value if reading else "NULL"
-        written = as_written(database, table, order) if order and not reading else "NULL"
+        written = as_number_or_time_text(database, table, order) if order and not reading else "NULL"
         on_order = [each for each in self.conditions if order and table.columns[each.column].sql == order.sql]
         others = [each for each in self.conditions if each not in on_order]
         split = [Condition(run.order, ">=", split_at)] if run.order and split_at else []
