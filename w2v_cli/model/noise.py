@@ -1,5 +1,6 @@
 """The noise distribution q, from which negative samples are drawn. It is held as log q, so no power overflows."""
 
+import logging
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from w2v_cli.config.settings import Settings
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.model.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
 
 # Relative to the commonest word, this is far below anything that is ever drawn. It keeps float32 biases precise.
 _LOG_FLOOR = -100
@@ -44,6 +47,12 @@ def _log_weights(
         raise W2VError(
             f"{path} gives no weight to {excerpt(vocabulary.words[missing[0]])}{others}, and "
             f"{settings.objective} needs log Q of every word; give each a positive weight, or leave it out with --vocab"
+        )
+    unlisted = [word for word in vocabulary.words if word not in weights]
+    if unlisted:
+        log.warning(
+            f"{path} does not list {len(unlisted):,} of the words, such as {excerpt(unlisted[0])}, so they are never "
+            "drawn as noise; if that is not intended, give each a weight"
         )
     with np.errstate(divide="ignore"):
         return np.log(values)
