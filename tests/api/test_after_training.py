@@ -31,7 +31,8 @@ def test_documents_with_ids_make_a_vector_file(model, name):
 def test_blank_rows_are_not_documents_with_ids(model):
     command = ["embed", model, "posts.csv", "--column=body", "--id=id"]
     write("posts.csv", "id,body\na,g0w0\n,\nb,\n,\n")
-    assert [row[0] for row in rows(w2v(*command))] == ["a", "b"]
+    done = w2v(*command)
+    assert [row[0] for row in rows(done)] == ["a", "b"] and "skipped 2 of the rows" in done.stderr
     write("posts.csv", "id,body\na,g0w0\n,g0w1\n")
     assert "give every row an id" in refusal(*command)
 
@@ -107,6 +108,8 @@ def test_a_fixed_split_reports_accuracy_and_writes_predictions(model):
         "split,node\ntrain,a\ntest,b\n",
         "node,label,split,remark\na,x,train,checked\nb,y,test,\n",
         ",node,split\n0,a,train\n1,b,test\n",
+        "label,node_id,fold\nx,a,train\nx,b,test\nx,c,\n",
+        "a,,train\nb,,test\n",
         ",split\na,train\nb,test\n",
     ],
 )
@@ -119,6 +122,9 @@ def test_faults_of_a_fixed_split_are_named(model):
     command = ["eval", "labels", model, labels, "--fixed-split"]
     assert "s lists no nodes" in refusal(*command, write("s", "node,split\n"))
     assert "line 2" in refusal(*command, write("s", "a train\nb test test\n"))
+    assert "line 1" in refusal(*command, write("s", "a\nb train\nc test\n"))
+    for header in ("paper,label,split", ",label,split"):
+        assert "head them" in refusal(*command, write("s", f"{header}\na,x,train\nb,y,test\n"))
     assert "such as 'G1W1'" in w2v(*command, write("s", "g0w0 train\ng1w0 train\ng0w1 test\nG1W1 test\n")).stderr
 
 

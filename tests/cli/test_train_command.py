@@ -111,3 +111,11 @@ def test_a_terminal_gets_a_bar(corpus):
             process.kill()
     os.close(ours)
     assert "\r" in shown and "epoch" in shown
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [("-size", "--dim"), ("--vector-size", "--dim"), ("-min-count", "--min-count"), ("--sg", "--arch")],
+)
+def test_a_flag_of_another_trainer_is_answered_with_ours(theirs, ours):
+    assert f"use {ours}" in w2v("train", "c.txt", theirs, "1", status=2).stderr

@@ -194,7 +194,12 @@ def _table_documents(
 
     corpus = open_corpus(given, run)
     assert isinstance(corpus, ColumnCorpus)
+    blank_rows = 0
     for rows in corpus.rows(id_column):
+        if id_column:
+            filled = [index for index, line in enumerate(rows.lines) if line or rows.ids[index] is not None]
+            blank_rows += len(rows.lines) - len(filled)
+            rows = rows._replace(lines=[rows.lines[i] for i in filled], ids=[rows.ids[i] for i in filled])
         if id_column and None in rows.ids:
             raise W2VError(
                 f"{corpus.name}: the row with the text {excerpt(rows.lines[rows.ids.index(None)])} has an empty "
@@ -202,3 +207,5 @@ def _table_documents(
             )
         documents = [line.split(ITEM_END) for line in rows.lines] if rows.itemised else rows.lines
         yield list(map(str, rows.ids)) if id_column else None, documents
+    if blank_rows:
+        log.warning(f"skipped {blank_rows:,} of the rows of {corpus.name}, which have neither an id nor a text")

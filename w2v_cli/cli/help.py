@@ -5,7 +5,9 @@ from collections import Counter
 import click
 
 from w2v_cli.cli import console
+from w2v_cli.config.gensim import GENSIM_NAMES
 from w2v_cli.config.presets import PRESETS, summary_of
+from w2v_cli.config.settings import OPTIONS
 
 # Each section of the help lists these names, in this order. Whatever is not listed goes under "Other".
 _OPTION_SECTIONS = {
@@ -63,7 +65,15 @@ class TrainCommand(GroupedOptions):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["brief_help"] = "-h" in args and "--help" not in args
-        return super().parse_args(ctx, args)
+        given = {argument.partition("=")[0] for argument in args}
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            # Click reads -size as -s followed by other letters, so the whole argument is looked up.
+            for flag in sorted(flag for flag in given if flag.startswith(error.option_name)):
+                if ours := _our_flag_for(flag):
+                    raise click.UsageError(f"No such option '{flag}'. In w2v, use {ours}.", ctx) from None
+            raise
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         is_brief = ctx.meta.get("brief_help")
@@ -93,6 +103,13 @@ class GroupedCommands(click.Group):
         if not ctx.resilient_parsing:  # Shell completion parses resiliently, and must print nothing.
             _warn_of_repeated_options(ctx, args)
         return super().resolve_command(ctx, args)
+
+
+def _our_flag_for(flag: str) -> str | None:
+    """Return the flag of `w2v train` that does the job of one of word2vec.c's or gensim's, if there is one."""
+    name = flag.lstrip("-").replace("-", "_")
+    name = GENSIM_NAMES.get(name, name).partition("=")[0]
+    return f"--{name.replace('_', '-')}" if name in OPTIONS else None
 
 
 def _write_sections(formatter: click.HelpFormatter, sections: dict[str, str], rows: dict[str, tuple[str, str]]) -> None:

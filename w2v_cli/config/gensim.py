@@ -61,6 +61,6 @@ GENSIM_ATTRIBUTES = {
     "evaluate_word_analogies": "eval_analogies",
     "evaluate_word_pairs": "eval_similarity",
     "save_word2vec_format": "save",
-    "build_vocab": "update",
+    "build_vocab": "w2v_cli.train, which builds the vocabulary itself, or update for new words",
     "train": "update",
 }

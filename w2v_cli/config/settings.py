@@ -382,15 +382,16 @@ class RunSettings:
     attributes: str | None = option(
         None,
         "path",
-        "A file of each item's or node's attributes, such as its brand and categories. They become part of its "
-        "vector, so even an item with no events gets one. With --graph, the defaults become --walks 80, --negative 1,"
-        " and an --lr of 0.006, or more with fewer walks.",
+        "A file of `item attribute...` rows, or a table with a column for each kind of attribute, such as the brand. "
+        "An item's attributes become part of its vector, so even an item with no events gets one. With --graph, walks "
+        "pass through the attributes instead, and the defaults become --walks 80, --negative 1, and an --lr of 0.006, "
+        "or more with fewer walks.",
     )
     separator: str | None = option(
         None,
         "delimiter",
         "What separates the items on a line of text, in place of spaces, such as , or tab. With --column, it splits "
-        "each cell into items. In any other table it is the same as --delimiter.",
+        "each cell into items. In a table that is read without --column, it is the same as --delimiter.",
     )
     delimiter: str | None = option(
         None, "delimiter", "What separates the cells of a table, such as , or tab or ::.  [default: detected]"
@@ -405,7 +406,8 @@ class RunSettings:
         None,
         "name",
         "Read a table of events, such as purchases, with items in this column. This implies the preset baskets, or "
-        "history with --order, unless you set one of that preset's options.",
+        "history with --order, but keeps the usual --dim and --min-count. Setting any other option of the preset, "
+        "such as --epochs, turns the preset off; name it with --config to keep it.",
     )
     group: tuple[str, ...] = option(
         (),
@@ -475,8 +477,8 @@ class RunSettings:
         None,
         "path",
         "Continue training this .npz model on the corpus, adding any new words. Its settings are kept, except --seed,"
-        " --inertia and usually --epochs and --lr. The result goes to --output, and not to this file, unless you pass"
-        " --create.",
+        " --inertia, --epochs and --lr; a model with --partners or Adagrad keeps its epochs and rate too. The result "
+        "replaces --output, even if that is this same file. With --create, --output defaults to this file.",
     )
     create: bool = option(
         False,

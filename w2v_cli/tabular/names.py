@@ -1,16 +1,20 @@
 """Tables that say something about each id: its title, or its part in a fixed split."""
 
 import re
+from collections.abc import Iterator
 
 from w2v_cli.errors import W2VError
 from w2v_cli.tabular.cells import SPACES
 from w2v_cli.tabular.data_tables import regular_shape
-from w2v_cli.tabular.reader import Lines, Table
+from w2v_cli.tabular.reader import Lines, Row, Table
 from w2v_cli.tabular.shapes import Shape
 
 _TITLE_HEADING = re.compile(r"(\w+[ _]?)?(title|name|description|label)(:\w+)?", re.I)
-_NODE_HEADING = re.compile("node|id|name|word|item", re.I)
-_PART_HEADING = re.compile("split|set|part", re.I)
+_NODE_HEADING = re.compile(r"node|id|name|word|item|\w+[ _]id", re.I)
+_PART_HEADING = re.compile("split|set|part|fold", re.I)
+_CLASS_HEADING = re.compile("label|class", re.I)
+_SPLIT_ROW = "`node train|val|test`"
+_NAME_THE_COLUMNS = "keep only those two columns, or head them `node` and `split`"
 _SPLIT = Shape(("name name",), (_NODE_HEADING, _PART_HEADING), "#%", of_nodes=True)
 _PARTS = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -41,16 +45,12 @@ def read_titles(lines: Lines) -> dict[str, str]:
 def read_split(lines: Lines) -> dict[str, str]:
     """Read `node train|val|test` rows. Under a header, the columns may be in any order and there may be others."""
     table = Table(lines, _SPLIT)
-    node_column, part_column = _split_columns(table)
+    rows = _rows_under_header(table) if len(table.header) > 1 else _rows_of_two_cells(table)
     split: dict[str, str] = {}
-    for row in table:
-        node = row.cell(node_column)
-        part = _PARTS.get(row.cell(part_column).lower())
-        has_stray_cells = any(row.cells[max(len(table.header), 2) :])
-        if part is None and not has_stray_cells and row == table.sample[0] and not table.header:
-            continue  # This is a header with unusual names.
-        if part is None or not node or has_stray_cells:
-            raise table.fault(row, "`node train|val|test`")
+    for row, node, written_part in rows:
+        part = _PARTS.get(written_part.lower())
+        if part is None or not node:
+            raise table.fault(row, _SPLIT_ROW)
         if split.setdefault(node, part) != part:
             raise table.fault(row, "the only part of its node", "list each node once")
     if not split:
@@ -58,12 +58,32 @@ def read_split(lines: Lines) -> dict[str, str]:
     return split
 
 
-def _split_columns(table: Table) -> tuple[int, int]:
-    """Return the columns of the nodes and of their parts, which are the first two unless a header names others."""
-    named = [column for column, heading in enumerate(table.header) if heading]  # pandas leaves its index unnamed.
-    if len(named) < 2:
-        return 0, 1
-    parts = table.columns_headed(_PART_HEADING) or named[1:]
-    others = [column for column in named if column != parts[0]]
-    nodes = [column for column in table.columns_headed(_NODE_HEADING) if column in others] or others
-    return nodes[0], parts[0]
+def _rows_of_two_cells(table: Table) -> Iterator[tuple[Row, str, str]]:
+    """Yield each row with its node and its part. A first row that names no part is a header with unusual names."""
+    for row in table:
+        cells = list(filter(None, row.cells))
+        is_header = row == table.sample[0] and cells[-1].lower() not in _PARTS
+        if is_header and len(row.cells) == 2:
+            continue
+        if is_header or len(cells) != 2:
+            raise table.fault(row, _SPLIT_ROW, _NAME_THE_COLUMNS)
+        yield row, cells[0], cells[1]
+
+
+def _rows_under_header(table: Table) -> Iterator[tuple[Row, str, str]]:
+    """Yield each row with its node and its part. A row whose part is empty is outside the split, and is left out."""
+    columns = list(range(len(table.header)))
+    if not table.header[0] and len(columns) > 2:
+        del columns[0]  # pandas leaves its index unnamed.
+    nodes = table.columns_headed(re.compile("node", re.I)) or table.columns_headed(_NODE_HEADING)
+    parts = table.columns_headed(_PART_HEADING)
+    if len(columns) == 2:
+        parts = parts or columns[1:]
+        nodes = [column for column in columns if column != parts[0]]
+    if len(nodes) != 1 or len(parts) != 1 or _CLASS_HEADING.fullmatch(table.header[nodes[0]]):
+        raise W2VError(f"{table.name}: cannot tell which columns hold the nodes and their parts; {_NAME_THE_COLUMNS}")
+    for row in table:
+        if any(row.cells[len(table.header) :]):
+            raise table.fault(row, _SPLIT_ROW)
+        if row.cell(parts[0]):
+            yield row, row.cell(nodes[0]), row.cell(parts[0])

@@ -108,10 +108,14 @@ def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tup
         settings = inheritance.for_resume(user, settings, resumed.settings, str(run.checkpoint))
     if user.item_preset:
         log.info(
-            f"--item implies the preset {user.item_preset}; see `w2v presets {user.item_preset}`, or pass --config"
+            f"--item implies the preset {user.item_preset}, with --dim {settings.dim} and --min-count "
+            f"{settings.min_count}; see `w2v presets {user.item_preset}`, or pass --config"
         )
     elif user.suited_preset and not settings.suits_items:
-        log.info(f"these are the settings for text; for recommending, --config {user.suited_preset} is far better")
+        log.info(
+            "these are the settings for text, since --item implies no preset once you choose settings such as "
+            f"--epochs; for recommending, --config {user.suited_preset} is far better, and your flags override it"
+        )
     if settings.attribute_weight and not run.attributes and not (base and base.attributes):
         if "attribute_weight" in user.options or base:
             log.warning("--attribute-weight, or the attributes of an earlier run, have no effect without --attributes")

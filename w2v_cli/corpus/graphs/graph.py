@@ -48,6 +48,10 @@ def build_graph(name: str, edges: Edges, directed: bool) -> Graph:
     if not repeats_add:
         weights[keys & _LOW_HALF < nodes] = 1
     size = len(keys)
+    between_nodes = (keys >> 32 < nodes) & (keys & _LOW_HALF < nodes) if len(names) > nodes else np.ones(size, bool)
+    own_edges = int(between_nodes.sum())
+    own_weighted = weights.min(where=between_nodes, initial=np.inf) < weights.max(where=between_nodes, initial=0)
+    del between_nodes
     loops = keys >> 32 == keys & _LOW_HALF
     if not directed:
         keys = np.concatenate([keys, _keys(keys[~loops] & _LOW_HALF, keys[~loops] >> 32)])
@@ -57,16 +61,17 @@ def build_graph(name: str, edges: Edges, directed: bool) -> Graph:
     shares, alias = _alias_tables(starts, weights) if weighted else (np.zeros(0, np.float32), np.zeros(0, np.uint64))
 
     kind = "directed" if directed else "undirected"
-    if weighted:
+    if own_weighted:
         kind = f"weighted, {kind}"
     oddities = {
         "repeated, whose weights are added": listed - size if repeats_add else 0,
-        "attributes, whose weighted links to nodes count among those edges": len(names) - nodes,
+        "attributes": len(names) - nodes,
+        "links between nodes and attributes": size - own_edges,
         "loops": int(loops.sum()),
         "dead ends": int((linked & (np.diff(starts) == 0)).sum()),
     }
     notes = "".join(f"; {oddity}: {count:,}" for oddity, count in oddities.items() if count)
-    log.info(f"{name}: {int(linked[:nodes].sum()):,} nodes and {size:,} {kind} edges{notes}")
+    log.info(f"{name}: {int(linked[:nodes].sum()):,} nodes and {own_edges:,} {kind} edges{notes}")
     isolated = np.flatnonzero(~linked)[1:]
     if len(isolated):
         some = excerpts([names[node] for node in isolated[:11]])

@@ -1,6 +1,5 @@
 """A corpus with one line for each row of a table, taken from columns of text or of lists."""
 
-import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -71,12 +70,7 @@ class ColumnCorpus(TableCorpus):
             kept = [row for row in fetched if row[0]]
             itemised = bool(self.run.separator) or any(type(cell) is list for row in kept for cell in row)
             lines = [self._line(row[2:], itemised) for row in kept]
-            ids = [row[1] for row in kept]
-            if id_column:  # A row with neither an id nor a text is blank, and is no document.
-                filled = [bool(line) or given is not None for line, given in zip(lines, ids, strict=True)]
-                lines = list(itertools.compress(lines, filled))
-                ids = list(itertools.compress(ids, filled))
-            yield Rows(len(fetched), lines, ids, itemised)
+            yield Rows(len(fetched), lines, [row[1] for row in kept], itemised)
             size = min(4096, 1 + BLOCK * max(len(kept), 1) // (1 + sum(map(len, lines))))
 
     def _line(self, cells: tuple[Cell, ...], itemised: bool) -> str:
