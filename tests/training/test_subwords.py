@@ -59,7 +59,8 @@ def test_buckets_are_fasttexts(lengths):
     [("neg", "skipgram"), ("nce", "skipgram"), ("sampled-softmax", "cbow"), ("sampled-logistic", "cbow")],
 )
 def test_an_unseen_form_lands_beside_its_stem(objective, architecture):
-    options = OPTIONS | {"objective": objective, "architecture": architecture, "threads": 2}
+    """This uses one thread, since on so small a corpus the timing of two now and then merges two stems."""
+    options = OPTIONS | {"objective": objective, "architecture": architecture}
     vectors = w2v_cli.train(inflected(), **options)
     for word, stem in zip(UNSEEN, STEMS, strict=False):
         assert word not in vectors
