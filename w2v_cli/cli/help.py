@@ -7,7 +7,7 @@ import click
 from w2v_cli.cli import console
 from w2v_cli.config.gensim import GENSIM_NAMES
 from w2v_cli.config.presets import PRESETS, summary_of
-from w2v_cli.config.settings import OPTIONS
+from w2v_cli.config.settings import OPTIONS, flag
 
 # Each section of the help lists these names, in this order. Whatever is not listed goes under "Other".
 _OPTION_SECTIONS = {
@@ -70,9 +70,9 @@ class TrainCommand(GroupedOptions):
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
             # Click reads -size as -s followed by other letters, so the whole argument is looked up.
-            for flag in sorted(flag for flag in given if flag.startswith(error.option_name)):
-                if ours := _our_flag_for(flag):
-                    raise click.UsageError(f"No such option '{flag}'. In w2v, use {ours}.", ctx) from None
+            for theirs in sorted(argument for argument in given if argument.startswith(error.option_name)):
+                if ours := _our_flag_for(theirs):
+                    raise click.UsageError(f"No such option '{theirs}'. In w2v, use {ours}.", ctx) from None
             raise
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -105,11 +105,11 @@ class GroupedCommands(click.Group):
         return super().resolve_command(ctx, args)
 
 
-def _our_flag_for(flag: str) -> str | None:
-    """Return the flag of `w2v train` that does the job of one of word2vec.c's or gensim's, if there is one."""
-    name = flag.lstrip("-").replace("-", "_")
+def _our_flag_for(theirs: str) -> str | None:
+    """Return the flag of `w2v train` that matches a flag of word2vec.c or a keyword of gensim, if there is one."""
+    name = theirs.lstrip("-").replace("-", "_")
     name = GENSIM_NAMES.get(name, name).partition("=")[0]
-    return f"--{name.replace('_', '-')}" if name in OPTIONS else None
+    return flag(name) if name in OPTIONS else None
 
 
 def _write_sections(formatter: click.HelpFormatter, sections: dict[str, str], rows: dict[str, tuple[str, str]]) -> None:
