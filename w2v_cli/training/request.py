@@ -4,7 +4,7 @@ import dataclasses
 import logging
 import os
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +16,7 @@ from w2v_cli.config.user_options import UserOptions
 from w2v_cli.corpus.source import Source
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.evaluation.kinds import Benchmark, read_benchmark
-from w2v_cli.files.sources import one_stdin
-from w2v_cli.files.targets import check_targets, is_stream, same_file
+from w2v_cli.files.targets import same_file
 from w2v_cli.formats.loading import load, load_model
 from w2v_cli.formats.outputs import Output
 from w2v_cli.model.matrix import tiles_of
@@ -31,6 +30,7 @@ from w2v_cli.training import inheritance
 from w2v_cli.training.kernel_choice import choose_kernel, int8_obstacle
 from w2v_cli.training.repeatable.parts import choose_parts, shared_rows_obstacle
 from w2v_cli.training.repeatable.processes import SingleProcess
+from w2v_cli.training.run_files import check_paths, checkpoint_to_resume
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +90,7 @@ def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tup
     settings = user.settings
     run = user.run
     outputs = [Output.named(path, run.format) for path in run.output]
-    _check_paths(run, outputs, source, user.config_path)
+    check_paths(run, outputs, source, user.config_path)
     if run.create and not run.update:
         raise W2VError("--create starts the model of --update if it does not exist yet; pass --update MODEL")
     if run.update and run.create and not base and not os.path.lexists(run.update):
@@ -103,7 +103,7 @@ def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tup
     init = load(run.init) if run.init else None
     if init:
         settings = inheritance.for_init(user, settings, init, str(run.init), updating=bool(base))
-    resumed = _checkpoint_to_resume(run.checkpoint, run.resume) if run.checkpoint else None
+    resumed = checkpoint_to_resume(run)
     if resumed:
         settings = inheritance.for_resume(user, settings, resumed.settings, str(run.checkpoint))
     if user.item_preset:
@@ -161,42 +161,6 @@ def cannot_resume(run: RunSettings, difference: str) -> W2VError:
         f"cannot resume from {run.checkpoint}: {difference}; repeat the original command, "
         "or name a new --checkpoint to start afresh"
     )
-
-
-def _check_paths(run: RunSettings, outputs: Sequence[Output], source: Source, config: str | None) -> None:
-    inputs = [*source.paths, *filter(None, [config]), *run.side_inputs]
-    one_stdin(*inputs, run.update)
-    if run.checkpoint and is_stream(run.checkpoint):
-        raise W2VError(f"--checkpoint must be a file that can be replaced, not {run.checkpoint}")
-    records = [path for path in (run.checkpoint, run.report) if path]
-    check_targets([*(path for output in outputs for path in output.paths), *records], inputs)
-    if run.update:  # Only a whole model may replace the one that is being updated.
-        exports = [path for output in outputs if output.format != "model" for path in output.paths]
-        check_targets([*exports, *records], [run.update])
-    folders = tuple(os.path.realpath(folder) + os.sep for folder in source.folders)
-    for path in (*records, *run.output):
-        if not is_stream(path) and os.path.realpath(path).startswith(folders):
-            log.warning(f"{path} is inside the corpus's folder, so the next run will refuse it as an input")
-
-
-def _checkpoint_to_resume(path: str, resume: bool) -> Model | None:
-    """Return the checkpoint if it is to be resumed. Refuse to let a run replace any other kind of file."""
-    if not os.path.exists(path) or not os.path.getsize(path):
-        return None
-    try:
-        model = load_model(path, "--resume" if resume else "--checkpoint")
-    except W2VError as error:
-        raise W2VError(f"{error}. It was not replaced; remove it, or name another --checkpoint") from None
-    if model.checkpoint is None:
-        if not resume:
-            raise W2VError(f"{path} is a finished model, which --checkpoint would replace; name another file")
-        raise W2VError(
-            f"{path} is a finished model, not a checkpoint; name another file, or train it further with --update"
-        )
-    if not resume:
-        log.warning(f"{path} exists and will be replaced; to carry on from it, stop now and add --resume")
-        return None
-    return model
 
 
 def _require_same_run(
