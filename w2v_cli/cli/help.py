@@ -11,11 +11,11 @@ from w2v_cli.config.settings import OPTIONS, flag
 
 # Each section of the help lists these names, in this order. Whatever is not listed goes under "Other".
 _OPTION_SECTIONS = {
-    "Start here": "output format config budget eval dim epochs threads quiet as_json",
+    "Start here": "output format force config budget eval dim epochs threads quiet as_json",
     "Text": "tokenize lowercase keep_inside normalize_text separator encoding encoding_errors",
     "Tables": "column item group order gap where time_format delimiter header",
     "Graphs": "graph directed walks walk_length p q source target weight bipartite adjacency",
-    "Vocabulary": "min_count max_vocab vocab subwords buckets attributes attribute_weight",
+    "Vocabulary": "min_count max_vocab keep_rare vocab subwords buckets attributes attribute_weight",
     "Context": "architecture window window_mode context context_decay sample partners partner_power",
     "Objective": "objective negative noise noise_power noise_file self_noise",
     "Learning": "lr optimizer row_rates dropout shuffle seed vectors center",

@@ -225,6 +225,12 @@ class Settings:
     max_vocab: int | None = option(
         None, "int", "Keep only this many of the most frequent words.", low=1, high=2**63 - 1
     )
+    keep_rare: bool | None = option(
+        None,
+        "bool",
+        "Store the tokens that were too rare for the vocabulary, with their counts, so that a later --update can add "
+        "to them. Anyone with the model can read them.  [default: only for items, for nodes and with --create]",
+    )
     tokenize: str = option(
         "whitespace",
         "choice",
@@ -365,6 +371,9 @@ class RunSettings:
         "The output's format, if its extension does not say so. model is the .npz, text and binary are word2vec's "
         "formats, and projector is TensorBoard's.",
         choices=FORMATS,
+    )
+    force: bool = option(
+        False, "bool", "Replace an output or a checkpoint even if it holds another kind of file, or an unfinished run."
     )
     noise_file: str | None = option(
         None, "path", "Draw negative samples by the weights in this file of `word weight` lines."
@@ -555,6 +564,8 @@ NODE_ATTRIBUTE_TRAINING = 0.006 * 80 * 80
 VERSION_1_RULES = {"inertia": 0.0, "self_noise": 0.0}
 # Likewise, a model from before version 3 was trained with these.
 VERSION_2_RULES = {"kernel": "float"}
+# And one from before version 4 with these.
+VERSION_3_RULES = {"tokenize": "whitespace", "normalize_text": "off"}
 
 
 def flag(name: str) -> str:

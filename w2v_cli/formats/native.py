@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from w2v_cli.config.settings import MODEL_OPTIONS, VERSION_1_RULES, VERSION_2_RULES, Settings, checked
+from w2v_cli.config.settings import MODEL_OPTIONS, VERSION_1_RULES, VERSION_2_RULES, VERSION_3_RULES, Settings, checked
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import ZIP_MAGIC, Source
 from w2v_cli.files.watching import WatchedFile
@@ -18,7 +18,7 @@ from w2v_cli.model.subwords import CharacterNgrams
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _MAX_WORD_BYTES = 0xFFFF  # The counting table holds no longer word.
 
 
@@ -45,6 +45,8 @@ def write_native(stream: BinaryIO, model: Model, dtype: str = "float32") -> None
             _write_attributes(writer, model.attributes)
         if model.squares is not None:
             writer.add("adagrad_squares", model.squares)
+        if model.origin:
+            writer.add("origin", model.origin)
 
 
 def _write_training_record(writer: Writer, model: Model) -> None:
@@ -106,6 +108,7 @@ def open_native(source: Source, mapped: bool = True) -> Model:
             matrix = archive.matrix("input_vectors", (len(words), None))
             ngrams = _read_ngrams(archive, settings, matrix.shape[1])
             model = Model.of_vectors(words.decode(), matrix, Tokenizer.of(settings), ngrams)
+            model.origin = str(archive.array("origin", str, ())) if "origin" in archive else ""
     model.file = watched
     return model
 
@@ -125,6 +128,8 @@ def _read_version(archive: Archive) -> int:
 
 def _read_settings(archive: Archive, version: int) -> Settings:
     stored = _read_json(archive, "settings")
+    if version < 4:
+        stored = VERSION_3_RULES | stored
     if version < 3:
         stored = VERSION_2_RULES | stored
     if version < 2:

@@ -72,6 +72,7 @@ class Model:
     # With Adagrad, the sums of squared gradients of each word's, and then each attribute's, input and output row.
     squares: np.ndarray | None = None
     checkpoint: Checkpoint | None = None
+    origin: str = ""  # For the vectors of documents, a checksum of the model that embedded them.
     file: WatchedFile | None = None  # The file that the matrices are mapped from.
 
     @classmethod

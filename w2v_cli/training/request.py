@@ -22,14 +22,12 @@ from w2v_cli.formats.outputs import Output
 from w2v_cli.model.matrix import tiles_of
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import Tokenizer
-from w2v_cli.model.vocabulary import Vocabulary
 from w2v_cli.tabular.attributes import ItemAttributes, load_attributes
 from w2v_cli.tabular.options import TableOptions
 from w2v_cli.tabular.word_lists import read_weights, read_word_list
 from w2v_cli.training import inheritance
-from w2v_cli.training.kernel_choice import choose_kernel, int8_obstacle
-from w2v_cli.training.repeatable.parts import choose_parts, shared_rows_obstacle
-from w2v_cli.training.repeatable.processes import SingleProcess
+from w2v_cli.training.kernel_choice import int8_obstacle
+from w2v_cli.training.repeatable.parts import shared_rows_obstacle
 from w2v_cli.training.run_files import check_paths, checkpoint_to_resume
 
 log = logging.getLogger(__name__)
@@ -56,13 +54,6 @@ class Request:
         """Whether rows need learning rates of their own."""
         settings = self.settings
         return settings.row_rates or settings.freeze or bool(self.run.update and settings.inertia)
-
-    def settled(self, vocabulary: Vocabulary, counts: np.ndarray, processes: SingleProcess) -> "Request":
-        """Fill in the settings that depend on the vocabulary, given its words' `counts` in the corpus."""
-        parts = choose_parts(self.settings, len(vocabulary))
-        processes.check_parts(parts, len(vocabulary) // 2 if self.settings.traits.softmax else len(vocabulary))
-        kept = counts * vocabulary.keep_probabilities(self.settings.sample)
-        return self.with_kernel(choose_kernel(self.settings, kept), parts)
 
     def with_kernel(self, kernel: str, parts: int | None = None) -> "Request":
         settings = dataclasses.replace(self.settings, kernel=kernel, parts=parts)

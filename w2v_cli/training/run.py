@@ -22,6 +22,7 @@ from w2v_cli.training.reading import read_corpus
 from w2v_cli.training.repeatable import launch
 from w2v_cli.training.repeatable.processes import SingleProcess
 from w2v_cli.training.request import Request, resolve
+from w2v_cli.training.settling import settle
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ def _train(
                 if not start.base or not request.run.create:
                     raise
                 return _unchanged(start.base, request, reason)
-            request = request.settled(encoded.vocabulary, encoded.counts, processes)
+            request = settle(request, encoded, processes)
             precompiler.wait_if_useful(request)
         state = initialise(request, start, encoded, processes)
         del start  # It may hold a whole model.

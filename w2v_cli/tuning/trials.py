@@ -17,6 +17,7 @@ from w2v_cli.training.initialise import initialise
 from w2v_cli.training.reading import read_corpus
 from w2v_cli.training.repeatable.processes import SingleProcess
 from w2v_cli.training.request import resolve
+from w2v_cli.training.settling import settle
 
 _SETTLING = 0.4  # A trial's length is forecast once it has trained for this many seconds.
 
@@ -63,7 +64,7 @@ class Trials(contextlib.AbstractContextManager):
         if any(getattr(settings, name) != getattr(self._read_with, name) for name in WALKING):
             self.read(settings, unwatched)
         request = dataclasses.replace(self.request, settings=settings, benchmarks=[])
-        request = request.settled(self._corpus.vocabulary, self._corpus.counts, self._process)
+        request = settle(request, self._corpus, self._process)
         # A kernel with row rates serves trials without them too, which saves compiling a second one.
         state = initialise(request, self._start, self._corpus, self._process, row_rates=True)
         fitting = Fitting(request, state, self._spool, watch, self._process)

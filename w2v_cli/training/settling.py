@@ -1,0 +1,17 @@
+"""Filling in the settings that can be chosen only once the corpus has been counted."""
+
+from w2v_cli.training.kernel_choice import choose_kernel
+from w2v_cli.training.reading import EncodedCorpus
+from w2v_cli.training.repeatable.parts import choose_parts
+from w2v_cli.training.repeatable.processes import SingleProcess
+from w2v_cli.training.request import Request
+
+
+def settle(request: Request, corpus: EncodedCorpus, processes: SingleProcess) -> Request:
+    """Return the request with every setting decided."""
+    settings = request.settings
+    words = len(corpus.vocabulary)
+    parts = choose_parts(settings, words)
+    processes.check_parts(parts, words // 2 if settings.traits.softmax else words)
+    kept = corpus.counts * corpus.vocabulary.keep_probabilities(settings.sample)
+    return request.with_kernel(choose_kernel(settings, kept), parts)
