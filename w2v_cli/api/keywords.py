@@ -43,6 +43,7 @@ class Options(TypedDict, total=False):
     parts: int | None
     min_count: int
     max_vocab: int | None
+    keep_rare: bool | None
     tokenize: Literal["whitespace", "words", "chars", "jieba"]
     keep_inside: str
     normalize_text: Literal["off", "nfc", "nfkc"]
@@ -55,6 +56,7 @@ class Options(TypedDict, total=False):
     directed: bool
     output: Path | Sequence[Path]
     format: Literal["model", "text", "binary", "glove", "projector", "fasttext", "csv", "parquet", "npy"] | None
+    force: bool
     noise_file: Path | None
     threads: int | None
     mpi: bool
