@@ -44,10 +44,11 @@ class Options(TypedDict, total=False):
     min_count: int
     max_vocab: int | None
     keep_rare: bool | None
-    tokenize: Literal["whitespace", "words", "chars", "jieba"]
+    tokenize: Literal["auto", "whitespace", "prose", "words", "chars", "jieba"]
     keep_inside: str
-    normalize_text: Literal["off", "nfc", "nfkc"]
+    normalize_text: Literal["auto", "off", "nfc", "nfkc"]
     lowercase: bool
+    fold_dotted_i: bool
     freeze: bool
     walks: int | None
     walk_length: int | None
@@ -62,6 +63,7 @@ class Options(TypedDict, total=False):
     mpi: bool
     vocab: Path | None
     attributes: Path | None
+    plain_text: bool
     separator: str | None
     delimiter: str | None
     header: bool | None

@@ -12,7 +12,7 @@ from w2v_cli.config.settings import OPTIONS, flag
 # Each section of the help lists these names, in this order. Whatever is not listed goes under "Other".
 _OPTION_SECTIONS = {
     "Start here": "output format force config budget eval dim epochs threads quiet as_json",
-    "Text": "tokenize lowercase keep_inside normalize_text separator encoding encoding_errors",
+    "Text": "tokenize lowercase fold_dotted_i keep_inside normalize_text plain_text separator encoding encoding_errors",
     "Tables": "column item group order gap where time_format delimiter header",
     "Graphs": "graph directed walks walk_length p q source target weight bipartite adjacency",
     "Vocabulary": "min_count max_vocab keep_rare vocab subwords buckets attributes attribute_weight",
@@ -36,8 +36,8 @@ _COMMON_OPTIONS = [
     ("--dim N", "The number of dimensions of each vector.  [100]"),
     ("--window N", "How many words on each side are a word's context.  [5]"),
     ("--min-count N", "Ignore words that occur fewer than N times.  [5]"),
-    ("--epochs N", "The number of passes over the corpus.  [5]"),
-    ("--tokenize MODE", "whitespace, words, chars, or jieba for Chinese.  [whitespace]"),
+    ("--epochs N", "The number of passes over the corpus.  [from its size]"),
+    ("--tokenize MODE", "prose, whitespace, words, chars, or jieba for Chinese.  [auto]"),
     ("--lowercase", "Convert the text to lower case."),
     ("--column COLUMN", "Read the text in this column of a table."),
     ("--item COLUMN", "Read a table of events, with the items in this column."),

@@ -232,26 +232,31 @@ class Settings:
         "to them. Anyone with the model can read them.  [default: only for items, for nodes and with --create]",
     )
     tokenize: str = option(
-        "whitespace",
+        "auto",
         "choice",
-        "How text is split into tokens. whitespace splits at spaces. words also drops punctuation. chars is like "
-        "words, but makes each Han character or kana a token. jieba is like words, but segments Chinese into words.",
-        choices=("whitespace", "words", "chars", "jieba"),
+        "How text is split into tokens. whitespace takes them as typed. prose takes punctuation off words, and keeps "
+        "don't, 3.14, C++, hashtags and emoji whole. words keeps only letters and digits. chars is like words, but "
+        "makes each Han character or kana a token. jieba is like words, but segments Chinese. auto chooses prose, "
+        "jieba or whitespace from the corpus.",
+        choices=("auto", "whitespace", "prose", "words", "chars", "jieba"),
     )
     keep_inside: str = option(
         "",
         "marks",
-        "Punctuation marks that --tokenize words, chars or jieba keeps between two letters, such as \"'-\" for don't "
-        "and e-mail.",
+        "Further punctuation marks to keep between two letters, such as \"'-\" for don't and e-mail with --tokenize "
+        "words.",
     )
     normalize_text: str = option(
-        "off",
+        "auto",
         "choice",
         "Apply Unicode normalisation. nfc joins letters to their accents. nfkc also turns full-width letters and "
-        "ligatures into plain ones.",
-        choices=("off", "nfc", "nfkc"),
+        "ligatures into plain ones. auto is nfc for words, and off for the ids of items and nodes.",
+        choices=("auto", "off", "nfc", "nfkc"),
     )
     lowercase: bool = option(False, "bool", "Convert the text to lower case.")
+    fold_dotted_i: bool = option(
+        True, "bool", "With --lowercase, turn İ into a plain i. Unicode's own rule gives an i with a second dot."
+    )
     freeze: bool = option(False, "bool", "Do not train the vectors that come from --init. Only the other words learn.")
     walks: int | None = option(
         None, "int", "The number of random walks that start from each node.  [default: 20]", low=1, high=1_000_000
@@ -396,6 +401,12 @@ class RunSettings:
         "pass through the attributes instead, and the defaults become --walks 80, --negative 1, and an --lr of 0.006, "
         "or more with fewer walks.",
     )
+    plain_text: bool = option(
+        False,
+        "bool",
+        "Read the corpus as text even if it looks like a table, JSON, markup or an edge list.  [default: on only with "
+        "--tokenize whitespace]",
+    )
     separator: str | None = option(
         None,
         "delimiter",
@@ -536,7 +547,7 @@ MODEL_OPTIONS = options_of(Settings)
 RUN_OPTIONS = options_of(RunSettings)
 OPTIONS = MODEL_OPTIONS | RUN_OPTIONS
 # A query needs these options to split and fold text as its model did.
-TOKENIZING = ("tokenize", "lowercase", "keep_inside", "normalize_text")
+TOKENIZING = ("tokenize", "lowercase", "keep_inside", "normalize_text", "fold_dotted_i")
 # These options shape the random walks over a graph.
 WALKING = ("walks", "walk_length", "p", "q", "directed")
 # `tune` trains afresh on one machine and keeps no model, so it does not take these options.
@@ -565,7 +576,7 @@ VERSION_1_RULES = {"inertia": 0.0, "self_noise": 0.0}
 # Likewise, a model from before version 3 was trained with these.
 VERSION_2_RULES = {"kernel": "float"}
 # And one from before version 4 with these.
-VERSION_3_RULES = {"tokenize": "whitespace", "normalize_text": "off"}
+VERSION_3_RULES = {"tokenize": "whitespace", "normalize_text": "off", "fold_dotted_i": False}
 
 
 def flag(name: str) -> str:

@@ -79,7 +79,7 @@ class UserOptions:
 
     @cached_property
     def options(self) -> dict[str, Any]:
-        """All the options that were set, with the two that another option switches on."""
+        """All the options that were set, with those that another option switches on."""
         options = {**self.configured, **self.flags}
         if not options.get("graph"):
             # The graph preset also suits walks that the user made, and its options for walking then do not apply.
@@ -88,6 +88,8 @@ class UserOptions:
             options.setdefault("repeatable", True)
         if options.get("noise_file"):
             options.setdefault("noise", "file")
+        if options.get("tokenize") == "whitespace":
+            options.setdefault("plain_text", True)
         return options
 
     @cached_property
@@ -105,6 +107,9 @@ class UserOptions:
                 implied["lr"] = min(round(NODE_ATTRIBUTE_TRAINING / steps, 9), DEFAULT_RATE)
         if self.options.get("subwords", "off") != "off":
             implied |= SUBWORD_DEFAULTS
+        names_ids = any(self.options.get(name) for name in ("item", "graph", "separator", "attributes"))
+        if names_ids or "walks" in self.configured or records(implied | self.options)[0].suits_items:
+            implied |= {"tokenize": "whitespace", "normalize_text": "off"}
         return implied
 
     @cached_property

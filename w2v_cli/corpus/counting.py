@@ -19,15 +19,17 @@ from zlib_ng import zlib_ng
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import RunSettings, Settings
-from w2v_cli.corpus.diagnose import SAMPLE_BYTES, SEGMENTING, diagnose
+from w2v_cli.corpus.diagnose import SAMPLE_BYTES, SEGMENTING, require_plain_text
 from w2v_cli.corpus.source import BLOCK, Source, TextSource
-from w2v_cli.corpus.spool import Spool
+from w2v_cli.corpus.spool import DROPPED, Spool, take_lists
+from w2v_cli.corpus.styles import mode_for_counts, mode_for_start
 from w2v_cli.corpus.tally import Strings, Tally
 from w2v_cli.errors import NothingToLearn, W2VError, plural
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.kernels.hash_table import PADDING
 from w2v_cli.kernels.scan import BEGINS, ENDS, find_tokens
-from w2v_cli.model.tokens import LETTER, MARK, MAX_TOKEN_BYTES, NEWLINE, SEPARATOR, SOLO, Tokenizer
+from w2v_cli.model.features import RaggedLists
+from w2v_cli.model.tokens import LETTER, MARK, MAX_TOKEN_BYTES, NEWLINE, SEPARATOR, SOLO, Tokenizer, character_classes
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 from w2v_cli.progress import Progress, Watcher
 
@@ -51,7 +53,7 @@ class ShareCounts:
     tokens: int
     skipped: int
     exact: bool
-    diagnosis: str
+    tokenizer: Tokenizer
 
 
 @dataclass
@@ -59,8 +61,11 @@ class TokenCounts:
     """What reading a corpus found."""
 
     name: str  # Messages call the corpus this.
+    tokenizer: Tokenizer  # Its mode stays "auto" for raw text until the whole corpus has been counted.
     tally: Tally = field(default_factory=new_tally)
-    tally_ids: np.ndarray | None = None  # This maps the ids in the spool to those of the tally, if they differ.
+    merged_ids: np.ndarray | None = None  # The id of each of a share's tokens, among those of the whole corpus.
+    folding: RaggedLists | None = None  # The ids in the tally of the words that each token of the corpus became.
+    growth: int = 0  # Splitting tokens into words added at most this many.
     tokens: int = 0
     skipped: int = 0  # This many tokens were too long.
     skipped_rows: int = 0  # This many rows of a table had an empty cell.
@@ -68,20 +73,21 @@ class TokenCounts:
     exact: bool = True  # It is false once the tally has forgotten tokens to save memory.
     lost: int = 0  # Forgetting has taken at most this much from any one count.
     walking_seconds: float = 0.0
-    diagnosis: str = ""  # If the corpus does not look like plain text, this says what it is and what to do.
-
-    def advice(self, usual: str) -> str:
-        """Return what to do about a corpus that gives nothing to train on, which is `usual` if it is plain text."""
-        return f"it {self.diagnosis}" if self.diagnosis else usual
 
     def renumber(self, spool: Spool, mapping: np.ndarray) -> None:
-        """Rewrite the spool with new ids. `mapping` holds the new id of each entry of the tally."""
-        spool.renumber(mapping if self.tally_ids is None else mapping[self.tally_ids])
+        """Rewrite the spool with new ids. `mapping` holds the new id of each entry of the tally, or DROPPED."""
+        if self.folding:
+            new_ids = RaggedLists(self.folding.starts, mapping[self.folding.members])
+        else:
+            new_ids = RaggedLists(np.arange(len(mapping) + 1), mapping)
+        if self.merged_ids is not None:
+            new_ids = take_lists(new_ids, self.merged_ids)
+        spool.renumber(new_ids.only(new_ids.members != DROPPED), self.growth)
 
     def as_share(self) -> ShareCounts:
         """Return what `merge_shares` needs of these counts."""
         words = self.tally.vocabulary(np.arange(self.tally.size))
-        return ShareCounts(words, self.tokens, self.skipped, self.exact, self.diagnosis)
+        return ShareCounts(words, self.tokens, self.skipped, self.exact, self.tokenizer)
 
 
 def count_corpus(
@@ -97,7 +103,9 @@ def count_share(
     """Read share `k` of `n` into `spool`, and return counts that are only for `as_share` and `merge_shares`."""
     share = source.share(k, n)
     if share is None:
-        return TokenCounts(source.name)
+        return TokenCounts(source.name, Tokenizer.of(settings))
+    if k:  # Only the start of the corpus shows what kind of file it is.
+        run = replace(run, plain_text=True)
     return share.count(settings, run, spool, watch)
 
 
@@ -109,15 +117,20 @@ def merge_shares(
     `shares` gives every share in order, since the order of first occurrence breaks ties between words. It is always
     consumed to its end, one share at a time.
     """
-    whole = replace(own, tally=new_tally(), tokens=0, skipped=0, exact=True, diagnosis="")
+    whole = replace(own, tally=new_tally(), tokens=0, skipped=0, exact=True)
+    tokenizers = set()
     for number, share in enumerate(shares):
         ids = whole.tally.add_counts(share.words.packed, share.words.counts)
         if number == k:
-            whole.tally_ids = ids
+            whole.merged_ids = ids
+        if share.tokens:
+            tokenizers.add(share.tokenizer)
         whole.tokens += share.tokens
         whole.skipped += share.skipped
         whole.exact = whole.exact and share.exact
-        whole.diagnosis = whole.diagnosis or share.diagnosis
+    if len(tokenizers) > 1:
+        raise W2VError(f"only some parts of {own.name} are unsegmented Chinese; pass --tokenize jieba, or another mode")
+    whole.tokenizer = next(iter(tokenizers), own.tokenizer)
     may_forget = not run.graph  # The nodes of a graph are all kept, however much memory they take.
     if not whole.exact or (may_forget and whole.tally.memory > tally_budget(settings, run)):
         raise W2VError(
@@ -134,9 +147,7 @@ def tally_budget(settings: Settings, run: RunSettings) -> float:
 
 
 def _finish(counts: TokenCounts, settings: Settings, run: RunSettings) -> TokenCounts:
-    """Give the warnings about a corpus that has been read, refuse it if it is empty, and fold its case."""
-    if counts.diagnosis:
-        log.warning(f"{counts.name} {counts.diagnosis}")
+    """Give the warnings about a corpus that has been read, refuse it if it is empty, and turn its tokens into words."""
     if counts.skipped:
         log.warning(f"skipped {plural(counts.skipped, 'token')} longer than {MAX_TOKEN_BYTES:,} bytes")
     if not counts.exact:
@@ -144,27 +155,36 @@ def _finish(counts: TokenCounts, settings: Settings, run: RunSettings) -> TokenC
             f"counting outgrew --count-memory {run.count_memory}, so the rarest tokens were forgotten along "
             f"the way and a count may be up to {counts.lost:,} too low; raise --count-memory for exact counts"
         )
+    if counts.tokens and counts.tokenizer.mode == "auto":
+        counts.tokenizer = replace(counts.tokenizer, mode=mode_for_counts(counts.name, counts.tally))
+    if counts.tokenizer.mode == "prose" or counts.tokenizer.lowercase:
+        _fold(counts)
     if counts.tokens == 0:
         fix = SEGMENTING if counts.skipped else "give text with words separated by spaces"
-        raise NothingToLearn(f"{counts.name} is empty: it holds no tokens; {counts.advice(fix)}")
-    if settings.lowercase and not run.graph:  # The names of nodes are folded before the graph is built.
-        counts.tally, mapping = _lowercased(counts.tally)
-        counts.tally_ids = mapping if counts.tally_ids is None else mapping[counts.tally_ids]
+        raise NothingToLearn(f"{counts.name} is empty: it holds no tokens; {fix}")
     return counts
 
 
-def _lowercased(tally: Tally) -> tuple[Tally, np.ndarray]:
-    """Fold the case of each distinct token once. Return the folded tally, and its id for each id of `tally`."""
+def _fold(counts: TokenCounts) -> None:
+    """Take punctuation off the tokens of prose, and fold their case. Each distinct token is handled only once."""
+    tokenizer = counts.tokenizer
+    is_prose = tokenizer.mode == "prose"
+    classes = tokenizer.classes if is_prose else character_classes("items")
+    tally = counts.tally
     folded = new_tally()
-    mapping = np.zeros(tally.size, np.int32)
-    for ids in tally.id_ranges():
-        # No token holds a tab, so one call of `lower` serves many tokens with tabs between them.
-        text = tally.join(ids, np.full(len(ids), ord("\t"), np.uint8)).tobytes().decode()
-        data = np.frombuffer(text.lower().encode(), np.uint8)
-        tabs = data == ord("\t")
-        offsets = np.concatenate([[0], np.flatnonzero(tabs) - np.arange(len(ids))])
-        mapping[ids] = folded.add_counts(PackedWords(data[~tabs], offsets), tally.counts[ids])
-    return folded, mapping
+    sizes = [np.ones(1, np.int64)]
+    members = [np.full(1, NEWLINE_ID, np.int32)]
+    for ids in tally.id_ranges(start=NEWLINE_ID + 1):
+        text = tally.join(ids, np.full(len(ids), ord("\n"), np.uint8)).tobytes().decode()
+        text = tokenizer.lower(tokenizer.prepare(text) if is_prose else text)
+        words = folded.add(_scan(folded, classes, bytearray(text.encode())), increment=0)
+        sizes.append(np.diff(np.flatnonzero(words == NEWLINE_ID), prepend=-1) - 1)
+        members.append(words[words != NEWLINE_ID])
+    counts.folding = RaggedLists.from_sizes(np.concatenate(sizes), np.concatenate(members))
+    np.add.at(folded.counts, counts.folding.members, tally.counts[counts.folding.owners])
+    counts.growth = int(tally.counts @ np.maximum(counts.folding.sizes - 1, 0))
+    counts.tally = folded
+    counts.tokens = int(folded.counts[NEWLINE_ID + 1 :].sum()) if is_prose else counts.tokens
 
 
 # Counting random walks, whose tokens are numbers already.
@@ -178,7 +198,7 @@ def count_numbered_walks(
     The first of `nodes` is a newline. `walks` is how many walks will come.
     """
     started = time.monotonic()
-    counts = TokenCounts(name, Tally())
+    counts = TokenCounts(name, Tokenizer("whitespace", form="off"), Tally())
     names = PackedWords.of(nodes)
     counts.tally.add_counts(names, np.zeros(len(names), np.int64))
     checksum = zlib_ng.crc32(names.data.data, zlib_ng.crc32(names.offsets.data))
@@ -210,20 +230,21 @@ def count_text(
     in corpus order, so the ids, and with them the order of tied words, do not depend on the number of threads.
     """
     started = time.monotonic()
-    if settings.tokenize == "jieba":
-        require_extra("zh", "--tokenize jieba")
-    counts = TokenCounts(source.name)
+    tokenizer = Tokenizer.of(settings)
     budget = tally_budget(settings, run)
     threads = min(run.threads or usable_cpus(), _MAX_THREADS)
-    tokenizer = replace(Tokenizer.of(settings), lowercase=False)
-    text = source.blocks(tokenizer)
-    splitter = source.splitter(tokenizer)
-    blocks = _encoded(map(splitter.prepare, text), counts)
-    scan = functools.partial(_scan, counts.tally, splitter.classes)
+    text = source.blocks(_for_scanning(tokenizer))
     with contextlib.closing(text), ThreadPoolExecutor(threads) as pool:
+        opening = _opening_blocks(text)
+        start = "".join(opening)[:SAMPLE_BYTES]
+        if not run.plain_text:
+            require_plain_text(start, source, tokenizer, run)
+        counts = TokenCounts(source.name, _settled_by_start(tokenizer, start, source, run))
+        splitter = source.splitter(_for_scanning(counts.tokenizer))
+        blocks = _encoded(map(splitter.prepare, itertools.chain(opening, text)), counts)
+        scan = functools.partial(_scan, counts.tally, splitter.classes)
         scan(bytearray(b"\n"))  # This compiles the kernels on the main thread, where Ctrl-C need not wait for it.
         batch = list(itertools.islice(blocks, 2 * threads))
-        sample = batch[0][:SAMPLE_BYTES].decode(errors="ignore") if batch else ""
         while batch:
             scans = pool.map(scan, batch)
             batch = list(itertools.islice(blocks, 2 * threads))
@@ -232,10 +253,37 @@ def count_text(
             watch(Progress("reading", fraction, counts.tokens, time.monotonic() - started))
     watch(Progress("reading", 1.0, counts.tokens, time.monotonic() - started, finished=True))
     counts.skipped_rows = source.skipped_rows
-    counts.diagnosis = diagnose(sample, source, tokenizer, run)
-    if source.itemised and settings.tokenize != "whitespace":
-        log.warning(f"--tokenize {settings.tokenize} has no effect on {source.name}, whose items are taken whole")
     return counts
+
+
+def _for_scanning(tokenizer: Tokenizer) -> Tokenizer:
+    """Return the rules for the pass over the text. Case and the punctuation of prose are left to `_fold`."""
+    return replace(tokenizer, lowercase=False, mode="whitespace" if tokenizer.mode == "prose" else tokenizer.mode)
+
+
+def _opening_blocks(text: Iterator[str]) -> list[str]:
+    """Take enough blocks to judge the corpus by. A folder of small files gives many."""
+    blocks = []
+    size = 0
+    while size < SAMPLE_BYTES and (block := next(text, None)) is not None:
+        blocks.append(block)
+        size += len(block)
+    return blocks
+
+
+def _settled_by_start(tokenizer: Tokenizer, start: str, source: TextSource, run: RunSettings) -> Tokenizer:
+    """Decide what must be known before counting: whether the tokens are ids, and whether to segment Chinese."""
+    mode = tokenizer.mode
+    if source.itemised:
+        if mode not in ("auto", "whitespace"):
+            log.warning(f"--tokenize {mode} has no effect on {source.name}, whose items are taken whole")
+        mode = "whitespace"
+    elif mode == "auto":
+        mode = mode_for_start(source.name, start, is_raw=bool(source.paths or run.column))
+    if mode == "jieba":
+        require_extra("zh", "--tokenize jieba")
+    usual_form = "off" if source.itemised else "nfc"
+    return replace(tokenizer, mode=mode, form=usual_form if tokenizer.form == "auto" else tokenizer.form)
 
 
 def _add_scans(scans: list[Strings], counts: TokenCounts, spool: Spool | None, budget: float) -> None:

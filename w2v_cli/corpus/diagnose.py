@@ -1,4 +1,4 @@
-"""Warning that a corpus is not the plain text that it was read as.
+"""Refusing a corpus that is not the plain text that it would be read as.
 
 A few plain checks look at the start of the corpus and at its file's extension. They never change how it is read.
 """
@@ -9,6 +9,7 @@ import re
 
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.corpus.source import TABLE_FLAGS, TextSource
+from w2v_cli.errors import W2VError
 from w2v_cli.files.targets import split_compression
 from w2v_cli.model.tokens import ITEM_END, Tokenizer
 
@@ -18,18 +19,18 @@ _MIN_LINES = 8  # and fewer than this many could have one shape by chance.
 _MAX_TABLE_WIDTH = 4  # Longer rows of single words between tabs are taken for walks or sessions.
 
 SEGMENTING = "pass --tokenize jieba for Chinese words or --tokenize chars, or pipe the text through a word segmenter"
-_JSON = "looks like JSON, so its keys and punctuation are counted as words"
+_JSON = "looks like JSON, so its keys and punctuation would be counted as words"
 _MARKUP = (
-    "looks like XML or HTML markup, so its tags are counted as words; strip the tags first, or for wikiextractor, "
+    "looks like XML or HTML markup, so its tags would be counted as words; strip the tags first, or for wikiextractor, "
     "run it with --json and pass --column text"
 )
 _LISTS = (
-    "looks like printed Python lists or JSON arrays, so brackets, quotes and commas stick to its words; write each "
-    "list's tokens on a line, pass --tokenize words, or store the lists in a table and pass --column NAME"
+    "looks like printed Python lists or JSON arrays, so brackets, quotes and commas would stick to its words; write "
+    "each list's tokens on a line, pass --tokenize words, or store the lists in a table and pass --column NAME"
 )
-_TABLE = f"looks like a table (CSV or TSV), so all its columns are counted as words; {TABLE_FLAGS}"
+_TABLE = f"looks like a table (CSV or TSV), so all its columns would be counted as words; {TABLE_FLAGS}"
 _EDGES = (
-    "looks like an edge list, so each line is one edge and any weight becomes a node; pass --graph to learn from "
+    "looks like an edge list, so each line would be one sentence and any weight a word; pass --graph to learn from "
     "walks over it. If its rows are events, pass --item NAME --group NAME"
 )
 _BY_EXTENSION = {
@@ -46,20 +47,19 @@ _LIST_START = re.compile(r"""\[\s*(\[|["']|-?[\d.]+[, ])|\(-?\d+, ?\d""")
 # Markup starts with a declaration, or a tag that has attributes or is closed. <s> and <unk> are tokens of plain text.
 _MARKUP_START = re.compile(r"<[?!]|<[\w:]+\s+[\w:]+=|<(?!s>)(\w+)>.*</\1>", re.DOTALL)
 # An edge is two nodes and perhaps a weight, which is a decimal fraction or a dictionary as NetworkX writes it.
-_EDGE = re.compile(r"\w[^\s,;|]*(\s+|[,;|])\w[^\s,;|]*(\1(-?\d*\.\d+|\{.*\}))?")
+# A whole number counts as a weight only between numbered nodes.
+_EDGE = re.compile(r"\w[^\s,;|]*(\s+|[,;|])\w[^\s,;|]*(\1(-?\d*\.\d+|\{.*\}))?|\d+(\s+\d+){2}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
-# These scripts are written without spaces. Each has the mean number of characters above which tokens are not words.
-_UNSPACED_SCRIPTS = {
-    re.compile("[\u3041-\u30ff\u3400-\u9fff]"): 4,  # Chinese and Japanese
-    re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]"): 12,  # Thai, Lao, Burmese and Khmer
-}
 
 
-def diagnose(start: str, corpus: TextSource, tokenizer: Tokenizer, run: RunSettings) -> str:
-    """Return what a corpus looks like and what to do about it, to follow its name in a warning.
+def require_plain_text(start: str, corpus: TextSource, tokenizer: Tokenizer, run: RunSettings) -> None:
+    """Refuse a corpus whose text, which opens with `start`, looks like another kind of file."""
+    if problem := _diagnose(start, corpus, tokenizer, run):
+        raise W2VError(f"{corpus.name} {problem}. To read it as it is, pass --plain-text")
 
-    `start` is the first of the text that was counted. The result is empty if nothing looks wrong.
-    """
+
+def _diagnose(start: str, corpus: TextSource, tokenizer: Tokenizer, run: RunSettings) -> str:
+    """Return what a corpus looks like and what to do about it, or nothing if it looks like plain text."""
     start = start.lstrip("\ufeff").strip()
     is_text_file = bool(corpus.paths) and not run.reads_table
     is_raw_text = is_text_file or bool(run.column)  # Otherwise, the tokens were given one by one.
@@ -70,7 +70,7 @@ def diagnose(start: str, corpus: TextSource, tokenizer: Tokenizer, run: RunSetti
             return _check_items(start, run.separator, is_text_file)
         return ""
 
-    keeps_punctuation = tokenizer.mode == "whitespace"
+    keeps_punctuation = tokenizer.mode in ("auto", "whitespace")
     if is_raw_text:
         if _JSON_START.match(start):
             return f"{_JSON}; {TABLE_FLAGS if is_text_file else 'extract the text from it first'}"
@@ -79,12 +79,12 @@ def diagnose(start: str, corpus: TextSource, tokenizer: Tokenizer, run: RunSetti
         if _LIST_START.match(start):
             return _LISTS if keeps_punctuation else ""
     lines = _first_lines(start)
-    if is_text_file and (warning := _check_columns(lines)):
-        return warning
-    if _is_unsegmented(tokenizer.split(start)):
-        return f"looks unsegmented, so whole clauses are counted as words; {SEGMENTING}"
-    if is_raw_text and keeps_punctuation and (warning := _check_baskets(lines)):
-        return warning
+    if is_text_file and _is_edge_list(start):
+        return _EDGES
+    if is_text_file and (problem := _check_columns(lines)):
+        return problem
+    if is_raw_text and keeps_punctuation and (problem := _check_baskets(lines)):
+        return problem
     if is_text_file and not re.fullmatch(r"[\d\s]+", start):  # Lines of ids are read correctly under any name.
         uncompressed, _ = split_compression(corpus.paths[0])
         return _BY_EXTENSION.get(os.path.splitext(uncompressed)[1].lower(), "")
@@ -108,7 +108,7 @@ def _first_lines(start: str) -> list[str]:
 
 
 def _check_items(start: str, separator: str, is_text_file: bool) -> str:
-    """Return any warning about text that was split at --separator, so that ITEM_END stands between its items."""
+    """Return any problem with text that was split at --separator, so that ITEM_END stands between its items."""
     if ITEM_END not in start:
         return f"has no {separator!r} between items, so each line is one item; check --separator"
     lines = _first_lines(start.replace(ITEM_END, "\t"))
@@ -116,17 +116,15 @@ def _check_items(start: str, separator: str, is_text_file: bool) -> str:
         return "has quotes or brackets around its items, and --separator keeps them in the names; remove them first"
     if not is_text_file:
         return ""
-    if _is_edge_list(lines):
+    if _is_edge_list(start.replace(ITEM_END, "\t")):
         return _EDGES
     if _rows_of_one_width(lines, "\t") and _DATE.search(lines[-1]):
-        return f"looks like a table, so all its columns are counted as items; drop --separator and {TABLE_FLAGS}"
+        return f"looks like a table, so all its columns would be counted as items; drop --separator and {TABLE_FLAGS}"
     return ""
 
 
 def _check_columns(lines: list[str]) -> str:
-    """Return a warning if every line has the same number of cells, as an edge list or a table has."""
-    if _is_edge_list(lines):
-        return _EDGES
+    """Return the problem if every line has the same number of cells, as a table has."""
     rows = _rows_of_one_width(lines, "\t")
     if rows and (len(rows[0]) <= _MAX_TABLE_WIDTH or any(" " in line for line in lines)):
         return _TABLE
@@ -137,9 +135,12 @@ def _check_columns(lines: list[str]) -> str:
     return ""
 
 
-def _is_edge_list(lines: list[str]) -> bool:
-    """Return whether every line is an edge. The first may be a header."""
-    return len(lines) >= _MIN_LINES and all(map(_EDGE.fullmatch, lines[1:]))
+def _is_edge_list(start: str) -> bool:
+    """Whether every line is an edge, after any header. Lines that often recur are pairs of words, and not edges."""
+    lines = _first_lines(start)
+    all_lines = list(filter(None, start.splitlines()))
+    seldom_recur = len(set(all_lines)) > 0.8 * len(all_lines)
+    return len(lines) >= _MIN_LINES and seldom_recur and all(map(_EDGE.fullmatch, lines[1:]))
 
 
 def _rows_of_one_width(lines: list[str], delimiter: str) -> list[list[str]]:
@@ -152,24 +153,13 @@ def _rows_of_one_width(lines: list[str], delimiter: str) -> list[list[str]]:
 
 
 def _check_baskets(lines: list[str]) -> str:
-    """Return a warning if the lines average more than one delimiter, and at most one space for each item."""
+    """Return the problem if the lines average more than one delimiter, and at most one space for each item."""
     text = "\n".join(lines)
     for delimiter, name in _DELIMITERS.items():
         count = text.count(delimiter)
         if _MIN_LINES <= len(lines) < count and text.count(" ") <= count + len(lines):
             return (
-                f"looks like items with {name} between them (CSV), which stick to its words; "
+                f"looks like items with {name} between them (CSV), which would stick to its words; "
                 f"pass --separator '{delimiter}'"
             )
     return ""
-
-
-def _is_unsegmented(tokens: list[str]) -> bool:
-    """Return whether over a fifth of the text is in a script without spaces, in tokens too long to be its words."""
-    characters = sum(map(len, tokens))
-    non_ascii = [token for token in tokens if not token.isascii()]
-    for script, longest_mean in _UNSPACED_SCRIPTS.items():
-        lengths = [len(found) for found in map(script.findall, non_ascii) if found]
-        if sum(lengths) > characters / 5 and sum(lengths) > longest_mean * len(lengths):
-            return True
-    return False

@@ -51,8 +51,8 @@ def find_phrases(
     """Return the pairs of ids that occur --min-count times and score above `threshold`."""
     if not counted.exact:
         raise W2VError(f"phrases must keep every token of {counted.name} to write it out; raise --count-memory")
-    if counted.tally_ids is not None:
-        spool.renumber(counted.tally_ids)
+    if counted.folding:
+        counted.renumber(spool, np.arange(counted.tally.size, dtype=np.int32))
     counts = counted.tally.counts
     pairs = Tally()
     lost = 0

@@ -54,7 +54,7 @@ def choose_words(
         highest = (tally.counts[1:] if allowed is None else tally.counts[listed]).max(initial=0)
         raise W2VError(
             f"no word in {counted.name} reaches --min-count {settings.min_count} (the highest count is {highest}); "
-            + counted.advice("lower --min-count or give more text")
+            "lower --min-count or give more text"
         )
     return chosen
 

@@ -96,7 +96,7 @@ class TextSource(Source):
             for block in blocks:
                 for number, part in enumerate(block.split("\n")):
                     if number:
-                        yield list(map(str.lower, tokens)) if tokenizer.lowercase else tokens
+                        yield list(map(tokenizer.lower, tokens)) if tokenizer.lowercase else tokens
                         tokens = []
                     found = split(part)
                     if 4 * len(part) > MAX_TOKEN_BYTES:  # A character takes at most four bytes.

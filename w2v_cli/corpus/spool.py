@@ -11,6 +11,8 @@ import numpy as np
 
 from w2v_cli.errors import W2VError
 from w2v_cli.kernels.hash_table import translate
+from w2v_cli.model.features import RaggedLists
+from w2v_cli.model.vocabulary import PackedWords
 
 LINE_END, DROPPED = -1, -2
 _BLOCK = 1 << 18  # This many ids are read at a time.
@@ -54,19 +56,26 @@ class Spool:
         for start in range(self._start, self._end, _BLOCK):
             yield self._read(start, min(start + _BLOCK + overlap, self._end))
 
-    def renumber(self, mapping: np.ndarray) -> None:
-        """Replace each id by its entry in `mapping`, and remove those that map to DROPPED.
+    def renumber(self, new_ids: RaggedLists, growth: int = 0) -> None:
+        """Replace each id by its list of new ids, which may be empty. The spool gets at most `growth` ids longer.
 
         It works backwards, since each earlier numbering follows from the one after it.
         """
-        end = written = self._end
+        sizes = new_ids.sizes
+        # Nearly every list has one id, which is looked up directly. A longer list gets a code below DROPPED.
+        mapping = np.where(sizes > 1, DROPPED - 1 - np.arange(len(sizes), dtype=np.int32), DROPPED)
+        mapping[sizes == 1] = new_ids.members[new_ids.starts[:-1][sizes == 1]]
+        end = self._end
+        self._end = written = end + growth
         for start, size, packed in reversed([(self._start, 0, np.zeros(0, np.uint8)), *self._evictions]):
             for stop in range(end, start, -_BLOCK):
                 ids = self._read(max(start, stop - _BLOCK), stop)
-                kept = translate(ids, mapping, DROPPED)
-                written -= kept
-                self.lines += int(np.count_nonzero(ids[:kept] == LINE_END))
-                self._write(written, ids[:kept])
+                ids = ids[: translate(ids, mapping, DROPPED)]
+                if growth:
+                    ids = _expanded(ids, new_ids)
+                written -= len(ids)
+                self.lines += int(np.count_nonzero(ids == LINE_END))
+                self._write(written, ids)
             survivors = np.flatnonzero(np.unpackbits(packed))
             earlier = np.full(size, DROPPED, np.int32)
             earlier[survivors] = mapping[: len(survivors)]
@@ -122,3 +131,16 @@ class Spool:
                 f"cannot write the encoded corpus to {self.folder or tempfile.tempdir or 'a temporary folder'}: "
                 f"{error.strerror}; it takes 4 bytes a token, so make room or name another folder with --temp-dir"
             ) from None
+
+
+def _expanded(ids: np.ndarray, lists: RaggedLists) -> np.ndarray:
+    """Replace each code below DROPPED by the list that it stands for."""
+    places = np.flatnonzero(ids < DROPPED)
+    chosen = take_lists(lists, DROPPED - 1 - ids[places])
+    return np.insert(np.delete(ids, places), (places - np.arange(len(places)))[chosen.owners], chosen.members)
+
+
+def take_lists(lists: RaggedLists, which: np.ndarray) -> RaggedLists:
+    """Return the lists with these numbers."""
+    packed = PackedWords(lists.members, lists.starts).take(which)
+    return RaggedLists(packed.offsets, packed.data)

@@ -86,9 +86,9 @@ class Tally:
         offsets = np.concatenate([[0], np.cumsum(self.table.offsets[ids + 1] - self.table.offsets[ids])])
         return Vocabulary(PackedWords(self.join(ids, np.zeros(len(ids), np.uint8)), offsets), self.counts[ids])
 
-    def id_ranges(self, size: int = 1 << 16) -> Iterator[np.ndarray]:
-        """Yield all the ids, a manageable number at a time."""
-        return (np.arange(start, min(start + size, self.size)) for start in range(0, self.size, size))
+    def id_ranges(self, start: int = 0, size: int = 1 << 16) -> Iterator[np.ndarray]:
+        """Yield the ids from `start` on, a manageable number at a time."""
+        return (np.arange(first, min(first + size, self.size)) for first in range(start, self.size, size))
 
     def commonest(self, ids: np.ndarray, most: int | None = None) -> np.ndarray:
         """Return the `most` commonest of `ids`, which must ascend, by falling count and then by id."""

@@ -40,6 +40,18 @@ _HAN_AND_KANA = (  # Each range has its first and its last code point.
     (0x20000, 0x323AF),
 )
 
+# In prose, these marks stay between two letters. A comma stays between two digits, # and @ before a letter, and # or up
+# to two + after one.
+_INSIDE_PROSE = "'’.-‐‑/:&_·׳״"
+_ALSO_IN_PROSE = ",#@+"
+_PICTOGRAPHS = ((0x2300, 0x23FF), (0x2600, 0x27BF), (0x2B00, 0x2BFF), (0x1F000, 0x1FAFF))
+_PICTOGRAPH = "[{}]".format("".join(f"{chr(first)}-{chr(last)}" for first, last in _PICTOGRAPHS))
+# An emoji is a pictograph with its second half if it is a flag, its modifiers, and any others that are joined to it.
+_EMOJI = re.compile(
+    f"{_PICTOGRAPH}(?:(?<=[🇦-🇿])[🇦-🇿])?(?:[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]|\u200d{_PICTOGRAPH})*"
+)
+_AS_TYPED = ("auto", "whitespace")  # Until counting has decided, and in a plain vector file, tokens are as typed.
+
 # jieba would cut other scripts into single letters, so it sees only these. Its words may hold ASCII, as T恤 does.
 _CHINESE = re.compile("[0-9A-Za-z\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]+")
 
@@ -53,7 +65,13 @@ def character_classes(mode: str, inner: str = "") -> np.ndarray:
     if mode == "items":
         classes = np.full(sys.maxunicode + 1, LETTER, np.uint8)
         classes[ord(ITEM_END)] = SEPARATOR
-    elif mode == "whitespace":
+    elif mode == "prose":
+        classes = character_classes("words", inner).copy()
+        classes[list(map(ord, _INSIDE_PROSE + _ALSO_IN_PROSE))] = LETTER
+        for first, last in _PICTOGRAPHS:
+            classes[first : last + 1] = LETTER
+        classes[0xAD] = classes[0xE0020:0xE0080] = MARK  # The soft hyphen, and the tags of regional flags.
+    elif mode in _AS_TYPED:
         classes = np.full(sys.maxunicode + 1, LETTER, np.uint8)
         classes[[code for code in range(0x3001) if chr(code).isspace()]] = SEPARATOR  # U+3000 is the last space.
     else:
@@ -88,7 +106,20 @@ def _token_pattern(mode: str, inner: str) -> re.Pattern[str]:
 
 @functools.cache
 def _stray_pattern(mode: str, inner: str) -> re.Pattern[str]:
-    """Return the regular expression that matches a character of --keep-inside that is not between two letters."""
+    """Return the regular expression that matches a mark which may be part of a token, in a place where it is not."""
+    if mode == "prose":
+        inside = re.escape(_INSIDE_PROSE + inner)
+        start = r"[^\W_]"
+        end = rf"(?:{start}|[{_ranges(character_classes('words'), MARK)}])"
+        stray_inside = rf"(?<=[{inside}])(?:(?!{start})|(?<!{end}.))"
+        others = [
+            r"(?<=,)(?:(?!\d)|(?<!\d.))",
+            rf"(?<=@)(?!{start})",
+            rf"(?<=#)(?!{start})(?<!{end}.)",
+            rf"(?<=\+)(?<!{end}.)(?<!{end}\+.)",
+        ]
+        # Starting with one set of marks lets the search skip quickly over everything else.
+        return re.compile(f"[{inside}{_ALSO_IN_PROSE}](?:{stray_inside}|(?<![{inside}])(?:{'|'.join(others)}))")
     ranges = functools.partial(_ranges, character_classes(mode))
     return re.compile(f"[{re.escape(inner)}](?:(?![{ranges(LETTER)}])|(?<![{ranges(LETTER, MARK)}].))")
 
@@ -127,21 +158,30 @@ def as_items(names: Iterable[str]) -> list[str]:
 class Tokenizer:
     """The rules by which text becomes tokens."""
 
-    mode: str = "whitespace"  # --tokenize
+    mode: str = "auto"  # --tokenize
     lowercase: bool = False
     separator: str | None = None  # --separator overrides the mode. It belongs to a file, so no model stores it.
     inner: str = ""  # --keep-inside
-    form: str = "off"  # --normalize-text
+    form: str = "auto"  # --normalize-text
+    fold_dotted_i: bool = True
 
     @classmethod
     def of(cls, settings: Settings) -> "Tokenizer":
         """Return the tokenizer that a model's settings describe."""
-        return cls(settings.tokenize, settings.lowercase, inner=settings.keep_inside, form=settings.normalize_text)
+        return cls(
+            settings.tokenize,
+            settings.lowercase,
+            inner=settings.keep_inside,
+            form=settings.normalize_text,
+            fold_dotted_i=settings.fold_dotted_i,
+        )
 
     @property
     def options(self) -> dict[str, Any]:
         """The settings that describe this tokenizer, by name."""
-        return dict(zip(TOKENIZING, (self.mode, self.lowercase, self.inner, self.form), strict=True))
+        return dict(
+            zip(TOKENIZING, (self.mode, self.lowercase, self.inner, self.form, self.fold_dotted_i), strict=True)
+        )
 
     @property
     def classes(self) -> np.ndarray:
@@ -152,12 +192,17 @@ class Tokenizer:
         """Return text in the chosen Unicode normal form, if there is one."""
         if self.form == "off":
             return text
-        return unicodedata.normalize("NFC" if self.form == "nfc" else "NFKC", text)
+        return unicodedata.normalize("NFKC" if self.form == "nfkc" else "NFC", text)
+
+    def lower(self, text: str) -> str:
+        """Return text in lower case, if that is the rule."""
+        if not self.lowercase:
+            return text
+        return (text.replace("İ", "i") if self.fold_dotted_i else text).lower()
 
     def fold(self, word: str) -> str:
         """Return a word normalised and lower-cased as the corpus's words are, without splitting it."""
-        word = self.normalize(word)
-        return word.lower() if self.lowercase else word
+        return self.lower(self.normalize(word))
 
     def prepare(self, text: str) -> str:
         """Do the work that a table of classes cannot: normalise, segment Chinese and drop stray inner punctuation.
@@ -165,8 +210,10 @@ class Tokenizer:
         The text must end between tokens.
         """
         text = self.normalize(text)
-        if self.separator or self.mode == "whitespace":
+        if self.separator or self.mode in _AS_TYPED:
             return text
+        if self.mode == "prose":
+            return _EMOJI.sub(r" \g<0> ", _stray_pattern(self.mode, self.inner).sub(" ", text))
         if self.mode == "jieba":
             text = _CHINESE.sub(_segmented, text)
         return _stray_pattern(self.mode, self.inner).sub(" ", text) if self.inner else text
@@ -177,7 +224,7 @@ class Tokenizer:
             tokens = list(map(self.normalize, as_items(text.split(self.separator))))
         else:
             tokens = _token_pattern(self.mode, self.inner).findall(self.prepare(text))
-        return list(map(str.lower, tokens)) if self.lowercase else tokens
+        return list(map(self.lower, tokens)) if self.lowercase else tokens
 
     def as_token(self, word: str) -> str:
         """Return a word of a query as the vocabulary would spell it."""
@@ -199,8 +246,11 @@ class Tokenizer:
             text = carried + block
             ends_line = block.endswith("\n")
             cut = self._open_token_start(text)
-            if self.mode == "jieba" and len(text) - cut > MAX_TOKEN_BYTES and not text[cut:].isascii():
-                cut = len(text)  # This is not one token, but a long clause that jieba has yet to segment.
+            if self.mode in ("auto", "jieba") and len(text) - cut > MAX_TOKEN_BYTES and not text[cut:].isascii():
+                # This may not be one token, but Chinese that jieba has yet to segment.
+                cut = Tokenizer("jieba", inner=self.inner)._open_token_start(text)
+                if len(text) - cut > MAX_TOKEN_BYTES:
+                    cut = len(text)
             carried = text[cut : cut + MAX_TOKEN_BYTES + 1]
             if cut:
                 yield text[:cut]

@@ -80,7 +80,7 @@ def for_resume(user: UserOptions, settings: Settings, saved: Settings, path: str
     """Return the settings for resuming a checkpoint. The caller refuses any difference that is left."""
     then = saved.stored()
     # A run finishes under the rules that it began with, whatever the defaults and the CPU have become.
-    chosen_for_user = [*VERSION_1_RULES, "parts", "kernel"]
+    chosen_for_user = [*VERSION_1_RULES, "parts", "kernel", *TOKENIZING]
     if saved.kernel == "int8":
         chosen_for_user.append("row_rates")
     if user.suited_preset and not user.config and not user.overrides_preset:  # The run may have begun with it.

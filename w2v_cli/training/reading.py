@@ -32,6 +32,7 @@ class EncodedCorpus:
     counts: np.ndarray  # These are the counts of the vocabulary's words in this corpus alone.
     rare: Vocabulary  # These are the commonest tokens that were left out.
     base_rows: np.ndarray  # This is the new row of each word of a model that is being updated.
+    tokenizer: Tokenizer  # It has decided whatever the settings left to the corpus.
     tokens: int
     lines: int
     lengths: list[int]  # This is the number of ids in each process's spool, line ends included.
@@ -80,13 +81,14 @@ def read_corpus(
     if not any(has_pairs):
         raise NothingToLearn(
             f"no pair to train: no line of {counted.name} holds two {request.noun}s of the vocabulary; "
-            + counted.advice("put each sentence or session on one line, or lower --min-count")
+            "put each sentence or session on one line, or lower --min-count"
         )
     return EncodedCorpus(
         vocabulary=vocabulary,
         counts=counts,
         rare=rare,
         base_rows=base_rows,
+        tokenizer=counted.tokenizer,
         tokens=counted.tokens,
         lines=sum(lines),
         lengths=list(lengths),

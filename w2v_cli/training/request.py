@@ -96,6 +96,7 @@ def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tup
         settings = inheritance.for_init(user, settings, init, str(run.init), updating=bool(base))
     resumed = checkpoint_to_resume(run)
     if resumed:
+        run = dataclasses.replace(run, plain_text=True)  # The corpus is checked against the checkpoint instead.
         settings = inheritance.for_resume(user, settings, resumed.settings, str(run.checkpoint))
     if user.item_preset:
         log.info(
