@@ -14,7 +14,7 @@ from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.decimals import number_rows
 from w2v_cli.files.sources import STDIN, lines_as_they_arrive
-from w2v_cli.files.targets import is_stream, open_target, open_targets
+from w2v_cli.files.targets import KeepOld, is_stream, open_target, open_targets
 from w2v_cli.formats import npy, text
 from w2v_cli.formats.layout import csv_header
 from w2v_cli.formats.outputs import VECTOR_COLUMNS, Output, extension_of, vector_json_lines
@@ -62,7 +62,7 @@ class DocumentOutput:
 
     @property
     def paths(self) -> list[str]:
-        return [self.path, npy.words_path(self.path)] if self.format == "npy" and self.has_ids else [self.path]
+        return [self.path, KeepOld(npy.words_path(self.path))] if self.format == "npy" and self.has_ids else [self.path]
 
     def write(self, batches: Iterable[_Batch], dim: int) -> None:
         if self.format == "model":

@@ -28,8 +28,8 @@ from w2v_cli.config.settings import (
     OPTIONS,
 )
 from w2v_cli.errors import UnknownWord, W2VError
-from w2v_cli.files.targets import check_targets
 from w2v_cli.formats import loading
+from w2v_cli.formats.kinds import Kind, check_outputs, native_kind
 from w2v_cli.formats.outputs import Output
 from w2v_cli.model.features import FeatureVectors
 from w2v_cli.model.matrix import ArrayMatrix, unit_rows
@@ -319,7 +319,8 @@ class Embeddings:
         if not run.column and (id is not None or run.where or not isinstance(given, list | tuple)):
             raise W2VError("--id and --where, or a data frame, need --column, the table's column of text")
         target = DocumentOutput.named(os.fspath(output), format, id is not None)
-        check_targets(target.paths, map(os.fspath, given) if isinstance(given, list | tuple) else ())
+        inputs = map(os.fspath, given) if isinstance(given, list | tuple) else ()
+        check_outputs([(path, Kind.DOCUMENTS) for path in target.paths], inputs, run.force)
         with showing(progress) as watch, self._reading() as model:
             given = given if run.column else list(map(os.fspath, given))
             target.write(
@@ -493,7 +494,11 @@ class Embeddings:
         share = Option("float", None, "", 0.001, 0.999).checked("train_share", train_share)
         run = table_options(reading, separator=separator, header=header, label_column=label_column, encoding=encoding)
         inputs = arguments.paths_among(labelled, fixed_split)
-        output = None if predictions is None else TableOutput.named(os.fspath(predictions), inputs=inputs)
+        output = (
+            None
+            if predictions is None
+            else TableOutput.named(os.fspath(predictions), False, inputs, Kind.PREDICTIONS, run.force)
+        )
         with self._reading() as model:
             return score_labels(model, labelled, whole("splits", splits), share, fixed_split, output, run)
 
@@ -586,10 +591,10 @@ class Embeddings:
 
         asked = as_names(words)
         inputs = arguments.paths_among(labels, names)
-        picture = Picture(
-            os.fspath(path), len(asked), whole("n", n, 0), None if font is None else os.fspath(font), inputs
-        )
         run = table_options(reading)
+        picture = Picture(
+            os.fspath(path), len(asked), whole("n", n, 0), None if font is None else os.fspath(font), inputs, run.force
+        )
         losses = self._whole_model("loss=").losses if loss else None
         with self._reading() as model:
             ids = [i for i in lookup.find_ids(model, asked, on_unknown) if i is not None]
@@ -601,10 +606,13 @@ class Embeddings:
         """Return the title of each word that has one in a file of `id title` rows, or in a mapping."""
         return queries.find_titles(self._vectors, names, encoding)
 
-    def save(self, path: Path, format: str | None = None, *, dtype: str = "float32") -> None:
-        """Write atomically, in the format that the extension names unless `format` overrides it."""
+    def save(self, path: Path, format: str | None = None, *, dtype: str = "float32", force: bool = False) -> None:
+        """Write atomically, in the format that the extension names unless `format` overrides it.
+
+        A file of another kind is replaced only with `force`.
+        """
         output = Output.named(os.fspath(path), format, arguments.one_of("dtype", dtype, "float32", "float16"))
-        check_targets(output.paths)
+        check_outputs(output.targets(native_kind(self.model or self._vectors)), (), force)
         with self._reading() as model:
             output.write(self.model if self.model and output.format in ("model", "fasttext") else model)
 

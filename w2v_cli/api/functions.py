@@ -17,8 +17,9 @@ from w2v_cli.config.settings import DEFAULT_MODEL, DEFAULT_OUTPUTS, DEFAULT_RECO
 from w2v_cli.config.user_options import UserOptions, read_config
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import ZIP_MAGIC, one_stdin, open_source
-from w2v_cli.files.targets import check_targets, open_target
+from w2v_cli.files.targets import KeepOld, open_target
 from w2v_cli.formats import loading
+from w2v_cli.formats.kinds import Kind, check_outputs, native_kind
 from w2v_cli.formats.outputs import Output
 from w2v_cli.progress import Watcher
 from w2v_cli.query.comparing import Alignment
@@ -106,11 +107,12 @@ def convert(
     align: Path | None = None,
     limit: int | None = None,
     encoding: str = "utf-8",
+    force: bool = False,
 ) -> None:
     """Write a model or a vector file in another format, as `w2v convert` does."""
     inputs = arguments.paths_among(model, align)
     target = Output.named(os.fspath(output), format, arguments.one_of("dtype", dtype, "float32", "float16"))
-    check_targets(target.paths, inputs)
+    check_outputs(target.targets(None), inputs, force)  # What an .npz will hold depends on the model.
     one_stdin(*inputs)
     content = original = loading.load(inputs[0], limit, encoding)
     if vectors not in (None, "input"):
@@ -122,6 +124,7 @@ def convert(
                 f"{target.path} gets word vectors alone, so it cannot give probabilities to `predict` or `recommend`, "
                 "nor be updated; --limit, --vectors, --center and --normalize each drop the rest of the model"
             )
+    check_outputs(target.targets(native_kind(content)), inputs, force)
     if center:
         content = content.centered()
     if normalize:
@@ -168,7 +171,7 @@ def training_options(options: Any, config: Path | None, default_output: bool = F
         raise
     if default_output and not user.run.output:
         # A regular job must find its model where it left it.
-        output = user.run.update if user.run.create and user.run.update else DEFAULT_OUTPUTS[user.run.format or "model"]
+        output = (user.run.create and user.run.update) or KeepOld(DEFAULT_OUTPUTS[user.run.format or "model"])
         return dataclasses.replace(user, flags={**user.flags, "output": (output,)})
     return user
 
@@ -237,7 +240,7 @@ def _counted_words(
     from w2v_cli.corpus.inputs import open_input
 
     source = open_input(as_source(corpus), user.run)
-    _check_files(source, user, output)
+    _check_files(source, user, output, Kind.COUNTS)
     if len(source.paths) == 1 and os.path.isfile(source.paths[0]) and _is_native(source.paths[0]):
         return _model_words(source.paths[0], user)
     from w2v_cli.training.reading import count_words
@@ -284,9 +287,8 @@ def phrases(
 def write_phrases(
     corpus: Any, output: str, scoring: str, threshold: float | None, progress: Watcher | bool, **options: Any
 ) -> None:
-    blocks = _joined_text(corpus, as_user_options(options, None), scoring, threshold, progress, output)
-    with open_target(output) as stream:
-        stream.writelines(blocks)
+    user = as_user_options(options, None)
+    _write_corpus(output, _joined_text(corpus, user, scoring, threshold, progress, output), user)
 
 
 def _joined_text(
@@ -296,7 +298,7 @@ def _joined_text(
     from w2v_cli.corpus.phrases import with_phrases
 
     text = open_corpus(as_source(corpus), user.run)
-    _check_files(text, user, output)
+    _check_files(text, user, output, Kind.TEXT)
 
     def blocks() -> Iterator[bytes]:
         with showing(progress) as watch:
@@ -315,20 +317,24 @@ def walks(
 
 def write_walks(edges: Sequence[str], output: str, config: Path | None, **options: Any) -> None:
     user = as_user_options({**options, "graph": True}, config)
-    made = _walks(edges, user, output)
-    with open_target(output) as stream:
-        stream.writelines(made.as_text(user.run.separator))
+    _write_corpus(output, _walks(edges, user, output).as_text(user.run.separator), user)
 
 
 def _walks(edges: Any, user: UserOptions, output: str | None) -> "Walks":
     from w2v_cli.corpus.inputs import open_graph
 
     graph = open_graph(as_source(edges), user.run)
-    _check_files(graph, user, output)
+    _check_files(graph, user, output, Kind.TEXT)
     return graph.walks(user.settings)
 
 
-def _check_files(source: "Source", user: UserOptions, output: str | None) -> None:
+def _write_corpus(output: str, blocks: Iterable[bytes], user: UserOptions) -> None:
+    """Write text. An earlier result cannot be told from the user's own corpus, so any other text there is kept."""
+    with open_target(output if user.run.force else KeepOld(output)) as stream:
+        stream.writelines(blocks)
+
+
+def _check_files(source: "Source", user: UserOptions, output: str | None, kind: Kind) -> None:
     inputs = [*source.paths, *filter(None, [user.config_path, user.run.vocab])]
     one_stdin(*inputs)
-    check_targets([output] if output else [], inputs)
+    check_outputs([(output, kind)] if output else [], inputs, user.run.force)

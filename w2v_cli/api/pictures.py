@@ -19,7 +19,8 @@ from matplotlib.text import Annotation
 from matplotlib.ticker import MaxNLocator
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.files.targets import check_targets, open_target
+from w2v_cli.files.targets import open_target
+from w2v_cli.formats.kinds import Kind, check_outputs
 from w2v_cli.model.matrix import unit_rows
 from w2v_cli.model.model import Model
 from w2v_cli.query.neighbours import nearest
@@ -40,7 +41,9 @@ _CURVE_WIDTH = 6
 class Picture:
     """A picture that is to be written. Creating it checks all that can be checked before a model is read."""
 
-    def __init__(self, path: str, words: int, n: int, font: str | None, inputs: Sequence[str] = ()) -> None:
+    def __init__(
+        self, path: str, words: int, n: int, font: str | None, inputs: Sequence[str] = (), force: bool = False
+    ) -> None:
         self._path = path
         self._n = n
         self._format = "png" if path == "-" else os.path.splitext(path)[1][1:].lower()
@@ -48,7 +51,7 @@ class Picture:
             raise W2VError(f"cannot tell the format of {path}; end its name in .png, .svg or .pdf")
         if words * (n + 1) > MOST_LABELS:
             raise W2VError(f"a map holds at most {MOST_LABELS} labels; give fewer words or lower -n")
-        check_targets([path], filter(None, [*inputs, font]))
+        check_outputs([(path, Kind.PICTURE)], filter(None, [*inputs, font]), force)
         self._font = _add_font(font) if font else None
 
     def write(

@@ -7,7 +7,8 @@ from typing import Any
 
 from w2v_cli.config.extras import require_extra
 from w2v_cli.errors import W2VError
-from w2v_cli.files.targets import check_targets, is_stream, open_target
+from w2v_cli.files.targets import is_stream, open_target
+from w2v_cli.formats.kinds import Kind, check_outputs
 from w2v_cli.formats.outputs import extension_of
 from w2v_cli.tabular.writing import csv_cell
 
@@ -28,8 +29,15 @@ class TableOutput:
     format: str
 
     @classmethod
-    def named(cls, path: str, as_json: bool = False, inputs: Iterable[str | None] = ()) -> "TableOutput":
-        """Return the output for a path, and refuse one that could not be written or that is one of the `inputs`."""
+    def named(
+        cls,
+        path: str,
+        as_json: bool = False,
+        inputs: Iterable[str | None] = (),
+        kind: Kind = Kind.RANKINGS,
+        force: bool | None = False,
+    ) -> "TableOutput":
+        """Return the output for a path, and refuse one that could not be written or that would lose a file."""
         format = _FORMATS.get(extension_of(path), "tsv" if is_stream(path) else None)
         if as_json and format in ("csv", "parquet"):
             raise W2VError(f"--json would write JSON to {path}; drop it, or end the name in .jsonl")
@@ -39,7 +47,7 @@ class TableOutput:
             raise W2VError(f"cannot tell the format of {path}; end its name in .tsv, .csv, .jsonl or .parquet")
         if format == "parquet":
             require_extra("tables", "writing Parquet")
-        check_targets([path], filter(None, inputs))
+        check_outputs([(path, kind)], filter(None, inputs), force)
         return cls(path, format)
 
     def write(self, columns: Sequence[str], batches: Iterable[Iterable[Row]], digits: str = ".6f") -> None:

@@ -132,7 +132,9 @@ def _print_comparison(result: dict[str, Any], a: str, b: str, lists_moved: bool)
 @options.table_output
 @options.as_json
 @options.model_reading
-def cluster(model: str, k: int, seed: int, quiet: bool, output: str, as_json: bool, **reading: Any) -> None:
+def cluster(
+    model: str, k: int, seed: int, quiet: bool, output: str, force: bool | None, as_json: bool, **reading: Any
+) -> None:
     """Group the words into clusters by k-means.
 
     Prints word and cluster, separated by a tab, with clusters numbered from 0. Vectors are scaled to length 1 first.
@@ -144,8 +146,9 @@ def cluster(model: str, k: int, seed: int, quiet: bool, output: str, as_json: bo
       w2v plot model.npz --labels clusters.tsv -o clusters.png
     """
     from w2v_cli.api.tables import TableOutput
+    from w2v_cli.formats.kinds import Kind
 
-    target = TableOutput.named(output, as_json, [model])
+    target = TableOutput.named(output, as_json, [model], Kind.CLUSTERS, force)
     clusters = options.load(model, **reading).cluster(k, seed=seed, progress=console.progress(quiet))
     target.write(("word", "cluster"), [clusters.items()])
 
@@ -156,6 +159,7 @@ def cluster(model: str, k: int, seed: int, quiet: bool, output: str, as_json: bo
 @click.option(
     "-o", "--output", type=options.FILE, metavar="FILE", required=True, help="The picture: .png, .svg or .pdf."
 )
+@options.force
 @click.option(
     "-n",
     type=options.WholeNumber(0),

@@ -179,8 +179,17 @@ candidates = together(
 names = click.option(
     "--names", type=FILE, metavar="FILE", help="Show a title beside each id, from this file of `id title` rows."
 )
-table_output = click.option(
-    "-o", "--output", type=FILE, metavar="FILE", default="-", help="Write to this .tsv, .csv, .jsonl or .parquet file."
+force = setting_flags("force")
+table_output = together(
+    click.option(
+        "-o",
+        "--output",
+        type=FILE,
+        metavar="FILE",
+        default="-",
+        help="Write to this .tsv, .csv, .jsonl or .parquet file.",
+    ),
+    force,
 )
 model_argument = click.argument("model", type=FILE)
 corpus_argument = click.argument("corpus", nargs=-1, required=True, type=FILE)

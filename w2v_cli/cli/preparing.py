@@ -11,6 +11,7 @@ from w2v_cli.config.settings import OPTIONS, THRESHOLDS, WALKING
 @click.command()
 @options.corpus_argument
 @options.text_output
+@options.force
 @options.config("Take the options for reading from this preset or TOML file.")
 @options.setting_flags("min_count", "max_vocab", "vocab", *options.LAYOUT, *options.READING, "temp_dir")
 def vocab(corpus: tuple[str, ...], output: str, config: str | None, **flags: Any) -> None:
@@ -31,6 +32,7 @@ def vocab(corpus: tuple[str, ...], output: str, config: str | None, **flags: Any
 @click.command()
 @options.corpus_argument
 @options.text_output
+@options.force
 @click.option(
     "--scoring",
     type=click.Choice(list(THRESHOLDS)),
@@ -64,6 +66,7 @@ def phrases(corpus: tuple[str, ...], output: str, scoring: str, threshold: float
 @click.command()
 @click.argument("edges", nargs=-1, required=True, type=options.FILE)
 @options.text_output
+@options.force
 @options.config("Take these options from a preset or TOML file.")
 @options.setting_flags(
     *WALKING,
@@ -98,7 +101,7 @@ def walks(edges: tuple[str, ...], output: str, config: str | None, **flags: Any)
 @click.command()
 @options.model_argument
 @click.argument("output", type=options.FILE)
-@options.setting_flags("format")
+@options.setting_flags("format", "force")
 @click.option(
     "--dtype",
     type=click.Choice(["float32", "float16"]),
@@ -138,6 +141,7 @@ def convert(model: str, output: str, model_encoding: str, **arguments: Any) -> N
 @options.model_argument
 @click.argument("file", type=options.FILE, default="-")
 @options.text_output
+@options.force
 @click.option(
     "--format",
     type=click.Choice(["tsv", "jsonl", "npy", "csv", "parquet", "model"]),

@@ -24,11 +24,11 @@ _ROWS_AT_ONCE = 1 << 16
 _shared = options.together(options.as_json, options.model_reading, options.text_encoding)
 
 
-def _output(path: str, as_json: bool, *inputs: str | None) -> "TableOutput":
+def _output(path: str, as_json: bool, *inputs: str | None, force: bool | None = False) -> "TableOutput":
     from w2v_cli.api.tables import TableOutput
 
     options.check_files(inputs)
-    return TableOutput.named(path, as_json, inputs)
+    return TableOutput.named(path, as_json, inputs, force=force)
 
 
 def _print_answers(
@@ -96,6 +96,7 @@ def similar(
     exclude: str | None,
     names: str | None,
     output: str,
+    force: bool | None,
     quiet: bool | None,
     as_json: bool,
     encoding: str,
@@ -119,7 +120,7 @@ def similar(
     reads_words = not (has_words or vector or every_word)
     if reads_words:
         check_queries(model, words)
-    target = _output(output, as_json, model, only, exclude, names, "-" if reads_words else vector)
+    target = _output(output, as_json, model, only, exclude, names, "-" if reads_words else vector, force=force)
     progress = console.progress(quiet, output)
     vectors = options.load(model, **reading)
     allowed = _candidates(vectors, only, exclude, min_count)
@@ -278,6 +279,7 @@ def recommend(
     exclude: str | None,
     names: str | None,
     output: str,
+    force: bool | None,
     as_json: bool,
     quiet: bool | None,
     limit: int | None,
@@ -304,7 +306,9 @@ def recommend(
         raise click.UsageError("--item, --group, --order and --where describe a table; name it with --events FILE")
     if not events:
         check_queries(model, items)
-    target = _output(output, as_json, model, only, exclude, names, *events, None if items or events else "-")
+    target = _output(
+        output, as_json, model, only, exclude, names, *events, None if items or events else "-", force=force
+    )
     progress = console.progress(quiet, output)
     vectors = load_recommender(model, limit, model_encoding)
     titles = vectors.titles(names, table["encoding"]) if names else None

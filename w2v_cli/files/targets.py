@@ -5,8 +5,12 @@ Each output is written to a hidden partial file beside it, which is renamed once
 
 import contextlib
 import errno
+import filecmp
 import glob
+import itertools
+import logging
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -24,11 +28,21 @@ if sys.platform != "win32":
     import fcntl
     import resource
 
+log = logging.getLogger(__name__)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _SHARING_VIOLATION = 32  # This is the number that Windows gives the error.
 _OPEN_ELSEWHERE = (
     "a program has it open, and Windows cannot replace an open file; close it there or choose another output"
 )
+
+
+class KeepOld(str):
+    """The path of an output that the user did not name. Writing it keeps any earlier file, under a numbered name."""
+
+
+def holds_data(path: str) -> bool:
+    """Return whether replacing an output could lose anything."""
+    return not is_stream(path) and os.path.isfile(path) and os.path.getsize(path) > 0
 
 
 def split_compression(path: str) -> tuple[str, str]:
@@ -125,6 +139,7 @@ def open_targets(paths: Sequence[str]) -> Iterator[list[BinaryIO]]:
                     partials[path] = cleanup.enter_context(contextlib.closing(_PartialFile(path)))
             with contextlib.ExitStack() as writing:
                 yield [_open_stream(writing, path, partials.get(path)) for path in paths]
+            _keep_old_files(partials)
             _rename_together(list(partials.values()))
     except OSError as error:
         if reader_left(error) and any(map(is_stream, paths)):
@@ -212,6 +227,32 @@ def _open_stream(stack: contextlib.ExitStack, path: str, partial: _PartialFile |
     stack.enter_context(raw)
     suffix = split_compression(path)[1].lower()
     return stack.enter_context(compressing(raw, suffix)) if suffix else raw
+
+
+def _keep_old_files(partials: dict[str, _PartialFile]) -> None:
+    """Give the old files at `KeepOld` paths a second name, such as model.1.npz, unless the new ones are the same.
+
+    Files that belong together get one number, so that they still open as a pair.
+    """
+    old = {path: each for path, each in partials.items() if isinstance(path, KeepOld) and holds_data(path)}
+    if all(filecmp.cmp(each.final, each.path, shallow=False) for each in old.values()):
+        return
+    for number in itertools.count(1):
+        copies = {path: _numbered(path, number) for path in partials}
+        if not any(map(os.path.lexists, copies.values())):
+            break
+    for path, partial in old.items():
+        try:
+            os.link(partial.final, copies[path])  # Unlike a rename, this never leaves `path` missing.
+        except OSError:  # Some file systems have no hard links.
+            with open(partial.final, "rb") as original, open(copies[path], "xb") as copy:
+                shutil.copyfileobj(original, copy)
+        log.info(f"kept the earlier {path} as {copies[path]}")
+
+
+def _numbered(path: str, number: int) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(folder, re.sub(r"^\.*[^.]*", rf"\g<0>.{number}", name, count=1))
 
 
 def _rename_together(partials: Sequence[_PartialFile]) -> None:

@@ -19,9 +19,10 @@ from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.compression import decompressor_for
 from w2v_cli.files.decimals import number_rows
 from w2v_cli.files.sources import HEAD, Content, Source
-from w2v_cli.files.targets import is_stream, open_target, open_targets, split_compression
+from w2v_cli.files.targets import KeepOld, is_stream, open_target, open_targets, split_compression
 from w2v_cli.formats import binary, npy, text
 from w2v_cli.formats.fasttext import write_fasttext
+from w2v_cli.formats.kinds import Kind, Target
 from w2v_cli.formats.layout import Layout, csv_header, layout_of
 from w2v_cli.formats.native import write_native
 from w2v_cli.formats.vector_rows import at_spaces, looks_like_a_value
@@ -88,11 +89,16 @@ class Output:
     def paths(self) -> list[str]:
         """Every file that is written. Two formats keep their words in a second file."""
         if self.format == "npy":
-            return [self.path, npy.words_path(self.path)]
+            return [self.path, KeepOld(npy.words_path(self.path))]
         if self.format == "projector":
             stem, compression = split_compression(self.path)
-            return [self.path, f"{os.path.splitext(stem)[0]}.metadata.tsv{compression}"]
+            return [self.path, KeepOld(f"{os.path.splitext(stem)[0]}.metadata.tsv{compression}")]
         return [self.path]
+
+    def targets(self, native: Kind | None = Kind.MODEL) -> list[Target]:
+        """Return the files with their kind. `native` is what an .npz would hold."""
+        kinds = {"model": native, "fasttext": Kind.FASTTEXT}
+        return [(path, kinds.get(self.format, Kind.VECTORS)) for path in self.paths]
 
     def least_size(self, settings: Settings, words: int, features: int) -> int:
         """Return the fewest bytes that a freshly trained model with so many words and feature rows can take."""

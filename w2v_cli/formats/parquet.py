@@ -1,15 +1,16 @@
 """Writing Parquet files, and reading vectors from them. Importing this module needs DuckDB."""
 
+import contextlib
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import BinaryIO
 
 import numpy as np
 
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.corpus.tables.cells import as_text, element_type
-from w2v_cli.corpus.tables.database import file_literal, literal, scratch
+from w2v_cli.corpus.tables.database import Database, file_literal, literal, scratch
 from w2v_cli.corpus.tables.opening import seekable_path
 from w2v_cli.corpus.tables.table import Column, Table, naming_errors
 from w2v_cli.errors import W2VError, excerpts
@@ -19,9 +20,11 @@ _FLOATS = ("FLOAT", "DOUBLE")
 _PANDAS_INDEX = "__index_level_0__"
 
 
-def write_parquet(stream: BinaryIO, name: str, types: Mapping[str, str], json_lines: Iterable[bytes]) -> None:
+def write_parquet(
+    stream: BinaryIO, name: str, types: Mapping[str, str], json_lines: Iterable[bytes], temp_dir: str | None = None
+) -> None:
     """Write rows that come as JSON Lines. `types` gives each column's type in DuckDB."""
-    with scratch(RunSettings(), name) as database:
+    with scratch(RunSettings(temp_dir=temp_dir), name) as database:
         rows = os.path.join(database.folder, "rows")
         table = os.path.join(database.folder, "table")
         with open(rows, "wb") as file:
@@ -35,11 +38,22 @@ def write_parquet(stream: BinaryIO, name: str, types: Mapping[str, str], json_li
             shutil.copyfileobj(finished, stream)
 
 
-def read_vectors(source: Source, limit: int | None) -> tuple[list[str], np.ndarray]:
-    """Read a table with one column of words, and either one column of lists or a column of floats for each value."""
+@contextlib.contextmanager
+def _opened(source: Source) -> Iterator[tuple[Database, str]]:
+    """Give a database, and the SQL that reads the file in it."""
     with scratch(RunSettings(), source.name) as database, naming_errors(source.name):
         path = seekable_path(source, source.name, os.path.join(database.folder, "table"))
-        reader = f"read_parquet({file_literal(path)}, hive_partitioning=false)"
+        yield database, f"read_parquet({file_literal(path)}, hive_partitioning=false)"
+
+
+def column_names(source: Source) -> list[str]:
+    with _opened(source) as (database, reader):
+        return [name for name, _ in database.columns(reader)]
+
+
+def read_vectors(source: Source, limit: int | None) -> tuple[list[str], np.ndarray]:
+    """Read a table with one column of words, and either one column of lists or a column of floats for each value."""
+    with _opened(source) as (database, reader):
         columns = [Column(name, f"c{index}", kind) for index, (name, kind) in enumerate(database.columns(reader))]
         rows = f"(FROM {reader} AS t({', '.join(column.sql for column in columns)}) LIMIT {limit or 2**62})"
         lists = [column.sql for column in columns if element_type(column.type) in _FLOATS]

@@ -8,7 +8,7 @@ import tempfile
 
 from w2v_cli.config.settings import DEFAULT_MODEL, RunSettings
 from w2v_cli.errors import W2VError
-from w2v_cli.files.targets import check_room, is_stream
+from w2v_cli.files.targets import KeepOld, check_room, is_stream
 from w2v_cli.formats.outputs import Output
 from w2v_cli.model.model import Model
 from w2v_cli.training.initialise import TrainState
@@ -43,7 +43,7 @@ def save_interrupted(state: TrainState, run: RunSettings, seconds: float) -> Non
         path = run.checkpoint
         extra = "" if run.resume else " with --resume"
     elif run.output and seconds > WORTH_SAVING:  # A Python caller who names no output wants no file.
-        path = _first_file(run) + ".interrupted.npz"
+        path = KeepOld(_first_file(run) + ".interrupted.npz")
         extra = f" with --checkpoint {shlex.quote(path)} --resume"
     else:
         return
@@ -82,7 +82,7 @@ def _rescue(model: Model, run: RunSettings) -> str | None:
         for folder in folders:
             path = os.path.abspath(os.path.join(folder, name + extension))
             with contextlib.suppress(W2VError):
-                Output.named(path).write(model)
+                Output.named(KeepOld(path)).write(model)
                 return path
     return None
 
