@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -64,28 +65,33 @@ class DocumentOutput:
     def paths(self) -> list[str]:
         return [self.path, KeepOld(npy.words_path(self.path))] if self.format == "npy" and self.has_ids else [self.path]
 
-    def write(self, batches: Iterable[_Batch], dim: int) -> None:
+    def write(self, batches: Iterable[_Batch], dim: int, origin: str, temp_dir: str | None) -> None:
+        """Write the vectors. JSON Lines and the native format also record the `origin`, a checksum of their model."""
+        if temp_dir and not os.access(os.path.join(temp_dir, "."), os.W_OK):
+            raise W2VError(f"cannot write in {temp_dir}; give --temp-dir a folder that exists and is writable")
+        if self.has_ids:
+            batches = _with_distinct_names(batches)
         if self.format == "model":
-            _write_model(self.path, batches, dim)
+            _write_model(self.path, batches, dim, origin, temp_dir)
             return
         with open_targets(self.paths) as (stream, *listing):
             if self.format == "npy":
-                npy.write_array(stream, _tiles_listing_names(batches, listing), dim, None)
+                npy.write_array(stream, _tiles_listing_names(batches, listing), dim, None, temp_dir=temp_dir)
             elif self.format == "parquet":
                 from w2v_cli.formats.parquet import write_parquet
 
                 lines = (line for names, means in batches for line in vector_json_lines(names, means.matrix))
-                write_parquet(stream, self.path, VECTOR_COLUMNS, lines)
+                write_parquet(stream, self.path, VECTOR_COLUMNS, lines, temp_dir)
             else:
-                self._write_lines(stream, batches, dim)
+                self._write_lines(stream, batches, dim, origin)
 
-    def _write_lines(self, stream: BinaryIO, batches: Iterable[_Batch], dim: int) -> None:
+    def _write_lines(self, stream: BinaryIO, batches: Iterable[_Batch], dim: int, origin: str) -> None:
         if self.format == "csv":
             stream.write(f"{csv_header(dim)}\n".encode())
         done = 0
         for names, means in batches:
             if self.format == "jsonl":
-                stream.writelines(_json_lines(names if self.has_ids else None, means, done))
+                stream.writelines(_json_lines(names if self.has_ids else None, means, done, origin))
             elif self.format == "csv":
                 text.write_rows(stream, list(map(csv_cell, names)), means.matrix, b",")
             elif self.has_ids:
@@ -96,15 +102,27 @@ class DocumentOutput:
             done += len(names)
 
 
-def _json_lines(ids: Sequence[str] | None, means: Means, done: int) -> Iterator[bytes]:
+def _with_distinct_names(batches: Iterable[_Batch]) -> Iterator[_Batch]:
+    """Refuse a repeated id, since only its first vector could be read back."""
+    seen = set()
+    for batch in batches:
+        for name in batch.names:
+            if name in seen:
+                raise W2VError(f"two documents have the id {excerpt(name)}; give --id a unique column")
+            seen.add(name)
+        yield batch
+
+
+def _json_lines(ids: Sequence[str] | None, means: Means, done: int, origin: str) -> Iterator[bytes]:
     for index, values in enumerate(number_rows(means.matrix, b",")):
         name = b'"id":%s,' % json.dumps(ids[index], ensure_ascii=False).encode() if ids else b""
         guessed = b'"guessed":%d,' % means.guessed[index] if means.guessed[index] else b""
-        yield b'{%s"line":%d,"known":%d,%s"vector":[%s]}\n' % (
+        yield b'{%s"line":%d,"known":%d,%s"origin":"%s","vector":[%s]}\n' % (
             name,
             done + index + 1,
             means.known[index],
             guessed,
+            origin.encode(),
             values,
         )
 
@@ -116,17 +134,12 @@ def _tiles_listing_names(batches: Iterable[_Batch], listings: Sequence[BinaryIO]
         yield means.matrix
 
 
-def _write_model(path: str, batches: Iterable[_Batch], dim: int) -> None:
+def _write_model(path: str, batches: Iterable[_Batch], dim: int, origin: str, temp_dir: str | None) -> None:
     """Write a native file. It starts with all the names, so the vectors wait in a temporary file."""
-    names: dict[str, None] = {}
-    with tempfile.TemporaryFile() as waiting:
+    names: list[str] = []
+    with tempfile.TemporaryFile(dir=temp_dir) as waiting:
         for batch in batches:
-            for name in batch.names:
-                if name in names:
-                    raise W2VError(
-                        f"cannot write {path}: two documents have the id {excerpt(name)}; give --id a unique column"
-                    )
-                names[name] = None
+            names += batch.names
             waiting.write(batch.means.matrix.data)
         if not names:
             raise W2VError(f"cannot write {path}: there are no documents")
@@ -137,19 +150,47 @@ def _write_model(path: str, batches: Iterable[_Batch], dim: int) -> None:
 
         from w2v_cli.formats.native import write_native
 
+        documents = Model.of_vectors(names, ComputedMatrix((len(names), dim), read_rows))
+        documents.origin = origin
         with open_target(path) as stream:
-            write_native(stream, Model.of_vectors(list(names), ComputedMatrix((len(names), dim), read_rows)))
+            write_native(stream, documents)
+
+
+@dataclass
+class Coverage:
+    """How much of some documents had vectors."""
+
+    known: int = 0
+    guessed: int = 0
+    skipped: int = 0
+    empty: int = 0  # This counts documents, and the others count tokens.
+
+    def add(self, means: Means) -> None:
+        self.known += sum(means.known)
+        self.guessed += sum(means.guessed)
+        self.skipped += means.skipped
+        self.empty += means.known.count(0)
+
+    def report(self, noun: str) -> None:
+        """Say in one line what was left out or guessed. `noun` names the documents."""
+        tokens = self.known + self.skipped
+        facts = {
+            f"skipped {self.skipped / max(1, tokens):.1%} of the {tokens:,} tokens, which have no vector": self.skipped,
+            f"built vectors from subwords for {self.guessed:,} of the words": self.guessed,
+            f"{self.empty:,} of the {noun} had no known word and got zeros": self.empty,
+        }
+        if line := "; ".join(filter(facts.get, facts)):
+            log.log(logging.WARNING if self.empty or self.guessed else logging.INFO, line)
 
 
 def embed_documents(
     model: Model, given: Any, run: RunSettings, id_column: str | None, weighting: str, watch: Watcher
 ) -> Iterator[_Batch]:
-    """Yield the vectors of the documents in some paths or a data frame, and warn at the end about unknown words."""
+    """Yield the vectors of the documents in some paths or a data frame, and say at the end what was skipped."""
     weights = word_weights(model, weighting)
     stopwatch = Stopwatch("embedding", watch)
     done = 0
-    empty = 0
-    guessed = 0
+    coverage = Coverage()
     for ids, documents in _table_documents(given, run, id_column) if run.column else _text_documents(given, run):
         for start in range(0, len(documents), _DOCUMENTS_AT_ONCE):
             part = slice(start, start + _DOCUMENTS_AT_ONCE)
@@ -159,17 +200,9 @@ def embed_documents(
             count = len(means.known)
             yield _Batch(ids[part] if ids else list(map(str, range(done + 1, done + count + 1))), means)
             done += count
-            empty += means.known.count(0)
-            guessed += sum(means.guessed)
+            coverage.add(means)
             stopwatch.report(None, done)
-    warn_of_subword_vectors(guessed)
-    if empty:
-        log.warning(f"{empty:,} of the {'rows' if run.column else 'lines'} had no known word and got zeros")
-
-
-def warn_of_subword_vectors(count: int) -> None:
-    if count:
-        log.warning(f"built vectors from subwords for {count:,} of the words, which are not in the vocabulary")
+    coverage.report("rows" if run.column else "lines")
 
 
 def _text_documents(paths: Iterable[str], run: RunSettings) -> Iterator[tuple[None, Sequence[Document]]]:
@@ -177,10 +210,10 @@ def _text_documents(paths: Iterable[str], run: RunSettings) -> Iterator[tuple[No
 
     for path in paths:
         for number, lines in enumerate(lines_as_they_arrive(run.encoding, run.encoding_errors, path)):
-            if number == 0 and looks_like_table(path, lines):
-                log.warning(
-                    f"{STDIN if path == '-' else path} looks like a table, so all its columns, and any header, are "
-                    "embedded as text; pass --column NAME"
+            if number == 0 and not (run.plain_text or run.separator) and looks_like_table(path, lines):
+                raise W2VError(
+                    f"{STDIN if path == '-' else path} looks like a table; pass --column NAME, or --plain-text to "
+                    "embed each whole line"
                 )
             yield None, [line.split(run.separator) for line in lines] if run.separator else lines
 

@@ -28,7 +28,7 @@ from w2v_cli.config.settings import (
     OPTIONS,
 )
 from w2v_cli.errors import UnknownWord, W2VError
-from w2v_cli.formats import loading
+from w2v_cli.formats import loading, origins
 from w2v_cli.formats.kinds import Kind, check_outputs, native_kind
 from w2v_cli.formats.outputs import Output
 from w2v_cli.model.features import FeatureVectors
@@ -100,8 +100,18 @@ class Embeddings:
         if self._file:
             self._file.require_unchanged()
 
-    def _derived(self, content: Model) -> "Embeddings":
-        return Embeddings(dataclasses.replace(content, file=self._file))
+    def _derived(self, content: Model, same_space: bool = True) -> "Embeddings":
+        origin = self._vectors.origin if same_space else ""
+        return Embeddings(dataclasses.replace(content, file=self._file, origin=origin))
+
+    def _same_origin(self, query: Any) -> Any:
+        """Return a query, unless it holds a vector that another model embedded."""
+        if isinstance(query, origins.Embedded):
+            origins.require_origin(query.origin, self.origin, "the query")
+        elif isinstance(query, list | tuple):
+            for term in query:
+                self._same_origin(term)
+        return query
 
     def _whole_model(self, purpose: str) -> Model:
         if not self.model:
@@ -165,8 +175,13 @@ class Embeddings:
         rows = ArrayMatrix(arguments.as_matrix(matrix, len(self)))
         features = self.subwords if rows.shape[1] == self.dim else None
         self._vectors = Model.of_vectors(self.words, rows, self.tokenizer, features)
-        for cached in ("unit", "_recommender"):
+        for cached in ("unit", "origin", "_recommender"):
             vars(self).pop(cached, None)
+
+    @functools.cached_property
+    def origin(self) -> str:
+        """A checksum of this model, or of the one that embedded these documents. It is empty for plain vectors."""
+        return origins.known_origin(self._vectors)
 
     @functools.cached_property
     def unit(self) -> np.ndarray:
@@ -213,7 +228,7 @@ class Embeddings:
         Each word's vector is normalised, and then multiplied by its weight if it is given as a (word, weight) pair.
         `only` and `exclude` limit the answers.
         """
-        query = queries.Sum.of(self.dim, word, minus)
+        query = queries.Sum.of(self.dim, *self._same_origin((word, minus)))
         if not query.words and not query.vectors:
             raise W2VError("similar needs a word or a vector")
         with self._reading() as model:
@@ -229,8 +244,9 @@ class Embeddings:
         on_unknown: OnUnknown = None,
     ) -> list[Ranked]:
         """Return `similar` for each query, or for each row of a matrix."""
+        asked = map(self._same_origin, [queries] if isinstance(queries, str) else queries)
         with self._reading() as model:
-            return _similar_batch(model, queries, whole("n", n), self.candidates(only, exclude), on_unknown)
+            return _similar_batch(model, asked, whole("n", n), self.candidates(only, exclude), on_unknown)
 
     def similar_all(
         self,
@@ -256,7 +272,7 @@ class Embeddings:
     def similarity_batch(self, pairs: Iterable[Sequence[Any]], *, on_unknown: OnUnknown = None) -> np.ndarray:
         """Return the cosine of each pair of words or vectors."""
         with self._reading() as model:
-            return queries.similarities(model, pairs, on_unknown)
+            return queries.similarities(model, map(self._same_origin, pairs), on_unknown)
 
     def analogy(self, a: str, b: str, c: str, n: int = 10, method: str = "add") -> Ranked:
         """Answer: a is to b as c is to what? `method` is add (3CosAdd) or mul (3CosMul)."""
@@ -293,12 +309,16 @@ class Embeddings:
         self, lines: Sequence[Iterable[object]], *, weighting: str = "mean"
     ) -> tuple[np.ndarray, list[int]]:
         """Return `embed` for some lines, and the number of known words in each."""
-        from w2v_cli.api.documents import warn_of_subword_vectors
+        from w2v_cli.api.documents import Coverage
 
         with self._reading() as model:
             means = documents.mean_vectors(model, lines, documents.word_weights(model, weighting))
-        warn_of_subword_vectors(sum(means.guessed))
-        return means.matrix, means.known
+            matrix = means.matrix.view(origins.Embedded)
+            matrix.origin = origins.origin_of(model)
+        coverage = Coverage()
+        coverage.add(means)
+        coverage.report("texts")
+        return matrix, means.known
 
     def embed_file(
         self,
@@ -323,9 +343,8 @@ class Embeddings:
         check_outputs([(path, Kind.DOCUMENTS) for path in target.paths], inputs, run.force)
         with showing(progress) as watch, self._reading() as model:
             given = given if run.column else list(map(os.fspath, given))
-            target.write(
-                embed_documents(model, given, run, None if id is None else str(id), weighting, watch), self.dim
-            )
+            batches = embed_documents(model, given, run, None if id is None else str(id), weighting, watch)
+            target.write(batches, self.dim, origins.origin_of(model), run.temp_dir)
 
     # Questions that probabilities answer.
 
@@ -540,11 +559,11 @@ class Embeddings:
             chosen = self._whole_model("vectors=").word_vectors(OPTIONS["vectors"].checked("vectors", vectors))
         if center:
             chosen = chosen.centered()
-        return self._derived(chosen.normalized() if normalize else chosen)
+        return self._derived(chosen.normalized() if normalize else chosen, same_space=not center)
 
     def aligned(self, to: "Embeddings | Path") -> "Embeddings":
         """Return this model rotated into the space of another."""
-        return self._derived(Alignment(_opened(to), self.model or self._vectors).aligned())
+        return self._derived(Alignment(_opened(to), self.model or self._vectors).aligned(), same_space=False)
 
     def compare(
         self,
@@ -645,8 +664,8 @@ class Embeddings:
         return found
 
     def known_ids(self, text: str) -> list[int]:
-        """Return the ids of the known words of `text`, which is tokenised as the corpus was."""
-        return [self.index[word] for word in self.tokenizer.split(text) if word in self.index]
+        """Return the ids of the known words of `text`, which is tokenised as `embed` does it."""
+        return [self.index[word] for word in documents.splitter(self._vectors)(text) if word in self.index]
 
     def unknown(self, word: str) -> UnknownWord:
         """Return the error for a word that has no vector."""
@@ -672,7 +691,7 @@ class Embeddings:
 def _similar_batch(
     model: Model, asked: Iterable[Any], n: int, allowed: Candidates, on_unknown: OnUnknown
 ) -> list[Ranked]:
-    sums = [queries.Sum.of(model.dim, query) for query in ([asked] if isinstance(asked, str) else asked)]
+    sums = [queries.Sum.of(model.dim, query) for query in asked]
     return queries.similar(model, sums, n, allowed, on_unknown)
 
 

@@ -21,6 +21,7 @@ from w2v_cli.files.targets import KeepOld, open_target
 from w2v_cli.formats import loading
 from w2v_cli.formats.kinds import Kind, check_outputs, native_kind
 from w2v_cli.formats.outputs import Output
+from w2v_cli.model.vocabulary import Vocabulary
 from w2v_cli.progress import Watcher
 from w2v_cli.query.comparing import Alignment
 
@@ -45,7 +46,7 @@ def load(path: Path, limit: int | None = None, encoding: str = "utf-8", *, mappe
     limit = None if limit is None else whole("limit", limit)
     content = loading.load(os.fspath(path), limit, OPTIONS["encoding"].checked("encoding", encoding), mapped)
     if limit is not None:
-        content = dataclasses.replace(content.word_vectors().first(limit), file=content.file)
+        content = dataclasses.replace(content.word_vectors().first(limit), file=content.file, origin=content.origin)
     return Embeddings(content)
 
 
@@ -107,6 +108,7 @@ def convert(
     align: Path | None = None,
     limit: int | None = None,
     encoding: str = "utf-8",
+    keep_rare: bool = True,
     force: bool = False,
 ) -> None:
     """Write a model or a vector file in another format, as `w2v convert` does."""
@@ -124,13 +126,18 @@ def convert(
                 f"{target.path} gets word vectors alone, so it cannot give probabilities to `predict` or `recommend`, "
                 "nor be updated; --limit, --vectors, --center and --normalize each drop the rest of the model"
             )
+    # Centring and rotating take documents out of their model's space.
+    content = dataclasses.replace(content, origin="" if center or align else original.origin)
     check_outputs(target.targets(native_kind(content)), inputs, force)
     if center:
         content = content.centered()
     if normalize:
-        content = content.normalized()
+        content = dataclasses.replace(content.normalized(), origin=content.origin)
     if align:
         content = Alignment(loading.load(inputs[1], None, encoding), content, f"{align} and {model}").aligned()
+    if not keep_rare:
+        settings = dataclasses.replace(content.settings, keep_rare=False)
+        content = dataclasses.replace(content, settings=settings, rare=Vocabulary.ranked([]))
     target.write(content)
     target.warn_of_lost_tokenizer(content)
 

@@ -35,6 +35,10 @@ def info(model: str, as_json: bool, limit: int | None, model_encoding: str) -> N
         console.print_json(facts)
         return
     lines = {name.replace("_", " "): value for name, value in facts.items() if name not in ("losses", "settings")}
+    if "rare_tokens" in facts:
+        lines["rare tokens"] = (
+            f"{facts['rare_tokens']:,} from outside the vocabulary are stored; `w2v convert --no-keep-rare` drops them"
+        )
     if "done" in facts:
         lines["done"] = f"{facts['done']:.1%}"
     for name, value in facts.get("settings", {}).items():

@@ -117,6 +117,11 @@ def walks(edges: tuple[str, ...], output: str, config: str | None, **flags: Any)
 @click.option("--center", is_flag=True, help="Subtract the mean vector from every vector.")
 @click.option("--normalize", is_flag=True, help="Scale each vector to length 1, after any centring.")
 @click.option(
+    "--keep-rare/--no-keep-rare",
+    default=True,
+    help="Keep or drop any tokens from outside the vocabulary that a model stores for its updates.  [default: keep]",
+)
+@click.option(
     "--align", type=options.FILE, metavar="MODEL", help="Last of all, rotate the vectors into this model's space."
 )
 @options.model_reading
@@ -157,7 +162,7 @@ def convert(model: str, output: str, model_encoding: str, **arguments: Any) -> N
 )
 @options.setting_flags("column")
 @click.option("--id", metavar="COLUMN", help="Name each vector by this column of the table.")
-@options.setting_flags("separator", *options.TABLE, "temp_dir", "quiet")
+@options.setting_flags("separator", *options.TABLE, "plain_text", "temp_dir", "quiet")
 @options.model_reading
 @options.text_encoding
 def embed(

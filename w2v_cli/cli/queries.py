@@ -131,7 +131,7 @@ def similar(
         from w2v_cli.formats.query_vectors import read_query_vectors
 
         with open_source(path, interactive=True) as source:
-            for queries, rows in read_query_vectors(source, vectors.dim, encoding, encoding_errors):
+            for queries, rows in read_query_vectors(source, vectors.dim, encoding, encoding_errors, vectors.origin):
                 yield zip(zip(queries), vectors.similar_batch(rows, n, only=allowed), strict=True)
 
     columns = ["query", "word", "cosine"]

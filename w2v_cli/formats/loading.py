@@ -1,5 +1,6 @@
 """Opening a model or a vector file. Its format is recognised by its content."""
 
+import dataclasses
 import itertools
 import json
 import logging
@@ -15,6 +16,7 @@ from w2v_cli.files.sources import HEAD, ZIP_MAGIC, Source, open_source
 from w2v_cli.formats import binary, fasttext, npy, text
 from w2v_cli.formats.layout import Layout, layout_of
 from w2v_cli.formats.native import open_native
+from w2v_cli.formats.origins import require_origin
 from w2v_cli.formats.vector_rows import as_exported
 from w2v_cli.model.matrix import ArrayMatrix, all_finite
 from w2v_cli.model.model import Model
@@ -45,6 +47,8 @@ def describe(model: Model, limit: int | None = None) -> dict[str, Any]:
     if not model.has_outputs:
         return facts | (model.features.scheme.options if model.features else {})
     facts |= {"kind": "model", "tokens": model.tokens, "never_trained": int((~model.trained[:limit]).sum())}
+    if len(model.rare):
+        facts["rare_tokens"] = len(model.rare)
     if model.checkpoint:
         state = model.checkpoint.state
         facts |= {"kind": "checkpoint", "done": state.jobs_done / (state.jobs * model.settings.epochs)}
@@ -73,7 +77,7 @@ def read(source: Source, limit: int | None = None, encoding: str = "utf-8", mapp
     if source.head.startswith(npy.MAGIC):
         words, matrix = npy.read_vectors(source, encoding)
     elif source.head.startswith(b'{"id":'):
-        words, matrix = _read_documents(source, limit)
+        return _read_documents(source, limit)
     elif is_parquet(source.head):
         require_extra("tables", "reading Parquet")
         from w2v_cli.formats import parquet
@@ -84,9 +88,10 @@ def read(source: Source, limit: int | None = None, encoding: str = "utf-8", mapp
     return checked_vectors(source.name, words, matrix, encoding)
 
 
-def _read_documents(source: Source, limit: int | None) -> tuple[list[str], np.ndarray]:
+def _read_documents(source: Source, limit: int | None) -> Model:
     """Read the JSON Lines that `w2v embed --id` writes."""
     ids = []
+    origin = ""
     rows: list[np.ndarray] = []
     for number, line in itertools.islice(source.lines(), limit):
         try:
@@ -97,7 +102,9 @@ def _read_documents(source: Source, limit: int | None) -> tuple[list[str], np.nd
             raise W2VError(
                 f"{source.name}, line {number}: this is not an object with an id and a vector as long as the others"
             ) from None
-    return ids, np.array(rows)
+        require_origin(record.get("origin", ""), origin, f"{source.name}, line {number}: this vector")
+        origin = origin or str(record.get("origin", ""))
+    return dataclasses.replace(checked_vectors(source.name, ids, np.array(rows), "utf-8"), origin=origin)
 
 
 def _read_rows(source: Source, layout: Layout, limit: int | None, encoding: str) -> tuple[list[str], np.ndarray]:

@@ -24,7 +24,12 @@ def words_path(path: str) -> str:
 
 
 def write_array(
-    stream: BinaryIO, tiles: Iterable[np.ndarray], dim: int, rows: int | None, dtype: str = "float32"
+    stream: BinaryIO,
+    tiles: Iterable[np.ndarray],
+    dim: int,
+    rows: int | None,
+    dtype: str = "float32",
+    temp_dir: str | None = None,
 ) -> None:
     """Write a matrix that comes in tiles. If the number of `rows` is unknown, they wait in a temporary file."""
     kind = np.dtype(dtype).newbyteorder("<")
@@ -33,7 +38,7 @@ def write_array(
         npy.write_array_header_1_0(stream, {"descr": kind.str, "fortran_order": False, "shape": (rows, dim)})
         stream.writelines(data)
         return
-    with tempfile.TemporaryFile() as waiting:
+    with tempfile.TemporaryFile(dir=temp_dir) as waiting:
         waiting.writelines(data)
         write_array(stream, [], dim, waiting.tell() // (kind.itemsize * dim), dtype)
         waiting.seek(0)

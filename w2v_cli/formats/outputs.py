@@ -14,7 +14,7 @@ from typing import BinaryIO
 import numpy as np
 
 from w2v_cli.config.extras import require_extra
-from w2v_cli.config.settings import FORMATS, TOKENIZING, Settings, flag
+from w2v_cli.config.settings import FORMATS, Settings, flag
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.compression import decompressor_for
 from w2v_cli.files.decimals import number_rows
@@ -28,7 +28,6 @@ from w2v_cli.formats.native import write_native
 from w2v_cli.formats.vector_rows import at_spaces, looks_like_a_value
 from w2v_cli.model.matrix import all_finite
 from w2v_cli.model.model import Model
-from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vocabulary import Vocabulary
 from w2v_cli.tabular.numerals import is_number
 from w2v_cli.tabular.writing import csv_cell
@@ -133,9 +132,10 @@ class Output:
                 listing.write("\n".join([*words, ""]).encode())
 
     def warn_of_lost_tokenizer(self, model: Model) -> None:
-        """Warn if the model has rules for splitting and folding text, which only a native file records."""
-        plain = Tokenizer().options
-        lost = [flag(name) for name in TOKENIZING if model.tokenizer.options[name] != plain[name]]
+        """Warn of rules for splitting text that only a native file records, and that `embed` does not try by itself."""
+        unusual = {"tokenize": ("words", "chars"), "normalize_text": ("nfkc",)}
+        options = model.tokenizer.options
+        lost = [f"{flag(name)} {options[name]}" for name, values in unusual.items() if options[name] in values]
         if lost and self.format != "model":
             log.warning(
                 f"{self.path} does not record {' or '.join(lost)}, so queries to it are not tokenised as the corpus "

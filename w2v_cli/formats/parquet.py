@@ -39,15 +39,16 @@ def write_parquet(
 
 
 @contextlib.contextmanager
-def _opened(source: Source) -> Iterator[tuple[Database, str]]:
+def _opened(source: Source, temp_dir: str | None = None) -> Iterator[tuple[Database, str]]:
     """Give a database, and the SQL that reads the file in it."""
-    with scratch(RunSettings(), source.name) as database, naming_errors(source.name):
+    with scratch(RunSettings(temp_dir=temp_dir), source.name) as database, naming_errors(source.name):
         path = seekable_path(source, source.name, os.path.join(database.folder, "table"))
         yield database, f"read_parquet({file_literal(path)}, hive_partitioning=false)"
 
 
 def column_names(source: Source) -> list[str]:
-    with _opened(source) as (database, reader):
+    """Return the columns of an existing output. Its folder is the only one that is known to be writable."""
+    with _opened(source, os.path.dirname(os.path.realpath(source.name))) as (database, reader):
         return [name for name, _ in database.columns(reader)]
 
 

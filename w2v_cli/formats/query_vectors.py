@@ -1,6 +1,7 @@
 """Reading query vectors, as `w2v embed` writes them: rows of numbers, JSON Lines or a NumPy array."""
 
 import json
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import Source, line_batches
 from w2v_cli.formats.npy import MAGIC, read_array
+from w2v_cli.formats.origins import require_origin
 from w2v_cli.formats.vector_rows import SPLITTERS
 from w2v_cli.model.matrix import tile_slices
 from w2v_cli.tabular.numerals import is_number
@@ -16,9 +18,13 @@ from w2v_cli.tabular.writing import unescaped
 Batches = Iterator[tuple[list[str], np.ndarray]]  # Each batch has the names of some vectors, and their rows.
 
 
-def read_query_vectors(source: Source, dim: int, encoding: str, errors: str) -> Batches:
-    """Yield the vectors as they arrive. One without a name of its own is named by its number, from 1."""
-    batches = _from_array(source, dim) if source.head.startswith(MAGIC) else _from_text(source, dim, encoding, errors)
+def read_query_vectors(source: Source, dim: int, encoding: str, errors: str, origin: str = "") -> Batches:
+    """Yield the vectors as they arrive, and refuse any that names an origin other than `origin`.
+
+    One without a name of its own is named by its number, from 1.
+    """
+    is_array = source.head.startswith(MAGIC)
+    batches = _from_array(source, dim) if is_array else _from_text(source, dim, encoding, errors, origin)
     count = 0
     for names, rows in batches:
         with np.errstate(over="ignore"):
@@ -41,7 +47,7 @@ def _from_array(source: Source, dim: int) -> Batches:
         yield [""] * len(array[part]), array[part]
 
 
-def _from_text(source: Source, dim: int, encoding: str, errors: str) -> Batches:
+def _from_text(source: Source, dim: int, encoding: str, errors: str, origin: str) -> Batches:
     number = 0
     is_first = True
     for lines in line_batches(source.name, source.arrivals(encoding, errors)):
@@ -51,6 +57,8 @@ def _from_text(source: Source, dim: int, encoding: str, errors: str) -> Batches:
             number += 1
             if not line.strip("[],; "):
                 continue
+            if named := re.search(r'"origin": ?"(\w+)"', line):
+                require_origin(named[1], origin, f"{source.name}, line {number}: this vector")
             readings = _readings(line)
             may_be_header, is_first = is_first, False
             cells = next((cells for cells in readings if _is_vector(cells, dim)), None)

@@ -1,17 +1,27 @@
 """Vectors for documents, each of which is the mean of its words' vectors."""
 
-from collections.abc import Iterable, Sequence
+import functools
+import re
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from w2v_cli.config.extras import require_extra
 from w2v_cli.errors import W2VError
 from w2v_cli.model.model import Model
+from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.query.lookup import with_guesses
 from w2v_cli.query.ranking import query_slices
 
 SIF_SMOOTHING = 1e-3
 Document = str | Iterable[object]  # Text, or a list of tokens.
+_AS_TYPED = Tokenizer("whitespace", form="off")
+_PROSE = Tokenizer("prose")
+_LOWER = Tokenizer(lowercase=True)
+# Without its marks, an id such as -7 or /shop/cart/ would be another id. Only those of a sentence may be around it.
+_MARKED_ID = re.compile(r"""["'(\[“‘]*([-+−.]\d.*?|[/_]\w.*?|\w.*?[/_])["')\]”’,.;:!?]*""")
+_HAN = "[\u3400-\u9fff]"
 
 
 class Means(NamedTuple):
@@ -20,6 +30,7 @@ class Means(NamedTuple):
     matrix: np.ndarray
     known: list[int]  # The number of each document's tokens that have a vector.
     guessed: list[int]  # The number of those whose vector was built from subwords.
+    skipped: int  # The number of tokens, in all the documents, that have no vector.
 
 
 def word_weights(model: Model, weighting: str) -> np.ndarray | None:
@@ -36,23 +47,59 @@ def word_weights(model: Model, weighting: str) -> np.ndarray | None:
     return (SIF_SMOOTHING / (SIF_SMOOTHING + counts / counts.sum())).astype(np.float32)
 
 
+def splitter(model: Model) -> Callable[[str], list[str]]:
+    """Return the function that splits a text as the model's corpus was split.
+
+    A plain vector file does not say how that was. Each token is then tried as typed, without its punctuation, and in
+    lower case, and Chinese is segmented if the vectors are of Chinese words.
+    """
+    if model.tokenizer.mode != "auto":
+        return model.tokenizer.split
+    index = model.index
+    is_chinese = bool(re.search(_HAN, "".join(model.words[:1000])))
+
+    @functools.cache
+    def words_of(token: str, segments: bool) -> list[str]:
+        if token in index:
+            return [token]
+        if marked := _MARKED_ID.fullmatch(token):
+            return [marked[1]]
+        words = []
+        for piece in _PROSE.split(token):
+            if segments and piece not in index and re.search(_HAN * 2, piece):
+                require_extra("zh", "segmenting Chinese text")
+                words += Tokenizer("jieba").split(piece)
+            else:
+                words.append(piece)
+        return [lower if word not in index and (lower := _LOWER.fold(word)) in index else word for word in words]
+
+    def split(text: str) -> list[str]:
+        segments = is_chinese and bool(re.search(_HAN * 5, text) or not re.search(f"{_HAN} {_HAN}", text))
+        return [word for token in _AS_TYPED.split(text) for word in words_of(token, segments)]
+
+    return split
+
+
 def mean_vectors(model: Model, documents: Sequence[Document], weights: np.ndarray | None = None) -> Means:
     """Return the mean of each document's word vectors, each times its weight, or zeros if no word has a vector."""
-    tokenizer = model.tokenizer
+    split = splitter(model)
     numbers: dict[str, int] = {}  # Each distinct word gets a number, so that it is looked up once.
     numbered = []
     for document in documents:
-        tokens = tokenizer.split(document) if isinstance(document, str) else map(tokenizer.fold, map(str, document))
+        if isinstance(document, str):
+            tokens = split(document)
+        else:
+            tokens = [word if word in model.index else model.tokenizer.fold(word) for word in map(str, document)]
         numbered.append([numbers.setdefault(token, len(numbers)) for token in tokens])
     found = with_guesses(model, list(numbers), list(map(model.index.get, numbers)))
     if weights is not None:  # An unseen word is as rare as can be.
         found.rows[:] *= np.where(found.ids >= 0, weights[found.ids], 1)[:, None]
     usable = found.usable.tolist()
-    means = Means(np.zeros((len(documents), model.dim), np.float32), [], [])
+    means = Means(np.zeros((len(documents), model.dim), np.float32), [], [], 0)
     for mean, words in zip(means.matrix, numbered, strict=True):
         known = [word for word in words if usable[word]]
         parts = query_slices(len(known), model.dim)
         mean[:] = sum(found.rows[known[part]].sum(axis=0, dtype=np.float64) for part in parts) / max(1, len(known))
         means.known.append(len(known))
         means.guessed.append(int(found.guessed[known].sum()) if model.word_features else 0)
-    return means
+    return means._replace(skipped=sum(map(len, numbered)) - sum(means.known))

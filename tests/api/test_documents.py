@@ -1,0 +1,101 @@
+"""Embedding documents: finding their words, keeping their ids, and knowing their model."""
+
+import pickle
+import tempfile
+
+import numpy as np
+import pytest
+from support import objects, refusal, train, w2v, write
+
+import w2v_cli
+from w2v_cli import Embeddings, W2VError
+
+
+def plain(*words):
+    return Embeddings.from_vectors(words, np.eye(len(words)))
+
+
+@pytest.mark.parametrize(
+    ("words", "text", "found"),
+    [
+        ("the king of paris", 'The King, (of) "Paris".', "the king of paris"),
+        ("US us king, king u.s.", "US Us king, king; u.s.", "US us king, king u.s."),
+        ("7 5 shop/cart /shop/cart id", "-7 +7 .5 /shop/cart/ shop/cart/ _id", ""),
+        ("7 -7 /shop/cart/", "(-7), 7. /shop/cart/,", "-7 7 /shop/cart/"),
+        ("我 喜欢 北京 iphone", "我喜欢北京，iPhone。", "我 喜欢 北京 iphone"),
+        ("caf\u00e9 ne\u0301", "Cafe\u0301! ne\u0301", "caf\u00e9 ne\u0301"),
+    ],
+)
+def test_plain_vectors_find_the_words_of_sentences(words, text, found):
+    vectors = plain(*words.split())
+    assert [vectors.words[i] for i in vectors.known_ids(text)] == found.split()
+    assert (vectors.embed(text) == vectors.embed([found.split()])[0]).all()
+
+
+def test_only_unsegmented_chinese_needs_jieba(monkeypatch):
+    monkeypatch.setattr("importlib.util.find_spec", lambda _: None)
+    assert plain("我", "喜欢").known_ids("我 喜欢 北京") == [0, 1]
+    assert plain("to").known_ids("to 北京") == [0]
+    with pytest.raises(W2VError, match=r"pip install 'w2v-cli\[zh\]'"):
+        plain("我", "喜欢").embed("我喜欢北京")
+
+
+def test_the_skipped_share_is_reported_in_one_line():
+    plain("a", "b").save("v.txt")
+    (line,) = w2v("embed", "v.txt", write("texts.txt", "A b, c.\nd\n")).stderr.splitlines()
+    assert "skipped 50.0% of the 4 tokens" in line and "1 of the lines had no known word" in line
+
+
+@pytest.mark.parametrize("end", ["npz", "npy", "csv", "parquet", "tsv", "jsonl"])
+def test_a_repeated_id_is_refused(end, tmp_path):
+    with pytest.raises(W2VError, match="two documents have the id '7'"):
+        plain("a", "b").embed_file(write("t.csv", "id,text\n7,a\n7,b\n"), f"out.{end}", column="text", id="id")
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
+@pytest.mark.parametrize("end", ["npz", "npy", "parquet"])
+def test_temp_dir_is_used(end, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", "missing")
+    texts = write("texts.txt", "a b\n")
+    plain("a", "b").embed_file(texts, f"out.{end}", temp_dir=".")
+    with pytest.raises(W2VError, match="--temp-dir"):
+        plain("a", "b").embed_file(texts, f"out.{end}", temp_dir="missing")
+
+
+@pytest.mark.parametrize("posts", ["posts.npz", "posts.jsonl"])
+def test_a_query_from_another_model_is_refused(posts, model, corpus):
+    vectors = w2v_cli.load(model)
+    other = train(corpus, seed=2, output="other.npz")
+    text = " ".join(vectors.words[:3])
+    vectors.embed_file(write("t.csv", f"id,text\na,{text}\nb,{text}\n"), posts, column="text", id="id")
+    w2v_cli.convert(posts, "unit.npz", normalize=True)
+    for documents in (w2v_cli.load(posts), w2v_cli.load("unit.npz", limit=1), vectors):
+        for name, dtype in [("v.txt", "float32"), ("v.bin", "float32"), ("half.npz", "float16")]:
+            vectors.save(name, dtype=dtype)
+            assert documents.similar(w2v_cli.load(name).embed(text))
+        with pytest.raises(W2VError, match="another model"):
+            documents.similar([other.embed(text)])
+        with pytest.raises(W2VError, match="another model"):
+            documents.similar_batch(other.embed([text]))
+        assert documents.similar(np.asarray(other.embed(text)))
+    vectors.embed_file(write("query.txt", text), "query.jsonl")
+    assert w2v("similar", posts, "--vector", "query.jsonl").stdout
+    other.embed_file("query.txt", "query.jsonl")
+    assert "line 1: this vector was embedded with another model" in refusal("similar", posts, "--vector", "query.jsonl")
+
+
+def test_embedded_vectors_behave_as_plain_arrays():
+    rows = plain("a", "b").embed(["a", "b"])
+    assert type(rows.sum()) is np.float32 and type(rows @ rows) is np.ndarray and repr(rows).startswith("array(")
+    assert plain("a", "b").similar(pickle.loads(pickle.dumps(rows))[0])[0][0] == "a"
+
+
+def test_convert_drops_the_tokens_that_info_reports(corpus):
+    whole = train(write("c.txt", corpus.read_text() + "zq81canary\n"), keep_rare=True, output="m.npz")
+    assert "1 from outside the vocabulary" in w2v("info", "m.npz").stdout
+    w2v("convert", "m.npz", "clean.npz", "--no-keep-rare")
+    (facts,) = objects(w2v("info", "clean.npz", "--json"))
+    assert "rare_tokens" not in facts and facts["settings"]["keep_rare"] is False
+    with open("clean.npz", "rb") as file:
+        assert b"zq81canary" not in file.read()
+    assert (w2v_cli.load("clean.npz").model.outputs == whole.model.outputs).all()
