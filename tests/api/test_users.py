@@ -64,7 +64,6 @@ def test_recall_and_ndcg_of_the_future():
     assert result["baselines"]["counting"]["recall"] == 0
 
 
-def test_a_flattering_score_gets_a_warning(model, corpus):
-    assert "if it is the training data" in w2v("eval", "items", model, corpus).stderr
+def test_a_table_with_no_order_gets_a_warning(model):
     write("e.csv", TABLE)
     assert "without --order" in w2v("eval", "items", model, "e.csv", "--item=item", "--group=user").stderr

@@ -113,15 +113,16 @@ def test_only_and_exclude_limit_the_answers(baskets):
 def test_names_with_spaces_from_a_table_to_a_score():
     events = [(f"{i}", item) for i in range(300) for item in (["whole milk", "007"], ["rye bread", "jam, red"])[i % 2]]
     table = write("events.csv", "basket,name\n" + "".join(f'{basket},"{name}"\n' for basket, name in events))
+    held = write("held.csv", 'basket,name\n1,whole milk\n1,007\n2,rye bread\n2,"jam, red"\n')
     layout = ["--item", "name", "--group", "basket"]
-    w2v("train", table, *layout, "--dim", DIM, "--sample", 0, "--eval", table, "--report", "r.json")
+    w2v("train", table, *layout, "--dim", DIM, "--sample", 0, "--eval", held, "--report", "r.json")
     with open("r.json") as report:
         assert json.load(report)["evaluations"][-1]["mrr"] == 1
     assert rows(w2v("recommend", "model.npz", "whole milk", "-n", 1))[0][1] == "007"
     assert (
         rows(w2v("recommend", "model.npz", "-n", 1, "--separator", ";", stdin="nope; jam, red\n"))[0][1] == "rye bread"
     )
-    (result,) = objects(w2v("eval", "items", "model.npz", table, *layout, "-n", 1, "--baselines", table, "--json"))
+    (result,) = objects(w2v("eval", "items", "model.npz", held, *layout, "-n", 1, "--baselines", table, "--json"))
     assert result["hit_rate"] == result["baselines"]["counting"]["hit_rate"] == 1
     assert result["baselines"]["popularity"]["hit_rate"] < 0.6
     assert objects(w2v("eval", "likelihood", "model.npz", table, *layout, "--json"))[0]["pairs"] == 600
@@ -133,14 +134,14 @@ def test_metrics_equal_plain_arithmetic():
     lines = [["a", "b"], ["a", "d"], ["a", "f"], ["a", "x"], ["x", "a"], ["a"]]  # ranks 1, 3 and 5, then no answers
     result = score_items(Recommender.of(vectors), "lines", lines, ItemTest(3, "last"))
     assert (result["answered"], result["total"], result["coverage"], result["catalogue_share"]) == (3, 5, 0.6, 0.5)
-    expected = {"hit_rate": 2 / 3, "mrr": 4 / 9, "ndcg": 0.5, "hit_rate_of_all": 0.4, "standard_error": (2 / 27) ** 0.5}
+    expected = {"hit_rate": 0.4, "mrr": 4 / 15, "ndcg": 0.3, "hit_rate_of_all": 0.4, "standard_error": 0.048**0.5}
     assert {name: result[name] for name in expected} == pytest.approx(expected)
 
 
 def test_hiding_is_uniform_and_leaves_no_copy():
     questions = hide_items("lines", [list("aaabc")] * 3000 + [list("aa")], "random", repeats=False)
-    assert all(hidden not in given for given, hidden in questions) and len(questions) == 3000
-    assert list(collections.Counter(hidden for _, hidden in questions).values()) == pytest.approx([1000] * 3, rel=0.1)
+    assert all(each.hidden not in each.given for each in questions) and len(questions) == 3000
+    assert list(collections.Counter(q.hidden for q in questions).values()) == pytest.approx([1000] * 3, rel=0.1)
 
 
 @pytest.mark.parametrize("sequences", [False, True])
@@ -176,10 +177,10 @@ def test_vectors_alone_recommend_by_cosine_and_say_so():
 
 def test_training_tells_baskets_of_numbers_from_rated_pairs_and_scores_them_ten_times():
     random = np.random.default_rng(0)
-    lines = [random.integers(50, size=size) for size in random.integers(3, 9, 200)]
-    scores = train(lines, epochs=30, eval=write_lines("held", lines)).report["evaluations"]
+    lines, held = ([random.integers(50, size=size) for size in random.integers(3, 9, 200)] for _ in range(2))
+    scores = train(lines, epochs=30, eval=write_lines("held", held)).report["evaluations"]
     assert [score["epoch"] for score in scores] == list(range(3, 31, 3)) and 0 < scores[-1]["hit_rate"] < 1
-    triples = write_lines("held", [line[:3] for line in lines])
+    triples = write_lines("held", [line[:3] for line in held])
     assert "spearman" in train(lines, eval=triples).report["evaluations"][0]
     assert "hit_rate" in train(lines, eval=triples, eval_kind="items").report["evaluations"][0]
     assert "hit_rate" in train(lines, eval=triples, window_mode="line").report["evaluations"][0]

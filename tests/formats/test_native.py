@@ -64,7 +64,7 @@ def test_a_released_checkpoint_with_attributes_resumes():
 @pytest.mark.parametrize(
     ("field", "change", "message"),
     [
-        ("format_version", lambda _: 4, "format version 4.*upgrade"),
+        ("format_version", lambda _: 99, "format version 99.*upgrade"),
         ("format_version", None, "format_version is missing"),
         ("output_vectors", lambda a: a[:-1], "output_vectors has shape"),
         ("input_vectors", lambda a: a[:, 1:], "input_vectors has shape"),

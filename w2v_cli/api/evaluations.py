@@ -146,10 +146,7 @@ def score_links(model: Model, held_out: Any, known: Any, run: RunSettings) -> di
     elif skipped:
         log.warning(f"skipped {skipped:,} of the {result['total']:,} edges of {source.name}, for a node with no vector")
     if result["also_known"]:
-        log.warning(
-            f"{result['also_known']:,} of the edges of {source.name} are in --known too, one way round or the other, "
-            "so they were not held out and the score is too high"
-        )
+        log.info(f"left out {result['also_known']:,} of the edges of {source.name}, which are in --known too")
     return result
 
 
@@ -164,11 +161,11 @@ def score_items(
         if run.order is None or test.hide or run.gap:
             raise W2VError("--from needs --item, --group and --order, and goes with neither --hide nor --gap")
         histories = list(read_histories(corpus, model.tokenizer, start))
-        _warn_if_trained_on(model, corpus.name, sum(len(each.past) + len(each.future) for each in histories))
+        _refuse_equal_count(model, corpus.name, sum(len(each.past) + len(each.future) for each in histories))
         return items.score_future(recommender, corpus.name, histories, test, training) | {"from": start}
     warn_if_unordered(model, run)
     lines = list(corpus.lines(model.tokenizer))
-    _warn_if_trained_on(model, corpus.name, sum(map(len, lines)))
+    _refuse_equal_count(model, corpus.name, sum(map(len, lines)))
     result = items.score_items(recommender, corpus.name, lines, test, training)
     if not result["answered"]:
         log.warning(items.no_items(corpus.name))
@@ -197,9 +194,7 @@ def warn_if_unordered(model: Model, run: RunSettings) -> None:
         )
 
 
-def _warn_if_trained_on(model: Model, name: str, events: int) -> None:
-    if events == model.tokens:
-        log.warning(
-            f"{name} has exactly as many events as the model was trained on; if it is the training data, the score is "
-            "too high, so hold some events out of training"
-        )
+def _refuse_equal_count(model: Model, name: str, events: int) -> None:
+    """Apply the only check on held-out events that a model with no sample of its own allows."""
+    if not model.event_sample and events == model.tokens:
+        raise items.not_held_out(name, "it has exactly as many events as the model was trained on")

@@ -211,10 +211,9 @@ def _print_hidden_item_scores(result: dict[str, Any]) -> None:
     print_table([("method", f"hit rate at {result['n']}", "MRR", "NDCG", "catalogue"), *rows])
     hidden = "the last item" if result["hide"] == "last" else "a random item"
     print(
-        f"\nHid {hidden} of {result['total']:,} lines and answered {result['answered']:,} ({result['coverage']:.1%})."
+        f"\nHid {hidden} of {result['total']:,} lines and answered {result['answered']:,} ({result['coverage']:.1%}). "
+        "The others count as misses. ± is a standard error."
     )
-    if result["answered"]:
-        print(f"With the others as misses, the hit rate is {result['hit_rate_of_all']:.2%}. ± is a standard error.")
 
 
 @evaluate.command()
@@ -310,7 +309,7 @@ def links(
     """Score link prediction by cosine, beside Adamic-Adar.
 
     HELD_OUT is an edge list that was kept out of training. The AUC is the chance that one of its edges scores higher
-    than a random pair of nodes with no edge. An edge with an unknown node is counted and skipped.
+    than a random pair of nodes with no edge. Edges that are known, or have an unknown node, are left out.
 
     \b
     Example:

@@ -6,7 +6,6 @@ before some time, and looks for those after it.
 
 import collections
 import dataclasses
-import logging
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -18,9 +17,9 @@ from w2v_cli.errors import W2VError
 from w2v_cli.evaluation.cooccurrence import counting_recommender
 from w2v_cli.model.matrix import ArrayMatrix
 from w2v_cli.model.model import Model
+from w2v_cli.model.overlap import EventSample, keys_of, name_hashes
 from w2v_cli.query.recommending import Query, Recommender, Rules
 
-log = logging.getLogger(__name__)
 Lines = Iterable[Sequence[str]]
 SEED = 0
 
@@ -32,10 +31,15 @@ class ItemTest(NamedTuple):
     hide: str | None = None  # This is "last" or "random". None means the last for a model of sequences.
     rules: Rules = Rules()
 
+    def hiding(self, ordered: bool) -> str:
+        return self.hide or ("last" if ordered else "random")
+
 
 class Question(NamedTuple):
     given: Sequence[str]
     hidden: str
+    line: Sequence[str]
+    place: int  # This is where the hidden item stands in the line.
 
 
 def hide_items(name: str, lines: Lines, hide: str, repeats: bool) -> list[Question]:
@@ -50,10 +54,10 @@ def hide_items(name: str, lines: Lines, hide: str, repeats: bool) -> list[Questi
             distinct = list(dict.fromkeys(line))
             if len(distinct) > 1:
                 hidden = distinct[random.randint(len(distinct))]
-                questions.append(Question([item for item in line if item != hidden], hidden))
+                questions.append(Question([item for item in line if item != hidden], hidden, line, line.index(hidden)))
         elif len(line) > 1:
             at = len(line) - 1 if hide == "last" else random.randint(len(line))
-            questions.append(Question([*line[:at], *line[at + 1 :]], line[at]))
+            questions.append(Question([*line[:at], *line[at + 1 :]], line[at], line, at))
     if not questions:
         raise W2VError(
             f"{name} has no line with two items, one to hide and one to ask with; put each basket or session on a "
@@ -62,13 +66,45 @@ def hide_items(name: str, lines: Lines, hide: str, repeats: bool) -> list[Questi
     return questions
 
 
+def require_held_out(
+    name: str, sample: EventSample, items: Sequence[str], asked: Iterable[tuple[Sequence[str], Iterable[int]]]
+) -> None:
+    """Refuse a test whose answers were trained on. `asked` has each line, and the places of the answers in it."""
+    index = {item: i for i, item in enumerate(items)}
+    ids: list[int] = []
+    is_answer: list[bool] = []
+    for line, places in asked:
+        answers = {at for at in places if line[at] in index}
+        if answers:  # Training closed the gaps that items outside the vocabulary left.
+            known = [at for at, item in enumerate(line) if item in index]
+            ids += [*(index[line[at]] for at in known), -1]
+            is_answer += [at in answers for at in known]
+    joined = np.array(ids, int)
+    runs, lines = keys_of(joined, name_hashes(items))
+    chosen = np.flatnonzero(is_answer)
+    if sample.was_trained_on(runs[chosen], joined[joined >= 0][chosen]) or sample.was_trained_on(lines, lines):
+        raise not_held_out(name, "many of its answers are in the training data")
+
+
+def not_held_out(name: str, evidence: str) -> W2VError:
+    return W2VError(
+        f"{name} is not held out, so its score would be too high: {evidence}; train without the lines that you score, "
+        "or train with --where 'time < TIME' and score with `w2v eval items --from TIME`"
+    )
+
+
 def score_items(
     recommender: Recommender, name: str, lines: Lines, test: ItemTest, training: Lines | None = None
 ) -> dict[str, Any]:
-    """Score the questions whose hidden item, and one given item, the model knows. Counting learns from `training`."""
+    """Score a question for each line. Counting learns from `training`.
+
+    If the model lacks the hidden item, or all the given ones, the question is a miss for every method.
+    """
     model = recommender.vectors
-    hide = test.hide or ("last" if model.ordered else "random")
+    hide = test.hiding(model.ordered)
     questions = hide_items(name, lines, hide, test.rules.repeats)
+    if model.event_sample:
+        require_held_out(name, model.event_sample, model.words, ((each.line, [each.place]) for each in questions))
     givens = []
     queries = []
     hidden = []
@@ -106,15 +142,14 @@ def _required(counting: Recommender | None) -> Recommender:
 
 def _hit_metrics(rankings: Sequence[np.ndarray], hidden: Sequence[int], total: int, catalogue: int) -> dict[str, Any]:
     ranks = np.array([at + 1 for ids, item in zip(rankings, hidden, strict=True) for at in np.flatnonzero(ids == item)])
-    answered = max(len(hidden), 1)
-    hit_rate = len(ranks) / answered
+    hit_rate = len(ranks) / total
     return {
         "hit_rate": hit_rate,
-        "standard_error": (hit_rate * (1 - hit_rate) / answered) ** 0.5,
-        "mrr": float((1 / ranks).sum()) / answered,
-        "ndcg": float((1 / np.log2(ranks + 1)).sum()) / answered,
+        "standard_error": (hit_rate * (1 - hit_rate) / total) ** 0.5,
+        "mrr": float((1 / ranks).sum()) / total,
+        "ndcg": float((1 / np.log2(ranks + 1)).sum()) / total,
         "catalogue_share": len(np.unique(np.concatenate([np.zeros(0, np.int64), *rankings]))) / catalogue,
-        "hit_rate_of_all": len(ranks) / total,
+        "hit_rate_of_all": hit_rate,
     }
 
 
@@ -141,6 +176,10 @@ def score_future(
             wanted.append(items)
     if not users:
         raise W2VError(f"no user of {name} has both events before --from and new items after it; choose another time")
+    model = recommender.vectors
+    if model.event_sample:
+        events = [(len(user.past), [*user.past, *user.future]) for user in users]
+        require_held_out(name, model.event_sample, model.words, ((line, range(at, len(line))) for at, line in events))
 
     def score(ranker: Recommender, personal: bool = True) -> dict[str, Any]:
         queries = [ranker.query(user.past if personal else [], test.rules, user.had) for user in users]
@@ -148,8 +187,7 @@ def score_future(
         return _list_metrics([[words[i] for i in ids] for ids, _ in ranker.rank(queries, test.n)], wanted, test.n)
 
     lines = [history.past for history in histories] if training is None else list(training)
-    counting = _required(counting_recommender(_catalogue_of(lines, recommender.vectors.ordered), lines))
-    model = recommender.vectors
+    counting = _required(counting_recommender(_catalogue_of(lines, model.ordered), lines))
     future_items = sum(map(len, wanted))
     return score(recommender) | {
         "answered": len(users),

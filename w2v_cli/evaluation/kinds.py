@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from w2v_cli.config.options import Condition
 from w2v_cli.config.settings import DEFAULT_RESTRICT, DEFAULT_SPLITS, DEFAULT_TRAIN_SHARE, RunSettings, Settings
 from w2v_cli.corpus.graphs.source import GraphSource
 from w2v_cli.corpus.inputs import open_corpus, open_graph
@@ -17,7 +18,9 @@ from w2v_cli.corpus.source import Source
 from w2v_cli.errors import W2VError
 from w2v_cli.evaluation import analogies, items, labels, links, pairs
 from w2v_cli.files.sources import open_source
+from w2v_cli.files.targets import same_file
 from w2v_cli.model.model import Model
+from w2v_cli.model.overlap import EventSample
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.query.recommending import Recommender
 from w2v_cli.tabular import benchmarks
@@ -72,6 +75,11 @@ class Benchmark:
             log.warning(kind.complaint(self.path, result["answered"]))
             self.complained = True
         return {"file": self.path} | result
+
+    def require_held_out(self, sample: EventSample, vocabulary: Sequence[str], ordered: bool) -> None:
+        """Refuse a test of items whose answers are among the events that are about to be trained on."""
+        questions = items.hide_items(self.path, self.data, self.item_test.hiding(ordered), self.item_test.rules.repeats)
+        items.require_held_out(self.path, sample, vocabulary, ((each.line, [each.place]) for each in questions))
 
     def halves(self) -> tuple["Benchmark", "Benchmark"]:
         """Return one half to choose settings on, and one to report on."""
@@ -151,6 +159,9 @@ KINDS = {
 
 def read_benchmark(path: str, settings: Settings, run: RunSettings, corpus: Source | None = None) -> Benchmark:
     """Read a file of --eval, whose kind is --eval-kind or else is recognised from its first lines."""
+    is_corpus = corpus and any(same_file(path, each) for each in (*corpus.paths, *corpus.folders))
+    if is_corpus and _held_out_conditions(run) == tuple(run.where):
+        raise W2VError(f"{path} is both the corpus and the test; hold some of it out in another file for --eval")
     tokenizer = Tokenizer.of(settings)
     if os.path.isdir(path):
         return _read_links(path, settings, run, corpus) if run.graph else _read_table_of_items(path, tokenizer, run)
@@ -193,10 +204,14 @@ def _is_like_the_corpus(head: bytes, run: RunSettings) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(column.partition('.')[0])}(?!\w)", start))
 
 
+def _held_out_conditions(run: RunSettings) -> tuple[str, ...]:
+    """Return --where without any condition on --order, which chooses the period to train on."""
+    return tuple(each for each in run.where if Condition.parse(each).column.lower() != str(run.order).lower())
+
+
 def _read_table_of_items(path: str, tokenizer: Tokenizer, run: RunSettings) -> Benchmark:
-    # A condition on the times chooses the period to train on, which held-out events lie outside.
-    where = tuple(each for each in run.where if run.order is None or not each.strip(" '\"").startswith(run.order))
-    return _held_out_items(path, open_corpus([path], dataclasses.replace(run, where=where)).lines(tokenizer))
+    table = open_corpus([path], dataclasses.replace(run, where=_held_out_conditions(run)))
+    return _held_out_items(path, table.lines(tokenizer))
 
 
 def _held_out_items(path: str, lines: Iterable[Sequence[str]]) -> Benchmark:

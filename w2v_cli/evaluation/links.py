@@ -28,7 +28,10 @@ def links_of(edges: Edges) -> Links:
 
 
 def score_links(model: Model, held_out: Links, known: Edges) -> dict[str, Any]:
-    """Score the held-out edges whose nodes both have vectors, against as many non-edges, beside Adamic-Adar."""
+    """Score the held-out edges whose nodes both have vectors, against as many non-edges, beside Adamic-Adar.
+
+    An edge that is also known was not held out, and is left out.
+    """
     # Nodes are numbered in the order of their names, so that every model of a graph meets the same non-edges.
     names = sorted({*known.names[1:], *(name for link in held_out for name in link)})
     number_of = {name: number for number, name in enumerate(names)}
@@ -37,13 +40,16 @@ def score_links(model: Model, held_out: Links, known: Edges) -> dict[str, Any]:
     held_ends = np.array([[number_of[one], number_of[other]] for one, other in held_out]).reshape(-1, 2)
     known_keys = np.unique(_keys(known_ends))
     held_keys = np.unique(_keys(held_ends))
-    edges = _ends(held_keys)
+    new_keys = np.setdiff1d(held_keys, known_keys)
+    if len(held_keys) and not len(new_keys):
+        raise W2VError("every held-out edge is also a known one, one way round or the other; train without them")
+    edges = _ends(new_keys)
     edges = edges[(ids[edges] >= 0).all(axis=1)]
     counts = {
         "answered": len(edges),
-        "total": len(held_keys),
-        "coverage": len(edges) / max(len(held_keys), 1),
-        "also_known": int(np.isin(_keys(edges), known_keys).sum()),
+        "total": len(new_keys),
+        "coverage": len(edges) / max(len(new_keys), 1),
+        "also_known": len(held_keys) - len(new_keys),
     }
     if not len(edges):
         return {"auc": None} | counts | {"non_edges": 0, "baselines": {"adamic_adar": {"auc": None}}}

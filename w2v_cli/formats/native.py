@@ -14,6 +14,7 @@ from w2v_cli.formats.archive import Archive, Damage, Writer, opens_with_array, r
 from w2v_cli.model.attributes import AttributeLists, Attributes
 from w2v_cli.model.features import FeatureVectors, RaggedLists
 from w2v_cli.model.model import Checkpoint, Model, RunState
+from w2v_cli.model.overlap import EventSample
 from w2v_cli.model.subwords import CharacterNgrams
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
@@ -45,6 +46,9 @@ def write_native(stream: BinaryIO, model: Model, dtype: str = "float32") -> None
             _write_attributes(writer, model.attributes)
         if model.squares is not None:
             writer.add("adagrad_squares", model.squares)
+        if model.event_sample:
+            writer.add("event_keys", model.event_sample.keys)
+            writer.add("event_counts", model.event_sample.counts)
         if model.origin:
             writer.add("origin", model.origin)
 
@@ -172,8 +176,16 @@ def _read_whole_model(archive: Archive, version: int, settings: Settings, words:
         features=_read_ngrams(archive, settings, settings.dim),
         attributes=attributes,
         squares=squares,
+        event_sample=_read_event_sample(archive) if any(name.startswith("event_") for name in archive) else None,
         checkpoint=_read_checkpoint(archive, version, settings, size) if is_checkpoint else None,
     )
+
+
+def _read_event_sample(archive: Archive) -> EventSample:
+    keys = archive.array("event_keys", np.uint64, (None,))
+    counts = archive.array("event_counts", np.int64, (len(keys),))
+    require((keys[1:] > keys[:-1]).all() and (counts > 0).all(), "its sample of events is impossible")
+    return EventSample(keys, counts)
 
 
 def _read_ngrams(archive: Archive, settings: Settings, dim: int) -> FeatureVectors | None:

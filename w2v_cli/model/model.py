@@ -16,6 +16,7 @@ from w2v_cli.files.watching import WatchedFile
 from w2v_cli.model.attributes import Attributes
 from w2v_cli.model.features import FeatureVectors
 from w2v_cli.model.matrix import ArrayMatrix, Matrix, SumMatrix, mean_row, multiplied, row_lengths, unit_rows
+from w2v_cli.model.overlap import EventSample
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vocabulary import Vocabulary
 
@@ -71,6 +72,7 @@ class Model:
     attributes: Attributes | None = None
     # With Adagrad, the sums of squared gradients of each word's, and then each attribute's, input and output row.
     squares: np.ndarray | None = None
+    event_sample: EventSample | None = None  # Only a model of items has this.
     checkpoint: Checkpoint | None = None
     origin: str = ""  # For the vectors of documents, a checksum of the model that embedded them.
     file: WatchedFile | None = None  # The file that the matrices are mapped from.

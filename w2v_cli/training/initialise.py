@@ -14,6 +14,7 @@ from w2v_cli.model.huffman import node_uses
 from w2v_cli.model.matrix import ArrayMatrix, Matrix, tile_slices
 from w2v_cli.model.model import Checkpoint, Model, RunState
 from w2v_cli.model.noise import log_noise
+from w2v_cli.model.overlap import EventSample
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.training.divergence import DivergenceCheck
 from w2v_cli.training.kernel_choice import choose_threads
@@ -57,6 +58,7 @@ class TrainState:
     progress: RunState
     tokens: int  # This includes the tokens of any model that is being updated.
     earlier_losses: list[float | None]  # These are that model's.
+    event_sample: EventSample | None = None
 
     def __post_init__(self) -> None:
         output_rates = self.rates
@@ -99,6 +101,7 @@ class TrainState:
             features=snapshot.features,
             attributes=snapshot.attributes,
             squares=self.weights.squares if self.weights.plan.adagrad else None,
+            event_sample=self.event_sample,
             checkpoint=resumable if checkpoint else None,
         )
 

@@ -22,6 +22,7 @@ from w2v_cli.training.reading import read_corpus
 from w2v_cli.training.repeatable import launch
 from w2v_cli.training.repeatable.processes import SingleProcess
 from w2v_cli.training.request import Request, resolve
+from w2v_cli.training.sampling import sample_events
 from w2v_cli.training.settling import settle
 
 log = logging.getLogger(__name__)
@@ -62,8 +63,10 @@ def _train(
                     raise
                 return _unchanged(start.base, request, reason)
             request = settle(request, encoded, processes)
+            sample = sample_events(request, start, encoded, spool, processes)
             precompiler.wait_if_useful(request)
         state = initialise(request, start, encoded, processes)
+        state.event_sample = sample
         del start  # It may hold a whole model.
         with contextlib.closing(Fitting(request, state, spool, watch, processes)) as fitting:
             model, training_seconds = _fit_and_save(request, state, fitting)
