@@ -29,6 +29,9 @@ from w2v_cli.training.weights import Weights
 log = logging.getLogger(__name__)
 # Input values start uniform within this, divided by the dimension. CBOW's mean shrinks them, so it starts larger.
 INITIAL_SCALES = {"skipgram": 1.0, "cbow": 4.0}
+# The learning rates suit vectors of the usual length, so those of --init are shortened to it if they are too long.
+_USUAL_LENGTH = 3.0
+_TOO_LONG = 5.0
 
 
 @dataclass
@@ -58,6 +61,7 @@ class TrainState:
     progress: RunState
     tokens: int  # This includes the tokens of any model that is being updated.
     earlier_losses: list[float | None]  # These are that model's.
+    output_rate: float = 1.0  # This is a further factor on the rates of the output rows.
     event_sample: EventSample | None = None
 
     def __post_init__(self) -> None:
@@ -65,7 +69,7 @@ class TrainState:
         if self.settings.traits.tree:
             frequencies = self.corpus.vocabulary.stream_frequencies(self.settings.sample)
             output_rates = rates_by_use(self.settings, node_uses(self.weights.paths, frequencies))
-        self.weights.set_rates(self.rates, output_rates)
+        self.weights.set_rates(self.rates, self.output_rate * output_rates)
         self.divergence = DivergenceCheck(self.weights, self.settings.rate)
         # A scheduler whose process holds only a share of the weights replaces this.
         self.take_snapshot: Callable[[], Snapshot] = self._snapshot
@@ -158,7 +162,15 @@ def initialise(
         rates = _start_afresh(weights, request, start, corpus, progress)
         tokens = corpus.tokens + (start.base.tokens if start.base else 0)
         earlier_losses = start.base.losses if start.base else []
-    return TrainState(settings, corpus, noise, weights, schedule, rates, progress, tokens, earlier_losses)
+    # Frozen vectors cannot be shortened, and a step of an output row moves a score by their squared length.
+    output_rate = _shortening(start.init) ** 2 if start.init and settings.freeze else 1.0
+    return TrainState(settings, corpus, noise, weights, schedule, rates, progress, tokens, earlier_losses, output_rate)
+
+
+def _shortening(vectors: Model) -> float:
+    """Return the factor that brings some vectors down to a length at which they can be trained."""
+    length = float(vectors.first(10_000).lengths.mean())
+    return _USUAL_LENGTH / length if length > _TOO_LONG else 1.0
 
 
 def _restore(weights: Weights, saved: Model, checkpoint: Checkpoint) -> None:
@@ -247,8 +259,11 @@ def _copy_model(weights: Weights, model: Model, rows: np.ndarray) -> None:
 def _copy_vectors(weights: Weights, words: list[str], vectors: Model, request: Request, given: np.ndarray) -> int:
     """Copy the vectors of --init, flag their words in `given`, and return how many there were."""
     path = request.run.init
+    if not request.settings.freeze and (factor := _shortening(vectors)) < 1:
+        log.info(f"the vectors of {path} are multiplied by {factor:.2g}, since they are too long to train")
+        vectors = vectors.word_vectors().rotated(factor * np.eye(vectors.dim, dtype=np.float32))
     fold = Tokenizer.of(request.settings).fold
-    index = {fold(word): row for row, word in reversed(list(enumerate(vectors.words)))} | vectors.index
+    index = {fold(word): row for word, row in reversed(vectors.index.items())} | vectors.index
     found = np.array([index.get(word, -1) for word in words])
     rows = np.flatnonzero(found >= 0)
     if not len(rows):
