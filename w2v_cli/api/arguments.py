@@ -5,7 +5,7 @@ import inspect
 import numbers
 import os
 import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 Function = TypeVar("Function", bound=Callable[..., Any])
+SMALL_TABLE = {"separator", "delimiter", "header", "encoding", "encoding_errors"}
+_TABLE = SMALL_TABLE | {"where", "time_format", "temp_dir"}
+CORPUS = _TABLE | {"column", "item", "group", "order", "gap", "plain_text"}
+EDGES = _TABLE | {"source", "target", "weight", "bipartite", "adjacency"}
+_READING_OPTIONS = CORPUS | EDGES | {"score_column", "label_column"}
 
 
 def is_several(value: Any) -> bool:
@@ -70,7 +75,8 @@ def as_document(given: Any) -> Iterable[object]:
     """Return a text or a list of tokens as it is. A whole number is an id, and None and NaN are empty."""
     if isinstance(given, Iterable):
         return given
-    return [given] if isinstance(given, numbers.Integral) else ""
+    is_whole = isinstance(given, numbers.Real) and float(given).is_integer()
+    return [str(given).removesuffix(".0")] if is_whole else ""
 
 
 def as_source(corpus: Any) -> Any:
@@ -95,7 +101,14 @@ def as_user_options(options: Any, config: Path | None, writes: bool = True) -> U
 
 def table_options(options: Mapping[str, Any], **more: Any) -> RunSettings:
     """Check the keywords that say how to read a file."""
-    return records(checked({**options, **more}))[1]
+    given = checked({**options, **more})
+    refuse_unused(given.keys() - _READING_OPTIONS)
+    return records(given)[1]
+
+
+def refuse_unused(names: Collection[str]) -> None:
+    if names:
+        raise W2VError(f"{min(names)}= has no effect here; drop it")
 
 
 def whole(name: str, value: Any, least: int = 1) -> int:

@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from w2v_cli.api.arguments import as_names, as_rows, as_source
+from w2v_cli.api.arguments import CORPUS, EDGES, SMALL_TABLE, as_names, as_rows, as_source, refuse_unused
 from w2v_cli.api.tables import TableOutput
 from w2v_cli.config.options import Option
 from w2v_cli.config.settings import RunSettings
@@ -30,6 +30,11 @@ log = logging.getLogger(__name__)
 _MANY_REPEATS = 0.05  # There is a warning if a larger share of the hidden items are also among the given ones.
 
 
+def _require_only(run: RunSettings, usable: set[str]) -> None:
+    defaults = vars(RunSettings())
+    refuse_unused({name for name, value in vars(run).items() if value != defaults[name]} - usable)
+
+
 @contextlib.contextmanager
 def _lines_of(given: Any, run: RunSettings) -> Iterator[Lines | None]:
     """Open a file. Data in memory gives None."""
@@ -45,6 +50,7 @@ def _lines_of(given: Any, run: RunSettings) -> Iterator[Lines | None]:
 def score_analogies(
     model: Model, questions: Any, restrict: int, method: str, keep_case: bool, run: RunSettings
 ) -> dict[str, Any]:
+    _require_only(run, SMALL_TABLE)
     with _lines_of(questions, run) as lines:
         if lines:
             sections = benchmarks.read_questions(lines)
@@ -61,6 +67,7 @@ def score_analogies(
 
 
 def score_pairs(model: Model, rated: Any, restrict: int, keep_case: bool, run: RunSettings) -> dict[str, Any]:
+    _require_only(run, SMALL_TABLE | {"score_column"})
     with _lines_of(rated, run) as lines:
         table = benchmarks.read_pairs(lines, run.score_column) if lines else _pairs_in_memory(rated)
     name = lines.name if lines else "the test"
@@ -86,6 +93,7 @@ def _note_unseen_words(result: dict[str, Any], what: str) -> None:
 
 def read_labels(labelled: Any, run: RunSettings) -> tuple[str, benchmarks.Labels]:
     """Return a name for messages, and the labels in a file, in (node, label) rows or in a mapping."""
+    _require_only(run, SMALL_TABLE | {"label_column"})
     with _lines_of(labelled, run) as lines:
         if lines:
             return lines.name, benchmarks.read_labels(lines, run.label_column)
@@ -137,6 +145,7 @@ def score_labels(
 
 
 def score_links(model: Model, held_out: Any, known: Any, run: RunSettings) -> dict[str, Any]:
+    _require_only(run, EDGES)
     source = open_graph(as_source(held_out), run)
     graph = open_graph(as_source(known), run).edges(model.settings)
     result = links.score_links(model, links.links_of(source.edges(model.settings)), graph)
@@ -154,6 +163,7 @@ def score_items(
     recommender: Recommender, held_out: Any, test: items.ItemTest, baselines: Any, start: str | None, run: RunSettings
 ) -> dict[str, Any]:
     """Score on the events from time `start` on if that is given, and otherwise on one hidden item of each line."""
+    _require_only(run, CORPUS)
     model = recommender.vectors
     corpus = open_corpus(as_source(held_out), run)
     training = None if baselines is None else open_corpus(as_source(baselines), run).lines(model.tokenizer)

@@ -61,22 +61,22 @@ def _listed_ids(model: Model, given: Any, required: bool) -> list[int]:
     if isinstance(given, os.PathLike):
         is_file = True
     else:
-        is_file = isinstance(given, str) and given not in model and (required or os.path.exists(given))
+        is_file = isinstance(given, str) and model.row_of(given) is None and (required or os.path.exists(given))
     if not is_file:
-        return [i for i in map(model.find, as_names(given)) if i is not None]
+        return [i for i in map(model.row_of, as_names(given)) if i is not None]
 
     from w2v_cli.tabular.word_lists import read_word_list
 
     path = os.fspath(given)
     names = read_word_list(path, model.tokenizer, may_be_empty=not required, known=model)
-    missing = [name for name in names if name not in model]
+    missing = [name for name in names if model.row_of(name) is None]
     if required and len(missing) == len(names):
         raise W2VError(
             f"the model knows nothing that {path} lists, such as {excerpt(names[0])}; list one name on each line"
         )
     if missing:
         log.warning(f"the model does not know {len(missing):,} of the names in {path}, such as {excerpt(missing[0])}")
-    return [i for i in map(model.find, names) if i is not None]
+    return [i for i in map(model.row_of, names) if i is not None]
 
 
 def without_rare_words(candidates: Candidates, model: Model | None, min_count: int | None) -> Candidates:
@@ -100,11 +100,11 @@ def find_titles(model: Model, names: Any, encoding: str) -> dict[str, str]:
 
         with open_lines(os.fspath(names), TableOptions(encoding=encoding)) as lines:
             names, source = read_titles(lines), lines.name
-        if not any(name in model for name in names):
+        if all(model.row_of(name) is None for name in names):
             raise W2VError(
                 f"the model knows no id of {source}, such as {excerpt(next(iter(names)))}; put ids in column 1"
             )
-    found = ((model.find(name), title) for name, title in names.items())
+    found = ((model.row_of(name), title) for name, title in names.items())
     return {model.words[i]: str(title) for i, title in found if i is not None}
 
 
@@ -121,7 +121,7 @@ class Sum:
 
     @classmethod
     def of(cls, dim: int, plus: Any, minus: Any = ()) -> "Sum":
-        """Read a query, in which each side is a word, a vector, or a list of words, vectors and (word, weight)."""
+        """Read a query, in which each side is a word, a vector, a mapping to weights, or a list of terms."""
         query = cls()
         for sign, side in ((1, plus), (-1, minus)):
             for term in _terms(side):
@@ -146,6 +146,8 @@ class Sum:
 
 def _terms(side: Any) -> list[Any]:
     """Return the terms of one side of a query. Integers are names, and a sequence of floats is a single vector."""
+    if isinstance(side, Mapping):
+        return [(str(word), weight) for word, weight in side.items()]
     if isinstance(side, np.ndarray) and side.ndim == 1 and side.dtype.kind == "f":
         return [side]
     terms = list(side) if is_several(side) else as_names(side)
@@ -271,11 +273,13 @@ class Recommendations:
 
     def answer(self, baskets: Iterable[Any]) -> list[Ranked]:
         """Return the recommendations for each basket, which is a list of items or a line of text."""
-        return self._ranked([self._recommender.query(self._items(basket), self._rules) for basket in baskets])
+        (rankings,) = self.stream([baskets])
+        return rankings
 
     def stream(self, batches: Iterable[Iterable[Any]]) -> Iterator[list[Ranked]]:
         """Yield the answer to each batch as it arrives, and warn at the end about unknown items."""
-        yield from map(self.answer, batches)
+        for baskets in batches:
+            yield self._ranked([self._recommender.query(self._items(basket), self._rules) for basket in baskets])
         self._warn_of_unknown_items("baskets")
 
     def for_users(self, events: Any, run: RunSettings, progress: Watcher | bool) -> Iterator[tuple[str, Ranked]]:
@@ -317,11 +321,15 @@ class Recommendations:
             if self._split_at_spaces and self._baskets_with_no_known_item == self._baskets:
                 message += "; if anything but spaces separates the items, pass --separator"
             log.warning(message)
+        self._baskets = self._baskets_with_no_known_item = self._unknown_items = 0
 
     def _items(self, basket: Any) -> list[str]:
         """Return a basket's items. Text is one item if the model has that name, and is otherwise split."""
         if not isinstance(basket, str):
-            return as_names(basket)
+            items = list(basket) if is_several(basket) else basket
+            if isinstance(basket, Mapping) or (is_several(items) and any(map(is_several, items))):
+                raise W2VError("a basket is a list of items with no weights; decay= weighs its later items more")
+            return as_names(items)
         if not self._tokenizer.separator:
             if self._model.tokenizer.fold(basket) in self._model.index:
                 return [basket]

@@ -29,7 +29,7 @@ def score_analogies(
         rows.append({"name": name} | _counts(correct, answered, len(questions)))
         all_guessed += guessed
     totals = _counts(*(sum(row[field] for row in rows) for field in ("correct", "answered", "total")))
-    facts = {"guessed": all_guessed, "restrict": restrict, "words": len(lexicon.vectors), "method": method}
+    facts = {"guessed": all_guessed, "restrict": lexicon.restrict, "words": len(lexicon.vectors), "method": method}
     return totals | facts | {"sections": rows}
 
 

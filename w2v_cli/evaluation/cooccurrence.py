@@ -16,6 +16,7 @@ DECAY = 0.5  # In a user's history, each item weighs this much as the next.
 
 def counting_recommender(vocabulary: Model, lines: Iterable[Sequence[str]]) -> Recommender | None:
     """Return the baseline over a model's items, or None if the lines hold none of them."""
+    vocabulary = dataclasses.replace(vocabulary, trained=np.ones(len(vocabulary), bool))  # Counting needs no vectors.
     counts = Cooccurrence(vocabulary, lines, vocabulary.ordered)
     if not counts.totals.any():
         return None

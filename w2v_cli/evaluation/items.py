@@ -110,7 +110,7 @@ def score_items(
     hidden = []
     for question in questions:
         query = recommender.query(question.given, test.rules)
-        answer = model.find(question.hidden)
+        answer = model.row_of(question.hidden)
         if query.weights and answer is not None:
             givens.append(question.given)
             queries.append(query)
@@ -193,7 +193,7 @@ def score_future(
         "answered": len(users),
         "total": sum(bool(history.future) for history in histories),
         "future_items": future_items,
-        "coverage": sum(item in model for items in wanted for item in items) / future_items,
+        "coverage": sum(model.row_of(item) is not None for items in wanted for item in items) / future_items,
         "n": test.n,
         "baselines": {"popularity": score(counting, personal=False), "counting": score(counting)},
     }

@@ -66,7 +66,7 @@ def _subsampled(model: Model, text: TextSource, random: np.random.RandomState) -
     """Return the ids of the known words that survive subsampling, with -1 before and after each line."""
     parts = [np.array([-1], np.int32)]
     keep = model.vocabulary.keep_probabilities(model.settings.sample)
-    index = model.index | {"\n": -1}
+    index = {word: i for i, word in enumerate(model.words) if model.predictable[i]} | {"\n": -1}
     blocks = text.blocks(model.tokenizer)
     split = text.splitter(model.tokenizer).split
     with contextlib.closing(blocks):

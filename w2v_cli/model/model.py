@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 import itertools
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,10 +17,21 @@ from w2v_cli.errors import W2VError, plural
 from w2v_cli.files.watching import WatchedFile
 from w2v_cli.model.attributes import Attributes
 from w2v_cli.model.features import FeatureVectors
-from w2v_cli.model.matrix import ArrayMatrix, Matrix, SumMatrix, mean_row, multiplied, row_lengths, unit_rows
+from w2v_cli.model.matrix import (
+    ArrayMatrix,
+    ComputedMatrix,
+    Matrix,
+    SumMatrix,
+    mean_row,
+    multiplied,
+    row_lengths,
+    unit_rows,
+)
 from w2v_cli.model.overlap import EventSample
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vocabulary import Vocabulary
+
+_WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
 
 @dataclass
@@ -55,6 +68,8 @@ class Model:
 
     A model without an output matrix holds vectors alone, as a word2vec or GloVe file does. Its fields from `biases` to
     `losses` are then neutral, and its counts only give the order of the words.
+
+    A word that was never trained keeps its row, for an update to train. That row is random, so the word is unknown.
     """
 
     settings: Settings
@@ -120,27 +135,54 @@ class Model:
 
     @functools.cached_property
     def index(self) -> dict[str, int]:
-        """Each word's id, which is its row in every matrix."""
-        return dict(zip(self.words, itertools.count()))
+        """Each trained word's id, which is its row in every matrix."""
+        return dict(itertools.compress(zip(self.words, itertools.count()), self.trained.tolist()))
+
+    @functools.cached_property
+    def _untrained_index(self) -> dict[str, int]:
+        return {self.words[i]: i for i in np.flatnonzero(~self.trained).tolist()}
 
     @functools.cached_property
     def caseless_index(self) -> dict[str, int]:
-        """For each word in upper case, the id of its most frequent spelling."""
-        return dict(zip(map(str.upper, reversed(self.words)), range(len(self) - 1, -1, -1), strict=True))
+        """For each trained word in upper case, the id of its most frequent spelling."""
+        return {word.upper(): i for word, i in reversed(self.index.items())}
+
+    @functools.cached_property
+    def predictable(self) -> np.ndarray:
+        """Whether each word's output vector can be trusted. With forward contexts, the last of a line is no input."""
+        return self.trained | (self.settings.context == "forward")
 
     def find(self, word: str) -> int | None:
-        """Return the id of the word as it is spelt, or else as the corpus's tokeniser would have stored it."""
-        word = str(word)  # Token lists may hold numeric ids.
-        if word in self.index:
-            return self.index[word]
-        return self.index.get(self.tokenizer.as_token(word))
+        """Return the id of a trained word."""
+        row = self.row_of(word)
+        return row if row is not None and self.trained[row] else None
+
+    def row_of(self, word: str) -> int | None:
+        """Return the row of any word as it is spelt, or else as the corpus's tokeniser would have stored it."""
+        for spelling in self._spellings(str(word)):  # Token lists may hold numeric ids.
+            row = self.index.get(spelling, self._untrained_index.get(spelling))
+            if row is not None:
+                return row
+        return None
+
+    def _spellings(self, word: str) -> Iterator[str]:
+        yield word
+        # pandas turns whole numbers into floats if their column has a gap.
+        if _WHOLE_FLOAT.fullmatch(word) and self.words[0].lstrip("-").isdecimal():
+            yield word.removesuffix(".0")
+        yield self.tokenizer.as_token(word)
 
     def why_absent(self, word: str) -> str:
-        """Say why a token of the corpus has no vector. The answer is empty if the model does not remember the token."""
+        """Say why a token has no vector, as far as the model can tell."""
+        settings = self.settings
+        if (row := self.row_of(word)) is not None:
+            seen = f"it was seen {plural(int(self.vocabulary.counts[row]), 'time')}"
+            return f"{seen} but never trained, since no pair had it as its input"
         count = self.rare.count_of(word)
         if not count:
-            return ""
-        settings = self.settings
+            forgot_rare_tokens = not len(self.rare) and self.tokens > self.vocabulary.counts.sum()
+            is_possible = forgot_rare_tokens and settings.min_count > 1
+            return f"any word seen under --min-count {settings.min_count} times was left out" if is_possible else ""
         seen = f"it was seen {plural(count, 'time')}"
         if count < settings.min_count:
             return f"{seen}, too rare for --min-count {settings.min_count}"
@@ -217,28 +259,38 @@ class Model:
     # Models that are derived from this one.
 
     def word_vectors(self, which: str | None = None) -> "Model":
-        """Return the word vectors alone. `which` overrides the setting --vectors."""
+        """Return the vectors of the trained words alone. `which` overrides the setting --vectors."""
         chosen = self
         if which not in (None, self.settings.vectors):
             self.require_outputs(f"--vectors {which}")
             chosen = dataclasses.replace(self, settings=dataclasses.replace(self.settings, vectors=which))
-        return Model.of_vectors(self.words, chosen.word_matrix, self.tokenizer, chosen.word_features)
+        words, matrix = self.words, chosen.word_matrix
+        if not self.trained.all():
+            kept = np.flatnonzero(self.trained)
+            words = list(self.index)
+            matrix = ComputedMatrix((len(kept), self.dim), lambda ids: chosen.rows(kept[ids]))
+        return Model.of_vectors(words, matrix, self.tokenizer, chosen.word_features)
 
     def first(self, limit: int | None) -> "Model":
-        """Return the vectors of the first `limit` words alone, or this model if that leaves no word out."""
+        """Return the vectors of the first `limit` trained words alone, or this model if it has no more words."""
         if limit is None or limit >= len(self):
             return self
-        return Model.of_vectors(self.words[:limit], self.word_matrix.first(limit), self.tokenizer, self.word_features)
+        vectors = self.word_vectors()
+        words = vectors.words[:limit]
+        return Model.of_vectors(words, vectors.word_matrix.first(len(words)), self.tokenizer, self.word_features)
 
     def centered(self) -> "Model":
         """Return the word vectors alone, less their mean."""
-        mean = mean_row(self.word_matrix)
+        vectors = self.word_vectors()
+        mean = mean_row(vectors.word_matrix)
         features = self.word_features.shifted(mean) if self.word_features else None
-        return Model.of_vectors(self.words, ArrayMatrix(self.matrix - mean), self.tokenizer, features)
+        return Model.of_vectors(vectors.words, ArrayMatrix(vectors.matrix - mean), self.tokenizer, features)
 
     def normalized(self) -> "Model":
         """Return the word vectors alone, each scaled to length 1."""
-        return Model.of_vectors(self.words, ArrayMatrix(unit_rows(self.matrix)), self.tokenizer, self.word_features)
+        vectors = self.word_vectors()
+        units = ArrayMatrix(unit_rows(vectors.matrix))
+        return Model.of_vectors(vectors.words, units, self.tokenizer, self.word_features)
 
     def rotated(self, rotation: np.ndarray) -> "Model":
         """Return the model with every row multiplied by an orthogonal matrix, which changes no dot product."""

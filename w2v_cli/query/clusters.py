@@ -16,14 +16,17 @@ _SEEDING_SAMPLE = 20_000  # The first centres are chosen among this many words, 
 
 
 def cluster(model: Model, k: int, seed: int, watch: Watcher) -> np.ndarray:
-    """Return each word's cluster. Clusters are numbered from 0, in the order of their commonest words."""
+    """Return each word's cluster. Clusters are numbered from 0, in the order of their commonest words.
+
+    An untrained word gets -1.
+    """
     require_extra("labels", "clustering")
     from sklearn.cluster import KMeans, kmeans_plusplus
 
-    if k > len(model):
-        raise W2VError(f"-k {k} is more clusters than the model's {len(model):,} words; lower it")
+    units = unit_rows(model.word_vectors().matrix)
+    if k > len(units):
+        raise W2VError(f"-k {k} is more clusters than the model's {len(units):,} words; lower it")
     stopwatch = Stopwatch("clustering", watch)
-    units = unit_rows(model.matrix)
     random = np.random.RandomState(seed % 2**32)
     sample = random.permutation(len(units))[: max(_SEEDING_SAMPLE, 10 * k)]
     centres, _ = kmeans_plusplus(units[sample], k, random_state=random)
@@ -35,4 +38,6 @@ def cluster(model: Model, k: int, seed: int, watch: Watcher) -> np.ndarray:
             if fitted.n_iter_ < _ITERATIONS_IN_A_ROUND:
                 break
     _, first_words, labels = np.unique(fitted.labels_, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first_words))[labels]
+    clusters = np.full(len(model), -1)
+    clusters[model.trained] = np.argsort(np.argsort(first_words))[labels]
+    return clusters

@@ -21,7 +21,7 @@ class Alignment:
     """The rotation that takes b's vectors into a's space, fitted on the unit vectors of the words that they share."""
 
     def __init__(self, a: Model, b: Model, names: str = "the models") -> None:
-        shared = np.array([(i, b.index[word]) for i, word in enumerate(a.words) if word in b.index], np.int64)
+        shared = np.array([(i, b.index[word]) for word, i in a.index.items() if word in b.index], np.int64)
         dim = max(a.dim, b.dim)
         if len(shared) < 2:
             raise W2VError(f"{names} share {len(shared)} words; check their language, case and --tokenize")
@@ -60,8 +60,8 @@ class Alignment:
         most_moved = np.argsort(cosines[:frequent], kind="stable")[:moved].tolist()
         return {
             "shared_words": shared,
-            "only_in_a": len(self.a) - shared,
-            "only_in_b": len(self.b) - shared,
+            "only_in_a": len(self.a.index) - shared,
+            "only_in_b": len(self.b.index) - shared,
             "mean_cosine": float(cosines.mean(dtype=np.float64)),
             "neighbour_overlap": float(np.mean(overlaps)),
             "n": n,

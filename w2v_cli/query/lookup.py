@@ -5,6 +5,7 @@ A model with subwords can also build a vector for a word that it never saw. Such
 
 import itertools
 import logging
+import re
 import weakref
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 # A function that is told each unknown word. None means that the first unknown word raises UnknownWord.
 OnUnknown = Callable[[str], None] | None
 
+TAG = r"[-_/|#.]([A-Z]+|[nvjar]|noun|verb|adj|adv)(\.\d+)?"  # A part of speech, as it may follow a word.
 _MOST_GUESSES_ANNOUNCED = 20  # For each model.
 _WORDS_SEARCHED_FOR_SPELLINGS = 200_000
 _LETTER_BUCKETS = 251  # Letters are hashed to one byte, modulo this prime.
@@ -134,10 +136,15 @@ def unknown(model: Model, word: str) -> UnknownWord:
 def close_spellings(model: Model, word: str) -> list[str]:
     """Return up to three known words that are spelt like `word`.
 
-    difflib is too slow for a whole vocabulary, so it sees only the 100 words that share the most letter pairs.
+    The word itself with a tag, as in `cat_NOUN` or `/c/en/cat`, is best. difflib is too slow for a whole vocabulary,
+    so it sees only the 100 words that share the most letter pairs.
     """
     import difflib
 
+    tagged = re.compile(rf"(.*/)?(?i:{re.escape(word[:MAX_TOKEN_BYTES])})({TAG})?")
+    with_tags = filter(tagged.fullmatch, itertools.islice(model.index, _WORDS_SEARCHED_FOR_SPELLINGS))
+    if found := [each for each in with_tags if len(each) > len(word)]:
+        return found[:3]
     letters, starts = _hashed_letters(model)
     lowered = word.lower()[:40]
     codes = [ord(character) % _LETTER_BUCKETS for character in f"\n{lowered}\n"]
@@ -149,7 +156,7 @@ def close_spellings(model: Model, word: str) -> list[str]:
     likeness = shared_pairs / (np.diff(starts) + len(codes))
     likely, _ = top(likeness[:, None], 100)
     # The commonest word comes last, and so stands for all its case variants.
-    spellings = {model.words[i].lower(): model.words[i] for i in np.sort(likely[0])[::-1]}
+    spellings = {model.words[i].lower(): model.words[i] for i in np.sort(likely[0])[::-1] if model.trained[i]}
     return [spellings[match] for match in difflib.get_close_matches(lowered, spellings, cutoff=0.7)]
 
 

@@ -40,12 +40,13 @@ def nearest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the ids and the scores of the best n answers to each query.
 
-    A query is a row of ids: one word, or the a, b and c of an analogy. Its own words score -inf, as do those that
-    `excluded` flags. If `rows` is given, with shape (query, word, dimension), it supplies the queries' vectors, and the
-    ids only say what to leave out.
+    A query is a row of ids: one word, or the a, b and c of an analogy. Its own words score -inf, as do untrained
+    words and those that `excluded` flags. If `rows` is given, with shape (query, word, dimension), it supplies the
+    queries' vectors, and the ids only say what to leave out.
     """
     if n < 1 or method not in ("add", "mul"):
         raise W2VError(f"n must be at least 1 and method add or mul, not {n!r} and {method!r}")
+    excluded = ~model.trained if excluded is None else excluded | ~model.trained
     found = []
     for part in query_slices(len(queries), max(n, _WORDS_IN_A_TILE), _SCORES_IN_A_TILE):
         vectors = model.matrix[queries[part]] if rows is None else rows[part]
@@ -76,7 +77,7 @@ def all_nearest(
 
     from threadpoolctl import threadpool_limits
 
-    allowed = np.arange(len(model)) if excluded is None else np.flatnonzero(~excluded)
+    allowed = np.flatnonzero(model.trained if excluded is None else model.trained & ~excluded)
     # Neighbours often lie close together in a vocabulary. Spreading each tile over all of it lets the first tiles set
     # thresholds that few later scores pass.
     order = allowed[np.argsort(np.arange(len(allowed)) % max(1, len(allowed) // _ALL_WORDS_IN_A_TILE), kind="stable")]
@@ -90,6 +91,7 @@ def all_nearest(
             nothing = np.zeros((len(place_of[part]), 0), int)
             return part, nothing, nothing
         places, scores = top_of_tiles(_unit_tiles(candidates, unit_rows(model.matrix[part]), place_of[part], n), n)
+        scores[~model.trained[part]] = -np.inf
         ids = order[places]
         by_rank = np.lexsort((ids, -scores))
         return part, np.take_along_axis(ids, by_rank, 1), np.take_along_axis(scores, by_rank, 1)
@@ -122,7 +124,7 @@ def _unit_tiles(candidates: np.ndarray, queries: np.ndarray, own_places: np.ndar
 
 
 def _score_tiles(
-    model: Model, own_ids: np.ndarray, vectors: np.ndarray, n: int, method: str, excluded: np.ndarray | None
+    model: Model, own_ids: np.ndarray, vectors: np.ndarray, n: int, method: str, excluded: np.ndarray
 ) -> Iterator[np.ndarray]:
     """Yield scores of shape (word, query), for at least n words at a time."""
     terms = list(map(unit_rows, vectors.swapaxes(0, 1)))
@@ -140,8 +142,7 @@ def _score_tiles(
             scores = (b + 1) * (c + 1) / (2 * a + (2 + 4e-6))
         queries, places = np.nonzero((start <= own_ids) & (own_ids < start + step))
         scores[own_ids[queries, places] - start, queries] = -np.inf
-        if excluded is not None:
-            scores[excluded[tile]] = -np.inf
+        scores[excluded[tile]] = -np.inf
         yield scores
 
 

@@ -57,10 +57,12 @@ class Predictor:
         best_logs = []
         for part in query_slices(len(ids), len(self.model)):
             logs, _ = self.log_probabilities(self.model.inputs[ids[part]])
+            logs[~self.model.predictable] = -np.inf
             part_ids, part_logs = top(logs, n)
             best_ids.append(part_ids)
             best_logs.append(part_logs)
-        return np.vstack(best_ids), np.exp(np.vstack(best_logs), dtype=np.float64)
+        logs = np.vstack(best_logs)
+        return np.vstack(best_ids), np.where(logs > -np.inf, np.exp(logs, dtype=np.float64), -np.inf)
 
     @functools.cached_property
     def _kept_shares(self) -> np.ndarray:

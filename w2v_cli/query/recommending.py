@@ -85,7 +85,7 @@ class Recommender:
             items = items[-rules.last :]
         ids = list(map(self.vectors.find, items))
         known = [i for i in ids if i is not None]
-        excluded = known if had is None else [i for i in map(self.vectors.find, had) if i is not None]
+        excluded = [i for i in map(self.vectors.row_of, items if had is None else had) if i is not None]
         if self.history:
             known = known[-self.vectors.settings.window :]
         decay = rules.decay or self.decay
@@ -107,6 +107,8 @@ class Recommender:
         """Yield the best n items for each query, or fewer if that is all there are. `excluded` flags items to omit."""
         from concurrent.futures import ThreadPoolExecutor
 
+        unpredictable = ~self.vectors.predictable
+        omitted = np.flatnonzero(unpredictable if excluded is None else excluded | unpredictable)
         threads = min(usable_cpus(), _MOST_THREADS)
         with ThreadPoolExecutor(threads) as pool:
             for part in query_slices(len(queries), 1, self.queries_at_once):
@@ -115,8 +117,7 @@ class Recommender:
                 )
                 for query, scores in zip(queries[part], mixed, strict=True):
                     scores[query.excluded] = -np.inf
-                    if excluded is not None:
-                        np.putmask(scores, excluded, -np.inf)
+                    scores[omitted] = -np.inf
                     yield best_of(scores, n)
 
     def _score_histories(self, queries: Sequence[Query]) -> np.ndarray:
