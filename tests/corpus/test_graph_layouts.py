@@ -66,12 +66,6 @@ def test_refusals_name_the_layout(text, message):
         edges_in(text)
 
 
-@pytest.mark.parametrize(("header", "warns"), [("userId,movieId", True), ("user1,user2", False), ("from,to", False)])
-def test_overlapping_ids_of_unlike_columns_get_a_warning(header, warns, caplog):
-    edges_in(f"{header}\n1,2\n2,3\n3,1\n4,1\n")
-    assert ("--bipartite" in caplog.text) == warns
-
-
 NAMES = st.text("ab1 ,;|\"'.-é", min_size=1, max_size=5).map(str.strip).filter(bool)
 QUOTING = st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 

@@ -151,7 +151,7 @@ def test_names_stay_as_typed(text, options, nodes):
 
 
 def test_doubtful_input_is_named():
-    assert "line 2: taking '#python ann'" in w2v("walks", write("e", "ann bob\n#python ann\n")).stderr
+    assert "line 2: '#python ann' could be" in refusal("walks", write("e", "ann bob\n#python ann\n"))
     assert "line 2: the comma" in refusal("walks", write("e", "a\tb\t500\nb\tc\t1,200\n"))
     for text in ("*Vertices 2\n*Edges\n1 2\n", "graph [\n node [\n", "digraph G {\na -> b\n}\n"):
         assert "export it" in refusal("walks", write("e", text))

@@ -473,19 +473,6 @@ def test_one_id_stays_one_id_and_different_ids_never_merge():
     assert lines("t", **EVENTS) == [[*ids[:-1], "7"]]
 
 
-@pytest.mark.parametrize(
-    ("ids", "warning"),
-    [
-        (["\\N"], "--where 'i != \\N'"),
-        (["4.71001E+12"], "rounded"),
-        ([f"12345678901234{n}000" for n in range(5)], "rounded"),
-    ],
-)
-def test_damaged_ids_get_a_warning(ids, warning, caplog):
-    assert lines(write("t", "g,i\n" + "".join(f"1,{each}\n" for each in ids)), **EVENTS) == [ids]
-    assert warning in caplog.text
-
-
 def test_the_folder_of_a_killed_run_is_removed_and_that_of_a_running_one_is_not():
     write("w2v-killed/w2v-table.lock", "in use\n")
     run = records({"temp_dir": "."})[1]

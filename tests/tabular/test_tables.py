@@ -78,7 +78,7 @@ def test_pair_files(content):
     [
         ("a b 1\nc d\n", 2),
         ("a b 1\nc d nan\n", 2),
-        ("a\tb\t\t5\nc\td\t1\t2\n", 1),
+        ("a\tb\t\t5\nc\td\t1.5\t2\n", 1),
         *((f"a,b,{cell}\nc,d,1\n", 1) for cell in ("1x", "n/a", "#DIV/0!", "about 6")),
     ],
 )
@@ -140,7 +140,8 @@ def test_an_index_before_words_needs_no_header(top):
 def test_an_ambiguous_score_names_the_flag_that_settles_it(top, layout, pairs, choice, caplog):
     content = laid_out(top, layout, pairs)
     assert pairs_in(content, choice) == pairs and not caplog.text
-    assert pairs_in(content) != pairs and "--score-column" in caplog.text
+    with pytest.raises(W2VError, match="--score-column"):
+        pairs_in(content)
 
 
 @pytest.mark.parametrize(
@@ -202,23 +203,28 @@ def test_names_may_hold_spaces(names, layout, caplog):
 
 
 @pytest.mark.parametrize(
-    ("content", "words", "warning"),
+    ("content", "words"),
     [
-        ("Alien\nApollo 13\nJaws\n", ["Alien", "Apollo", "Jaws"], "line 2: 'Apollo 13' is read as a word and a count"),
-        ("Our list\na\t2\nb\t1\n", ["Our list", "a", "b"], "if it is a title"),
-        ("a,b\nc,d\n", ["a,b", "c,d"], "read whole"),
-        ("word\notter\n", ["word", "otter"], "if it is a header"),
-        ('"a"\t2\n"b"\t1\n', ['"a"', "a", '"b"', "b"], "with and without"),
+        ("Alien\nApollo 13\nJaws\n", ["Alien", "Apollo 13", "Jaws"]),
+        ("a,b\nc,d\n", ["a,b", "c,d"]),
+        ("word\notter\n", ["word", "otter"]),
+        ('"a"\t2\n"b"\t1\n', ['"a"', "a", '"b"', "b"]),
     ],
 )
-def test_doubtful_word_lists_warn(content, words, warning, caplog):
-    assert words_in(content) == words and warning in caplog.text
+def test_unusual_word_lists(content, words):
+    assert words_in(content) == words
+
+
+def test_a_list_for_items_holds_whole_names():
+    for names in (["7 Up", "100 Grand", "3 Musketeers"], ["Galaxy 24", "iPhone 15", "Pixel 8"]):
+        assert read_word_list(str(write("names", "\n".join(names))), Tokenizer(), items=True) == names
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("\n", "lists no words"),
+        ("Our list\na\t2\nb\t1\n", "if it is a title"),
         ("1,000\n2,500\n", "line 1: the comma"),
         ("a 1\nb 2\nc d\n", "line 3"),
         ("sea otter 3\nheron 2\nold oak tree 1\n", "line 1"),
@@ -263,8 +269,9 @@ def test_faulty_weights(content):
         weights_in(content)
 
 
-def test_a_row_of_totals_warns(caplog):
-    assert weights_in("a,1\nb,2\nTotal,3\n")["Total"] == 3 and "line 3: 'Total' is read as a word" in caplog.text
+def test_a_row_of_totals_is_no_weight():
+    assert weights_in("a,1\nb,2\nTotal,3\n") == {"a": 1, "b": 2}
+    assert weights_in("a,1\nb,2\nTotal,1\n")["Total"] == 1
 
 
 QUESTIONS = [["man", "woman", "king", "queen"], ["one", "1", "two", "2"], ["big", "bigger", "old", "older"]]

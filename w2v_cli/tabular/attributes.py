@@ -7,14 +7,15 @@ from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import MAX_LINE, open_source
 from w2v_cli.model.tokens import MAX_TOKEN_BYTES, Tokenizer
-from w2v_cli.tabular.cells import DOUBLE_COLON
+from w2v_cli.tabular.cells import DOUBLE_COLON, MAYBE_MISSING, MISSING
+from w2v_cli.tabular.numerals import looks_numeric
 from w2v_cli.tabular.options import TableOptions, column_index, preferring_utf8
 from w2v_cli.tabular.reader import Lines, Table
-from w2v_cli.tabular.shapes import Shape
+from w2v_cli.tabular.shapes import TOTAL_LABEL, Shape
 
 ItemAttributes = dict[str, list[str]]
 _ID_HEADING = re.compile(r"((item|product|movie|node|article|paper|word)s?[ _]?(id|no|code)?|id|sku|asin)(:\w+)?", re.I)
-_MISSING = {"NA", "N/A", "NULL", "null", "NaN", "nan", "None", "\\N", "(no genres listed)"}
+_NO_VALUE = {"", *MAYBE_MISSING, "(no genres listed)"}
 
 
 class _AttributeShape(Shape):
@@ -49,6 +50,7 @@ def read_attributes(lines: Lines, item_column: str | None = None) -> ItemAttribu
     if item_column and not item_column.isdecimal():
         heading = re.compile(f"{_ID_HEADING.pattern}|{re.escape(item_column)}", re.I)
     table = Table(lines, _AttributeShape(("... name ... name ...",), (heading,), longest_line=MAX_LINE))
+    table.find_header_over_categories()
     first = 1 if table.header[:1] == [""] else 0  # pandas leaves its index unnamed.
     named = column_index(item_column, table.header) if item_column and not item_column.isdecimal() else None
     items = first if named is None else named
@@ -63,7 +65,16 @@ def read_attributes(lines: Lines, item_column: str | None = None) -> ItemAttribu
             if column >= first and column != items:
                 values = (value.strip() for value in cell.split("|"))
                 prefix = f"{table.heading(column)}=" if has_kinds else ""
-                own += [prefix + value for value in values if value and value not in _MISSING]
+                own += [prefix + value for value in values if value not in _NO_VALUE]
+    for item in list(attributes):
+        if item in MISSING or (TOTAL_LABEL.fullmatch(item) and not _shares_a_word(item, attributes)):
+            del attributes[item]
     if not any(attributes.values()):
         raise W2VError(f"{table.name} holds no attributes; write an item and its attributes on each line")
     return {item: list(dict.fromkeys(own)) for item, own in attributes.items() if own}
+
+
+def _shares_a_word(item: str, attributes: ItemAttributes) -> bool:
+    """Whether another item has one of this one's attributes, other than a number. A row of totals shares none."""
+    words = {name for name in attributes[item] if not looks_numeric(name.rpartition("=")[2])}
+    return any(other != item and not words.isdisjoint(own) for other, own in attributes.items())

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from w2v_cli.errors import W2VError, excerpt, excerpts
-from w2v_cli.tabular.cells import SPACES, count_filled
+from w2v_cli.tabular.cells import MISSING, SPACES, count_filled
 from w2v_cli.tabular.columns import scored_rows
 from w2v_cli.tabular.numerals import has_fraction, is_number
 from w2v_cli.tabular.reader import Lines, Row, Table, find_layout
@@ -187,6 +187,7 @@ def read_labels(lines: Lines, label_column: str | None = None) -> Labels:
     `label_column` picks one column of a wider file, by name or by number from 1.
     """
     table = Table(lines, _LABELS, [label_column])
+    table.find_header_over_categories()
     node = _node_column(table)
     labels_of = _label_reader(table, node, label_column)
     labels: Labels = {}
@@ -199,7 +200,8 @@ def read_labels(lines: Lines, label_column: str | None = None) -> Labels:
                     f"{table.place(number)}: {excerpt(table.delimiter.join(cells))} is not `node label`; "
                     "correct that line, or pass --delimiter or --separator"
                 )
-            if own:
+            own = [label for label in own if label not in MISSING]
+            if own and cells[node] not in MISSING:
                 labels.setdefault(cells[node], []).extend(own)
                 kinds.update(own)
         if len(kinds) > MOST_LABELS:
@@ -209,8 +211,8 @@ def read_labels(lines: Lines, label_column: str | None = None) -> Labels:
             )
     if len(kinds) < 2:
         raise W2VError(f"{table.name} has under two labels to tell apart; write `node label` rows")
-    if len(kinds) >= len(labels) > 10:
-        log.warning(f"{table.name} has as many labels as nodes, so none can be predicted; see --label-column")
+    if len(kinds) >= len(labels) > 10 and label_column is None:
+        raise W2VError(f"{table.name} has as many labels as nodes; name the column of the labels with --label-column")
     return labels
 
 
@@ -240,10 +242,11 @@ def _label_reader(table: Table, node: int, label_column: str | None) -> LabelRea
             f"{table.name} has columns of numeric features among its labels; pick the column of the class with "
             f"--label-column, by name or by number, such as {table.width} for the last"
         )
-    columns = unnumbered[:1] or named or [node + 1]
-    if len(columns) < count_filled(table.header) - 1:
-        used = excerpts(list(map(table.heading, columns)))
-        log.warning(f"{table.name}: taking the labels from {used}; --label-column names another column")
+    others = [column for column, heading in enumerate(table.header) if heading and column != node]
+    if len(unnumbered) > 1 or (not named and len(others) > 1):
+        headings = excerpts(list(map(table.heading, unnumbered or others)))
+        raise W2VError(f"{table.name}: the labels could be in any of {headings}; name one with --label-column")
+    columns = unnumbered or named or others or [node + 1]
     return _column_reader(table, columns, runs_on=columns[-1] >= len(table.header) - 1)
 
 

@@ -12,6 +12,10 @@ SPACES = " "  # As a delimiter, this stands for any run of whitespace.
 WHOLE_LINE = "\n"  # No line holds this delimiter, so each line is one cell.
 DELIMITERS = (TAB, ";", ",", "|", SPACES)
 DOUBLE_COLON = "::"  # MovieLens's delimiter. It is common inside names, so it is the last to be tried.
+# Databases, pandas and spreadsheets write these for a missing value.
+MISSING = ("NULL", "null", "\\N", "NaN", "<NA>", "N/A", "#N/A")
+# So do R, Python and JavaScript with the further ones, which may also name an item, as NA names Namibia.
+MAYBE_MISSING = (*MISSING, "NA", "nan", "None", "undefined")
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _QUOTED_OR_BARE_WORD = re.compile(r'"(?:[^"]|"")+"(?!\S)|\S+')

@@ -1,20 +1,18 @@
 """Finding the columns of the words and of the score, in a table of rated pairs or of weighted words."""
 
 import itertools
-import logging
 import math
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.errors import W2VError, excerpt, excerpts
 from w2v_cli.tabular.cells import SPACES, count_filled
 from w2v_cli.tabular.headers import MOST_TITLES, count_numbers
 from w2v_cli.tabular.numerals import column_values, looks_numeric
 from w2v_cli.tabular.reader import SAMPLE, Row, Table
 from w2v_cli.tabular.shapes import NUMBER_HEADING, WORD_HEADING
 
-log = logging.getLogger(__name__)
 _INDEX_HEADING = re.compile(r"|#|index|idx|row|rank|n[or]\.?|unnamed: 0", re.I)
 
 
@@ -61,9 +59,9 @@ def word_columns(table: Table, words: int, score: int | None = None) -> list[int
     start = _first_word_column(table, words)
     if start == 0 and _may_be_index(table, words):
         if score is None:
-            fix = "pass --score-column 4" if words == 2 else "remove that column"
-            log.warning(f"{table.name}: column 1 counts the rows, and is read as words; if it is an index, {fix}")
-        elif score > words:
+            fix = "pass --score-column 4 if it is an index, or else 3" if words == 2 else "head the words `word`"
+            raise W2VError(f"{table.name}: column 1 counts the rows, so it could be an index or words; {fix}")
+        if score > words:
             start = 1
     named = table.columns_headed(WORD_HEADING)
     if len(named) == words and (start + words in named or start + words not in table.numeric_columns()):
@@ -116,31 +114,32 @@ def _may_be_index(table: Table, words: int) -> bool:
 
 
 def _score_column(table: Table, words: Sequence[int]) -> int | None:
-    """Return the column that the header names as the score, or else the first column of numbers after the words."""
+    """Return the column that the header names as the score, or else the only one that can hold it."""
     counts = count_numbers([row.cells for row in table.sample])
     named = [column for column in table.columns_headed(NUMBER_HEADING) if column not in words]
     later = sorted(column for column in counts if column > words[-1])
     if later:
-        _warn_of_split_numbers(table)
+        _refuse_split_numbers(table)
     if len(named) == 1 and (counts[named[0]] or not later):
         return named[0]
     if not later:
         return None
-    column = next((column for column in later if column in named), later[0])
-    if len(later) > 1:
-        chosen = f"column {column + 1} ({table.heading(column)})" if table.heading(column) else f"column {column + 1}"
-        fix = "--score-column chooses" if len(words) == 2 else "name the right one `weight` in a header row"
-        log.warning(f"{table.name} has several columns of numbers; using {chosen}; {fix}")
-    return column
+    candidates = [column for column in later if column in named] or later
+    fractional = [column for column in candidates if not all(map(str.isdecimal, filter(None, table.column(column))))]
+    is_mean_before_votes = fractional == candidates[:1]
+    if len(candidates) > 1 and not is_mean_before_votes:
+        listed = excerpts([table.heading(column) or str(column + 1) for column in candidates])
+        fix = "choose one with --score-column" if len(words) == 2 else "name the right one `weight` in a header row"
+        raise W2VError(f"{table.name} has several columns of numbers, {listed}; {fix}")
+    return candidates[0]
 
 
-def _warn_of_split_numbers(table: Table) -> None:
+def _refuse_split_numbers(table: Table) -> None:
     if table.delimiter != "," or not table.header:
         return
     for row in table.sample:
         if len(row.cells) > len(table.header) and row.cells[-1].isdecimal() and row.cells[-2].isdecimal():
-            log.warning(
+            raise W2VError(
                 f"{table.place(row.number)}: more cells than the header has; "
                 "if a comma is inside a number, put the number in quotes"
             )
-            return

@@ -1,6 +1,7 @@
 """Telling a table's header from its titles and its data."""
 
 import collections
+import re
 import statistics
 from collections.abc import Sequence
 
@@ -11,6 +12,7 @@ from w2v_cli.tabular.shapes import MOST_CELLS_EXAMINED, NUMBER_HEADING, WORD_HEA
 
 Cells = Sequence[str]
 MOST_TITLES = 10  # The most rows above a header that nobody named.
+_MOSTLY = 0.8
 _MISSING_VALUES = {"na", "n/a", "nan", "null", "none", "inf", "infinity"}
 
 
@@ -66,6 +68,24 @@ def is_header(cells: Cells, below: Sequence[Cells], shape: Shape) -> bool:
     # A name may be a number, so it takes several rows to show that the first column holds nothing else.
     enough = len(below) > (2 if shape.names > 1 else 1)
     return enough and all(looks_numeric(row[0]) for row in below) and not any(map(is_number, cells))
+
+
+def has_header_over_categories(rows: Sequence[Cells]) -> bool:
+    """Whether the first row names the columns of ids and their labels or attributes, whatever its words.
+
+    None of its cells may be a number or recur. It must also differ from the other rows: their ids all hold digits, or
+    in some column most of them share their value with another.
+    """
+    if len(rows) < 3 or re.search(r"\d", rows[0][0]) or len(rows[0]) < max(map(len, rows)):
+        return False
+    top, *below = rows
+    counts = collections.Counter(value.strip() for cells in rows for cell in cells for value in cell.split("|"))
+    if any(counts[cell] != 1 or looks_numeric(cell) for cell in filter(None, top)):
+        return False
+    shared = collections.Counter(
+        column for cells in below for column, cell in enumerate(cells) if cell and counts[cell.split("|")[0]] > 1
+    )
+    return all(re.search(r"\d", cells[0]) for cells in below) or max(shared.values(), default=0) >= _MOSTLY * len(below)
 
 
 def count_named(names: Sequence[str], cells: Cells) -> int:

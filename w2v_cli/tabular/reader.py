@@ -29,7 +29,14 @@ from w2v_cli.tabular.cells import (
     split_record,
     unquoted,
 )
-from w2v_cli.tabular.headers import MOST_TITLES, count_named, find_header, is_header, numeric_columns
+from w2v_cli.tabular.headers import (
+    MOST_TITLES,
+    count_named,
+    find_header,
+    has_header_over_categories,
+    is_header,
+    numeric_columns,
+)
 from w2v_cli.tabular.numerals import has_fraction, is_number, looks_numeric
 from w2v_cli.tabular.options import TableOptions, find_column
 from w2v_cli.tabular.shapes import Shape
@@ -380,7 +387,6 @@ class Table:
         self._dialect = layout.dialect
         self._header_cells = layout.header
         self._lines_read = layout.start
-        self._doubted_comment = False
         if shape.of_nodes and layout.header and lines.options.header is None and all(map(str.isdecimal, asked_for)):
             log.info(
                 f"{self.place(layout.header_line)}: taking {excerpt(','.join(self.header))} for a header; "
@@ -410,6 +416,15 @@ class Table:
 
     def columns_headed(self, pattern: re.Pattern[str]) -> list[int]:
         return [column for column, heading in enumerate(self.header) if pattern.fullmatch(heading)]
+
+    def find_header_over_categories(self) -> None:
+        """In a table of labels or attributes, look for a header that has none of the usual headings."""
+        may_have_header = not self.header and self._lines.options.header is None
+        if may_have_header and has_header_over_categories([row.cells for row in self.sample]):
+            top = self.sample[0]
+            log.info(f"{self.place(top.number)}: taking {excerpt(top.line)} for a header; if not, put one above it")
+            self.header = self._header_cells = top.cells
+            self.skip(1)
 
     def skip(self, count: int) -> None:
         """Pass over the first `count` rows."""
@@ -489,21 +504,21 @@ class Table:
         self._doubt_comments(lines, offset, offset + len(lines))
 
     def _doubt_comments(self, lines: list[str], offset: int, stop: int) -> None:
-        """Warn once of a comment, after the last row and up to line `stop`, that could be a row of `#names`."""
-        if self._doubted_comment or not self._dialect.shape.of_nodes:
+        """Refuse a comment, after the last row and up to line `stop`, that could be a row of `#names`."""
+        shape = self._dialect.shape
+        if not shape.of_nodes or all(map(is_number, self.column(0))):
             return
         for index in range(max(self._lines_read - offset, 0), stop - offset):
             line = lines[index]
             if line[:1] != "#" or not re.match(r"#\w", line) or not self._dialect.is_comment(line):
                 continue
             cells = split_cells(line, self.delimiter)
-            if 2 <= len(cells) <= 3 and [cells[0][1:], *cells[1:]] != self.header:
-                log.warning(
-                    f"{self.place(offset + index + 1)}: taking {excerpt(line)}, and any like it, for a comment; "
-                    "if names start with #, pass --delimiter or --separator"
+            names_columns = [cells[0][1:], *cells[1:]] == self.header or shape.has_usual_headings(cells)
+            if 2 <= len(cells) <= 3 and not names_columns:
+                raise W2VError(
+                    f"{self.place(offset + index + 1)}: {excerpt(line)} could be a comment or a row; put a space after "
+                    "the # of a comment or, if names start with #, pass --delimiter or --separator"
                 )
-                self._doubted_comment = True
-                return
 
     def _check_lengths(self, lines: list[str], offset: int) -> None:
         longest = max(lines, key=len, default="")

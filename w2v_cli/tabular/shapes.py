@@ -14,6 +14,7 @@ NUMBER_HEADING = re.compile(
     r"s?[\W\d_]*)+",
     re.I,
 )
+TOTAL_LABEL = re.compile(r"((grand|sub)[ -]?)?totals?:?|sum:?", re.I)
 MOST_CELLS_EXAMINED = 50
 # A row is matched as a string with a letter for each cell: n for a number, t for other text, and e for an empty cell.
 _TERMS = {"name": "[nt]", "number": "n", "[number]": "n?", "...": ".*"}

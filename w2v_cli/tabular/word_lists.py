@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 import re
 from collections.abc import Container, Iterator, Sequence
 
@@ -14,7 +15,7 @@ from w2v_cli.tabular.headers import count_numbers
 from w2v_cli.tabular.numerals import is_number, looks_numeric
 from w2v_cli.tabular.options import TableOptions, preferring_utf8
 from w2v_cli.tabular.reader import Lines, Table
-from w2v_cli.tabular.shapes import WORD_HEADING, Shape
+from w2v_cli.tabular.shapes import TOTAL_LABEL, WORD_HEADING, Shape
 
 log = logging.getLogger(__name__)
 _PROSE = 12  # A list with more words a line than this, on average, is running text.
@@ -67,13 +68,14 @@ class _ListShape(_WordShape):
 
 
 def _fit_of_spaces(rows: Sequence[list[str]], wide: Sequence[list[str]]) -> float:
-    if not wide or _are_numbered_names([" ".join(cells) for cells in rows]):
+    has_row_names = all(cells[0].isdecimal() for cells in rows[1:])  # R then writes one heading fewer.
+    if not wide or len(wide) < len(rows) - has_row_names or _are_numbered_names([" ".join(cells) for cells in rows]):
         return 0
     counted = sum(looks_numeric(cells[1]) for cells in wide)
-    if counted and (counted == len(wide) or 2 * counted >= len(rows)):
+    if 2 * counted >= len(rows):
         return 1.9 + counted  # Any other delimiter that finds as many counts is likelier.
     indexed = all(cells[0].isdecimal() and (len(cells) == 2 or cells[2].isdecimal()) for cells in wide[1:])
-    return 1.25 if indexed and len(wide) > 2 and len(wide) >= len(rows) - 1 else 0
+    return 1.25 if indexed and len(wide) > 2 else 0
 
 
 _WEIGHTS = _WordShape(("name ... number ...", "... number name ..."), comment_marks="")
@@ -86,17 +88,19 @@ def read_word_list(
     may_be_empty: bool = False,
     options: TableOptions | None = None,
     known: Container[str] = (),
+    items: bool = False,
 ) -> list[str]:
     """Read a word or name from each line. A count after it is ignored.
 
-    `Pixel 8` could be a name, or a word and its count. If some such line is among the `known` names, all are names.
+    `Pixel 8` could be a name, or a word and its count. Every line is a name if some such line is among the `known`
+    names, or if the list is for a corpus of `items`, which may hold spaces.
     """
     with open_source(path) as source:
         lines = Lines.of(source, preferring_utf8(source, options))
         if _is_vocabulary(lines):
             words = [spelling for row in _vocabulary_rows(lines) for spelling in row.words]
         else:
-            words = _listed_words(lines, known)
+            words = _listed_words(lines, known, items)
     if not words and not may_be_empty:
         raise W2VError(f"{source.name} lists no words; list one word on each line")
     return list(map(tokenizer.fold, words))
@@ -111,10 +115,10 @@ def read_weights(path: str, tokenizer: Tokenizer, options: TableOptions | None =
         else:
             table = _word_table(lines, _WEIGHTS)
             rows = scored_rows(table, table, 1, "`word weight`")
-            last = rows[-1]
-            if last.words[0] in ("Total", "TOTAL", "Sum"):
-                place = table.place(last.line_number)
-                log.warning(f"{place}: {last.words[0]!r} is read as a word; remove it if it sums the table")
+            *others, last = rows
+            is_the_sum = math.isclose(last.score, sum(row.score for row in others), rel_tol=0.01)
+            if is_the_sum and TOTAL_LABEL.fullmatch(last.words[0]):
+                rows = others
     weights: dict[str, float] = {}
     for number, spellings, weight in rows:
         if not 0 <= weight < 1e300:
@@ -151,7 +155,7 @@ def _vocabulary_rows(lines: Lines, need_counts: bool = False) -> Iterator[Scored
     table = Table(lines, _VocabularyShape(("name number",), comment_marks=""))
     all_quoted = all(is_quoted(word) and unquoted(word) for word in table.column(0))
     if all_quoted:
-        log.warning(f"every word of {table.name} is in quotes; each is taken both with and without them")
+        log.info(f"every word of {table.name} is in quotes; each is taken both with and without them")
     for row in table:
         word = row.cells[0]
         count = row.cell(1)
@@ -161,16 +165,19 @@ def _vocabulary_rows(lines: Lines, need_counts: bool = False) -> Iterator[Scored
         yield ScoredRow(row.number, spellings, float(count) if need_counts else 0)
 
 
-def _listed_words(lines: Lines, known: Container[str]) -> list[str]:
+def _listed_words(lines: Lines, known: Container[str], items: bool) -> list[str]:
     texts = lines.first_texts()
-    ends_in_number = (text for text in texts if re.search(r" [\d.,]+$", text))
-    if lines.options.delimiter is None and TAB not in "".join(texts) and any(text in known for text in ends_in_number):
+    has_known_name = any(" " in text and text in known for text in texts)
+    if lines.options.delimiter is None and TAB not in "".join(texts) and has_known_name:
         lines.options = dataclasses.replace(lines.options, delimiter=WHOLE_LINE)
     table = _word_table(lines, _LIST)
+    if items and table.delimiter == SPACES and not any(mark in text for text in texts for mark in '"\t'):
+        lines.options = dataclasses.replace(lines.options, delimiter=WHOLE_LINE)
+        table = Table(lines, _LIST)
     if not table.sample:
         return []
     if lines.options.delimiter is None:
-        _check_names(table)
+        _check_names(table, items)
     (column,) = word_columns(table, 1)
     needs_counts = table.delimiter == SPACES or (table.delimiter != TAB and column + 1 in table.numeric_columns())
     words = []
@@ -209,39 +216,31 @@ def _are_numbered_names(lines: Sequence[str]) -> bool:
     return len(lines) > 2 * len({line.rsplit(None, 1)[0] for line in lines})
 
 
-def _check_names(table: Table) -> None:
-    """Refuse a corpus that was given as a list, and warn where a line could be read in two ways."""
+def _check_names(table: Table, items: bool) -> None:
+    """Refuse a corpus that was given as a list, and a line that could be read in two ways."""
     first = table.sample[0]
-    sizes = [len(row.line.split()) for row in table.sample]
     if table.delimiter == WHOLE_LINE:
-        _check_whole_lines(table, sizes)
+        _check_whole_lines(table, items)
     elif len({len(row.cells) for row in table.sample}) > 4 and len(table.numeric_columns()) > 2:
         raise W2VError(
             f"{table.name} looks like a corpus, with rows of over 4 different lengths; list one word on each line"
         )
-    elif table.delimiter == SPACES and 2 * sizes.count(1) > len(sizes):
-        row = next(row for row in table.sample if len(row.cells) > 1)
-        log.warning(
-            f"{table.place(row.number)}: {excerpt(row.line)} is read as a word and a count; "
-            "if it is one name, put a tab and a count after it"
-        )
     elif not table.header and [count_filled(row.cells) == 1 for row in table.sample[:3]] == [True, False, False]:
-        log.warning(
-            f"{table.place(first.number)}: {excerpt(first.cells[0])} is read as a word; remove it if it is a title"
-        )
+        raise table.fault(first, "like the rows below it", "remove it if it is a title, or give it a count too")
 
 
-def _check_whole_lines(table: Table, sizes: Sequence[int]) -> None:
+def _check_whole_lines(table: Table, items: bool) -> None:
+    """Check a list of one column, and pass over a CSV file's heading."""
     first = table.sample[0]
     texts = [row.line for row in table.sample]
-    if sum(sizes) > _PROSE * len(texts):
+    if sum(len(text.split()) for text in texts) > _PROSE * len(texts):
         raise W2VError(
             f"{table.name} looks like running text, at over {_PROSE} words a line; list one word or name a line, "
             "or put a tab and a count after each"
         )
-    if len(texts) > 1 and all(re.search(r"\s\d+$", text) for text in texts) and not _are_numbered_names(texts):
+    may_have_counts = len(texts) > 1 and all(re.search(r"\s\d+$", text) for text in texts)
+    if may_have_counts and not items and not _are_numbered_names(texts):
         raise table.fault(first, "clearly a name, or a name and a count", "put a tab and a count after each name")
-    if all(re.search(r"\w[,;]\w", text) for text in texts):
-        log.warning(f"{table.name}: lines such as {excerpt(first.line)} are read whole; put a tab between any columns")
-    if len(texts) > 1 and not table.header and first.cells[0].lower() in ("word", "words", "token", "term", "item"):
-        log.warning(f"{table.place(first.number)}: {first.cells[0]!r} is read as a word; remove it if it is a header")
+    is_csv = table.name.lower().endswith(".csv")
+    if is_csv and len(texts) > 1 and not table.header and _LIST.has_usual_headings(first.cells):
+        table.skip(1)

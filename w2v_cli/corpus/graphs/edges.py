@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from w2v_cli.corpus.ids import warn_of_doubtful_ids
+from w2v_cli.corpus.ids import refuse_rounded_ids
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.model.tokens import MAX_TOKEN_BYTES, Tokenizer
+from w2v_cli.tabular.cells import MISSING
 from w2v_cli.tabular.numerals import column_values
 
 log = logging.getLogger(__name__)
@@ -109,7 +110,8 @@ class EdgeBuilder:
             self._weights.append(_checked_weights(weights, place, delimiter))
 
     def finish(self, repeats_add: bool) -> Edges:
-        """Return the edges, and warn of ids that look wrong. The builder is empty afterwards."""
+        """Return the edges, or refuse ids that have merged. The builder is empty afterwards."""
+        self._drop_missing()
         edges = Edges(
             names=list(self._numbers),
             ends=np.concatenate(self._ends),
@@ -121,22 +123,36 @@ class EdgeBuilder:
         self._ends.clear()
         self._weights.clear()
         bare_names = (name.rpartition(":")[2] for name in edges.names) if edges.bipartite else edges.names
-        warn_of_doubtful_ids(self._name, None, bare_names)
+        refuse_rounded_ids(self._name, bare_names)
         if self._unlike_headings and not edges.bipartite:
-            self._warn_of_overlap(edges)
+            self._refuse_overlap(edges)
         return edges
 
-    def _warn_of_overlap(self, edges: Edges) -> None:
+    def _drop_missing(self) -> None:
+        """Remove the nodes such as NULL, with their edges, and renumber the others."""
+        spellings = (prefix + name for prefix in self._prefixes or [""] for name in MISSING)
+        missing = self._numbers.keys() & map(self._fold or str, spellings)
+        if not missing:
+            return
+        is_node = np.ones(len(self._numbers), bool)
+        is_node[[self._numbers.pop(name) for name in missing]] = False
+        ends = np.concatenate(self._ends)
+        is_whole = is_node[ends].all(axis=1)
+        self._ends = [(is_node.cumsum(dtype=np.int32) - 1)[ends[is_whole]]]
+        self._weights = [np.concatenate(self._weights)[is_whole]]
+        log.warning(f"skipped {(~is_whole).sum():,} of the {len(ends):,} edges of {self._name} for a missing node")
+
+    def _refuse_overlap(self, edges: Edges) -> None:
         in_column = np.zeros((2, len(edges.names)), bool)
         for flags, nodes in zip(in_column, edges.ends[edges.weights > 0].T, strict=True):
             flags[nodes] = True
         in_both = np.flatnonzero(in_column.all(axis=0))
         if len(in_both):
             first, second = map(excerpt, self._unlike_headings)
-            log.warning(
-                f"{self._name}: the ids of {first} and {second} overlap, and each of the {len(in_both):,} in both, "
-                f"such as {excerpt(edges.names[in_both[0]])}, is taken as one node; if the columns hold different "
-                "kinds of thing, pass --bipartite, and otherwise --no-bipartite"
+            raise W2VError(
+                f"{self._name}: the ids of {first} and {second} overlap, with {len(in_both):,} in both, such as "
+                f"{excerpt(edges.names[in_both[0]])}; pass --bipartite if the columns hold different kinds of thing, "
+                "or --no-bipartite if an id is the same node in both"
             )
 
 

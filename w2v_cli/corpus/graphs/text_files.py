@@ -24,7 +24,8 @@ _MATRIX_MARKET = re.compile(r"%+\s*MatrixMarket\b", re.I)
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\b")
 _WEIGHT_HEADING = re.compile(r"(edge[ _]?)?(w|weights?|value|count|strength|score)", re.I)
 _TIME_HEADING = re.compile(r"(unix[ _]?)?(t|ts|time|timestamp|date|datetime|year|epoch)s?|\w+_(at|time|date)", re.I)
-_UNIX_TIME = re.compile(r"[6-9]\d{8}|[12]\d{9}(\d{3})?")
+# A time since 1970 in any unit, or a year with perhaps a month, a day and a clock, as in 20240131.
+_TIME = re.compile(r"([6-9]\d{8}|[12]\d{9})(\d{3})*(\.\d+)?|(19|20)\d\d([01]\d([0-3]\d(\d{4}|\d{6})?)?)?")
 # These headings show that a row is a header, though some do not show which way its edges lead.
 _HEADINGS = (
     re.compile(rf"{SOURCE_HEADING.pattern}|(user|customer|follower|person|citing)([ _]?id)?", re.I),
@@ -127,9 +128,9 @@ class _EdgeFile:
             rows, columns, _ = table.sample[0].cells
             table.skip(1)
             if rows != columns and self._bipartite is None:
-                log.warning(
-                    f"{table.name} is a matrix of {rows} rows by {columns} columns, and row 1 is taken as the same "
-                    "node as column 1; if they are different kinds of thing, pass --bipartite"
+                raise W2VError(
+                    f"{table.name} is a matrix of {rows} rows by {columns} columns; pass --bipartite if rows and "
+                    "columns are different kinds of thing, or --no-bipartite if row 1 is the same node as column 1"
                 )
 
     def _find_columns(self) -> _Columns:
@@ -162,10 +163,11 @@ class _EdgeFile:
         if _TIME_HEADING.fullmatch(heading):
             log.info(f"{table.name}: the edges are unweighted, since a comment calls column 3 {excerpt(heading)}")
             return None
-        if table.sample and all(map(_UNIX_TIME.fullmatch, table.column(2))):
-            log.warning(
-                f"{table.name}: column 3 is read as weights, but looks like times; to ignore it, "
-                "pass --source 1 --target 2"
+        cells = list(filter(None, table.column(2)))
+        if cells and all(map(_TIME.fullmatch, cells)):
+            raise W2VError(
+                f"{table.name}: column 3 looks like times, such as {cells[0]}; pass --source 1 --target 2 to ignore "
+                "it, or --weight 3 if it holds weights"
             )
         return 2
 
@@ -243,7 +245,7 @@ def _refuse_matrix(table: Table) -> None:
     names = [cells[0] for cells in rows]
     headings = header[len(header) - table.width + 1 :]
     zeros = sum(float(cell) == 0 for cells in rows for cell in cells[1:])
-    repeats_zero = not header and zeros > len(rows) and 4 * zeros > len(rows) * table.width
+    repeats_zero = not _EDGES.has_usual_headings(header) and zeros > len(rows) and 4 * zeros > len(rows) * table.width
     if repeats_zero or (headings and headings[: len(names)] == names):
         raise _matrix_refusal(table)
 
@@ -251,7 +253,8 @@ def _refuse_matrix(table: Table) -> None:
 def _matrix_refusal(table: Table) -> W2VError:
     return W2VError(
         f"{table.name} looks like an adjacency matrix, which w2v does not read; write a `node node [weight]` row for "
-        "each entry that is not 0, as NetworkX's write_edgelist or SciPy's mmwrite of a sparse matrix does"
+        "each entry that is not 0, as NetworkX's write_edgelist or SciPy's mmwrite of a sparse matrix does. If its "
+        "rows are edges, pass --source and --target"
     )
 
 

@@ -1,14 +1,17 @@
 """SQL that turns cells of any type into text, so that ids stay as they were typed."""
 
 import re
+from collections.abc import Sequence
 
 from w2v_cli.corpus.tables.database import Database, literal
 from w2v_cli.corpus.tables.json_records import NUMBER_MARK
 from w2v_cli.corpus.tables.table import Column, Table, refusal
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.model.tokens import BREAKS
+from w2v_cli.tabular.cells import MAYBE_MISSING, MISSING
 
 EXACT_BITS = {"FLOAT": 24, "DOUBLE": 53}  # Each type of float holds every integer with this many bits.
+WHOLE_FLOAT = r"'-?(0|[1-9]\d*)\.0'"
 _BREAK = "[" + "".join(f"\\x{{{ord(character):x}}}" for character in BREAKS) + "]"
 _SPACE = _BREAK[:-1] + r"\x1f\p{Z}]"
 _LISTS = "lists where single values belong; flatten it, or read a column of lists with --column"
@@ -58,23 +61,29 @@ def as_text(database: Database, table: Table, column: Column, values: str | None
     return f"{cell}::VARCHAR"
 
 
-def as_id(database: Database, table: Table, column: Column) -> str:
-    """Return SQL for a cell as an item, stripped and with spaces for tabs and line breaks, or NULL if it is blank."""
+def unless_missing(text: str, missing: Sequence[str] = MISSING) -> str:
+    """Return SQL for a text, or NULL if it is empty or spells a missing value."""
+    return f"if({text} IN ('', {', '.join(map(literal, missing))}), NULL, {text})"
+
+
+def as_id(database: Database, table: Table, column: Column, missing: Sequence[str] = MISSING) -> str:
+    """Return SQL for a cell as an item, stripped and with spaces for tabs and line breaks, or NULL if missing."""
     text = as_text(database, table, column)
     if is_integer(column):
         return text
     tidied = f"regexp_replace(regexp_replace({text}, '{_BREAK}', ' ', 'g'), '^{_SPACE}+|{_SPACE}+$', '', 'g')"
-    return f"CASE WHEN regexp_full_match({text}, '[!-~]([ -~]*[!-~])?') THEN {text} ELSE nullif({tidied}, '') END"
+    is_tidy = f"regexp_full_match({text}, '[!-~]([ -~]*[!-~])?')"
+    return f"if({is_tidy}, {unless_missing(text, missing)}, {unless_missing(tidied, missing)})"
 
 
 def as_number_or_time_text(database: Database, table: Table, column: Column) -> str:
-    """Return SQL for the text of a cell that holds a number or a time, or NULL if it is blank.
+    """Return SQL for the text of a cell that holds a number or a time, or NULL if it is missing.
 
     A float is given by its shortest digits, as a text file would have it, and a decimal comma becomes a point.
     """
     if column.type in EXACT_BITS:
         return f"if(isnan({column.sql}), NULL, {column.sql}::VARCHAR)"
-    text = f"nullif(trim({as_text(database, table, column)}), '')"
+    text = unless_missing(f"trim({as_text(database, table, column)})", MAYBE_MISSING)
     if column.type != "CSV":
         return text
     decimals = r"\d+" if table.decimal_commas else r"\d\d?|\d{4,}"  # Elsewhere, 1,200 could be a thousand and more.

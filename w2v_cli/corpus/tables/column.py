@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from w2v_cli.corpus.source import BLOCK, Blocks
-from w2v_cli.corpus.tables.cells import as_id, as_text, element_type
+from w2v_cli.corpus.tables.cells import as_id, as_text, element_type, unless_missing
 from w2v_cli.corpus.tables.conditions import matching
 from w2v_cli.corpus.tables.database import Database, scratch
 from w2v_cli.corpus.tables.opening import TableCorpus
@@ -61,7 +61,7 @@ class ColumnCorpus(TableCorpus):
                         yield from self._rows_of(database, table, id_column)
 
     def _rows_of(self, database: Database, table: Table, id_column: str | None) -> Iterator[Rows]:
-        test = matching(database, table, self.conditions, self.run.time_format)
+        test = matching(database, table, self.conditions, self.run.time_format, [id_column] if id_column else [])
         row_id = as_id(database, table, table.columns[id_column]) if id_column else "NULL"
         cells = ", ".join(_cell(database, table, table.columns[choice]) for choice in self.run.column)
         fetch = database.stream(f"SELECT {test}, {row_id}, {cells} FROM {table.source}")
@@ -99,6 +99,6 @@ def _cell(database: Database, table: Table, column: Column) -> str:
         else:
             column = column._replace(sql=f"if({filled}, {cell}, NULL)")
     if kind is None:
-        return as_text(database, table, column)
+        return unless_missing(as_text(database, table, column))
     element = as_text(database, table, column._replace(sql="x", type=kind), values=f"unnest({cell})")
     return f"[{element} FOR x IN ({cell})]"

@@ -5,20 +5,31 @@ from collections.abc import Sequence
 
 from w2v_cli.config.options import Condition
 from w2v_cli.corpus.tables import times
-from w2v_cli.corpus.tables.cells import as_id, as_number_or_time_text
+from w2v_cli.corpus.tables.cells import WHOLE_FLOAT, as_id, as_number_or_time_text
 from w2v_cli.corpus.tables.database import Database, literal
 from w2v_cli.corpus.tables.table import Column, Table
 from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.tabular.cells import MISSING
 from w2v_cli.tabular.numerals import is_number, looks_numeric
 
-_MISSING = r"('NA', 'N/A', 'NaN', 'nan', 'NULL', 'null', 'None', '\N')"  # Among numbers or times, these are blanks.
-_LOOKS_LIKE_TIME = re.compile(r"\d+[-/.]\w+[-/.]\d+\b.*|.*\b\d\d?:\d\d\b.*|(\d\d? [A-Za-z]+|[A-Za-z]+ \d\d?,?) \d{4}")
+_DATE = re.compile(r"\d+[-/.]\w+[-/.]\d+|(\d\d? [A-Za-z]+|[A-Za-z]+ \d\d?,?) \d{4}")
+_LOOKS_LIKE_TIME = re.compile(rf"({_DATE.pattern})\b.*|\d{{4}}-\d\d-\d\dT.*|.*\b\d\d?:\d\d\b.*")
+_DAY = 86_400
 _EXACT_DIGITS = 15  # A double holds a number of this many digits exactly.
 
 
-def matching(database: Database, table: Table, conditions: Sequence[Condition], time_format: str | None) -> str:
-    """Return SQL that is true for the rows that meet every condition. A blank cell meets only `!=`."""
-    tests = [_Test(database, table, condition, time_format).sql() for condition in conditions]
+def matching(
+    database: Database, table: Table, conditions: Sequence[Condition], time_format: str | None, ids: Sequence[str]
+) -> str:
+    """Return SQL that is true for the rows that meet every condition. A missing cell meets only `!=`.
+
+    `ids` are the columns of items, groups or nodes, as the user gave them.
+    """
+    id_cells = {table.columns[choice].sql for choice in ids}
+    tests = [
+        _Test(database, table, condition, time_format).sql(table.columns[condition.column].sql in id_cells)
+        for condition in conditions
+    ]
     return " AND ".join(tests) or "true"
 
 
@@ -32,9 +43,14 @@ class _Test:
         self._column = table.columns[condition.column]
         self._time_format = time_format
 
-    def sql(self) -> str:
+    def sql(self, holds_ids: bool) -> str:
         _, comparison, value = self._condition
-        if is_number(value) and looks_numeric(value):
+        has_own_spelling = self._column.type.startswith(("BOOLEAN", "DATE", "TIME"))
+        if comparison in ("=", "!=") and value in ("", *MISSING):
+            cell, operand = f"coalesce({self._text(self._column)}, '')", "''"
+        elif comparison in ("=", "!=") and holds_ids and not has_own_spelling:
+            cell, operand = self._as_ids()
+        elif is_number(value) and looks_numeric(value):
             cell, operand = self._as_numbers()
         elif _LOOKS_LIKE_TIME.fullmatch(value):
             cell, operand = self._as_times()
@@ -45,8 +61,14 @@ class _Test:
         return f"coalesce(({cell}) {comparison} ({operand}), false)"
 
     def _written(self) -> str:
-        text = as_number_or_time_text(self._database, self._table, self._column)
-        return f"if({text} IN {_MISSING}, NULL, {text})"
+        return as_number_or_time_text(self._database, self._table, self._column)
+
+    def _as_ids(self) -> tuple[str, str]:
+        cell = as_id(self._database, self._table, self._column)
+        value = literal(self._condition.value)
+        if self._database.row(f"SELECT 1 FROM {self._table.source} WHERE NOT regexp_full_match({cell}, {WHOLE_FLOAT})"):
+            return cell, value
+        return f"({cell})[:-3]", rf"regexp_replace({value}, '\.0$', '')"  # Every id is like 7.0, which stands for 7.
 
     def _as_numbers(self) -> tuple[str, str]:
         value = self._condition.value
@@ -66,7 +88,7 @@ class _Test:
 
     def _as_texts(self) -> tuple[str, str]:
         value = self._condition.value
-        cell = f"coalesce({self._text(self._column)}, '')" if not value else self._text(self._column)
+        cell = self._text(self._column)
         if value.lower() in ("true", "false"):
             return f"lower({cell})", literal(value.lower())
         if self._condition.comparison not in ("=", "!="):
@@ -95,6 +117,7 @@ class _Test:
             reading = written.reading(self._written(), self._time_format)
         if reading is None:
             return "NULL", operand.value
+        start, day = operand.value, _DAY
         if reading.kind == times.NUMBERS and operand.kind == times.TIMES:
             lowest, highest = self._database.row(
                 f"SELECT min({reading.value}), max({reading.value}) FROM {table.source}"
@@ -102,10 +125,13 @@ class _Test:
             if highest is not None and highest < 10**6:
                 raise self._refusal("holds small numbers, not times; compare it with a number, or pass --time-format s")
             scale = 1 if highest is None else times.units_in_a_second(name, lowest, highest, "the condition on times")
-            return reading.value, f"({operand.value})::DECIMAL(21, 9) * {scale}"
-        if reading.kind != operand.kind:
+            start, day = f"({operand.value})::DECIMAL(21, 9) * {scale}", _DAY * scale
+        elif reading.kind != operand.kind:
             raise self._refusal(f"holds {reading.kind}, which cannot be compared with {operand.kind}")
-        return reading.value, operand.value
+        cell = reading.value
+        if _DATE.fullmatch(self._condition.value):  # Every time of that day counts as equal to the date.
+            cell = f"if(({cell}) >= ({start}) AND ({cell}) < ({start}) + {day}, {start}, {cell})"
+        return cell, start
 
     def _value_as_time(self) -> times.Reading:
         """Read the value in the form of --time-format if it has that, and otherwise in any unambiguous form."""

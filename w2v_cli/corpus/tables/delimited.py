@@ -15,7 +15,7 @@ from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.tabular.cells import SPACES, TAB, WHOLE_LINE
 from w2v_cli.tabular.data_tables import data_table_layout
 from w2v_cli.tabular.options import TableOptions
-from w2v_cli.tabular.reader import Layout, Lines
+from w2v_cli.tabular.reader import Dialect, Layout, Lines
 
 MAX_ROW = 1 << 24  # A row may have this many bytes.
 _STAND_IN = "\x1f"  # In the copy, this replaces a delimiter that is not a single byte.
@@ -99,7 +99,7 @@ def _write_rows(blocks: Iterable[str], path: str, layout: Layout, width: int) ->
         replaced = re.escape(delimiter)
     has_quotes = False
     with open(path, "w", encoding="utf-8", errors="replace", newline="\n") as file:
-        for block in blocks:
+        for block in _without_comments(blocks, layout.dialect) if width > 1 else blocks:
             has_quotes = has_quotes or '"' in block
             if replaced:
                 block = _with_stand_in(block, replaced, strip=delimiter == SPACES)
@@ -109,6 +109,20 @@ def _write_rows(blocks: Iterable[str], path: str, layout: Layout, width: int) ->
         if has_quotes:
             file.write(f"{_GUARD}{delimiter * (width - 1)}\n")
     return delimiter, has_quotes
+
+
+def _without_comments(blocks: Iterable[str], dialect: Dialect) -> Iterator[str]:
+    """Blank the comment lines outside quoted cells. A row such as `#,7` or `#tag,7` starts with an id, and stays."""
+    quotes = 0
+    for block in blocks:
+        pieces = re.split(r"(?m)^([#%].*)", block) if "#" in block or "%" in block else [block]
+        for index, piece in enumerate(pieces):
+            may_be_comment = index % 2 and not quotes % 2 and (piece[1:2] == " " or dialect.delimiter not in piece)
+            if may_be_comment and dialect.is_comment(piece):
+                pieces[index] = ""
+            else:
+                quotes += piece.count('"')
+        yield "".join(pieces)
 
 
 def _with_stand_in(text: str, delimiter_pattern: str, strip: bool) -> str:

@@ -44,9 +44,9 @@ def _read_table(
     source, target, *weight = (table.columns[choice] for choice in choices)
     is_numbered = source.name == choices[0] and source.name.isdecimal()
     builder.start_file(() if is_numbered else (source.name, target.name), run.bipartite)
-    cells = [f"coalesce({as_id(database, table, column)}, '')" for column in (source, target)]
+    cells = [f"coalesce({as_id(database, table, column)}, 'NULL')" for column in (source, target)]
     cells.append(as_number_or_time_text(database, table, weight[0]) if weight else "NULL")
-    test = matching(database, table, conditions, run.time_format)
+    test = matching(database, table, conditions, run.time_format, choices[:2])
     fetch = database.stream(f"SELECT {', '.join(cells)}, {test} FROM {table.source}")
     done = 0
     matches = 0

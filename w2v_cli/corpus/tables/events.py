@@ -12,19 +12,19 @@ from decimal import Decimal
 from typing import Any
 
 from w2v_cli.config.options import Condition, quantity
-from w2v_cli.corpus.ids import DOUBTFUL_ID, warn_of_doubtful_ids
+from w2v_cli.corpus.ids import DOUBTFUL_ID, SCIENTIFIC, refuse_rounded_ids
 from w2v_cli.corpus.source import Blocks, History
 from w2v_cli.corpus.tables import times
-from w2v_cli.corpus.tables.cells import as_id, as_number_or_time_text
+from w2v_cli.corpus.tables.cells import WHOLE_FLOAT, as_id, as_number_or_time_text
 from w2v_cli.corpus.tables.conditions import matching
 from w2v_cli.corpus.tables.database import Database, literal, scratch
 from w2v_cli.corpus.tables.opening import TableCorpus
 from w2v_cli.corpus.tables.table import Table
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.tabular.cells import MAYBE_MISSING
 
 STEP = 1 << 17  # This many events are fetched at a time.
-_WHOLE_FLOAT = r"'-?(0|[1-9]\d*)\.0'"
 
 
 @dataclass
@@ -98,9 +98,11 @@ class EventCorpus(TableCorpus):
         for column in self._id_columns:
             _drop_float_suffixes(database, column, files)
         kept = f"events WHERE {flag} AND {self._report_rows(database, flag)}"
+        pattern = literal(DOUBTFUL_ID if any(files.is_text) else SCIENTIFIC)  # A stored integer has all its digits.
         for column, choice in self._id_columns.items():
-            doubtful = f"SELECT DISTINCT {column} FROM {kept} AND regexp_full_match({column}, {literal(DOUBTFUL_ID)})"
-            warn_of_doubtful_ids(self.name, choice, database.strings(f"{doubtful} ORDER BY 1 LIMIT 1000"))
+            doubtful = f"SELECT DISTINCT {column} FROM {kept} AND regexp_full_match({column}, {pattern})"
+            ids = database.strings(f"{doubtful} ORDER BY 1 LIMIT 1000")
+            refuse_rounded_ids(f"the column {excerpt(choice)} of {self.name}", ids)
         moment, kind = self._moments(database, kept, files)
         # No id holds a tab, so the joined groups are distinct.
         label = " || chr(9) || ".join(column for column in self._id_columns if column != "item")
@@ -133,7 +135,9 @@ class EventCorpus(TableCorpus):
         item = table.columns[self._id_columns["item"]]
         if any(table.columns[choice] == item for choice in run.group):
             raise W2VError("--item and --group name the same column; group by another, such as a basket or a user")
-        ids = [as_id(database, table, table.columns[choice]) for choice in self._id_columns.values()]
+        # To lose one real group named None costs little, and to join all the rows that have no group costs much.
+        groups = [as_id(database, table, table.columns[choice], MAYBE_MISSING) for choice in run.group]
+        ids = [as_id(database, table, item), *groups]
         order = None if run.order is None else table.columns[run.order]
         reading = times.typed_reading(order, run.time_format) if order else None
         moment = reading.value if reading else "NULL"
@@ -141,8 +145,9 @@ class EventCorpus(TableCorpus):
         on_order = [each for each in self.conditions if order and table.columns[each.column].sql == order.sql]
         others = [each for each in self.conditions if each not in on_order]
         split = [Condition(run.order, ">=", split_at)] if run.order and split_at else []
+        id_choices = list(self._id_columns.values())
         in_period, matches, later = (
-            matching(database, table, each, run.time_format) for each in (on_order, others, split)
+            matching(database, table, each, run.time_format, id_choices) for each in (on_order, others, split)
         )
         ((rows,),) = database.run(
             f"""INSERT INTO events SELECT {", ".join(ids)}, {moment}, {written},
@@ -201,7 +206,7 @@ def _drop_float_suffixes(database: Database, column: str, files: _Files) -> None
     float_files = []
     for (start, stop), is_text in zip(itertools.pairwise(files.starts), files.is_text, strict=True):
         rows = f"rowid >= {start} AND rowid < {stop}"
-        is_float = f"regexp_full_match({column}, {_WHOLE_FLOAT})"
+        is_float = f"regexp_full_match({column}, {WHOLE_FLOAT})"
         if is_text and database.row(f"SELECT 1 FROM events WHERE {rows} AND suffix({column}, '.0') AND {is_float}"):
             if database.row(f"SELECT 1 FROM events WHERE {rows} AND NOT {is_float}"):
                 return

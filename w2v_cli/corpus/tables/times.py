@@ -135,7 +135,16 @@ class WrittenColumn:
         if time_format in UNITS:
             value = _in_seconds(as_number("written"), time_format)
         else:
-            value = _seconds(f"try_strptime(written, {literal(time_format)})")
+            time = f"try_strptime(written, {literal(time_format)})"
+            value = f"if(year({time}) >= 100, {_seconds(time)}, NULL)"  # %Y would take 24 for the year 24.
+        abbreviations = "|".join(_ZONES.values()).replace(" ", "|")
+        known_zone = rf"regexp_matches(upper(written), '(\b|\d)({abbreviations})\b|[A-Z]/[A-Z]')"
+        if "%Z" in time_format and (unknown := self._first(f"NOT {known_zone}")):
+            row, text = unknown
+            raise W2VError(
+                f"{self._place(row)}: the zone of {excerpt(text)} has several meanings or none; "
+                "write zones as offsets, such as +01:00, and read them with %z"
+            )
         try:
             if self._fits(value):
                 return Reading(value, TIMES)
@@ -146,7 +155,7 @@ class WrittenColumn:
         row, text = self._misfits[0]
         raise W2VError(
             f"{self._place(row)}: {excerpt(text)} in {self._name} does not have the form of --time-format "
-            f"{excerpt(time_format)}; correct the one or the other"
+            f"{excerpt(time_format)}; correct the one or the other. A year of two digits is %y"
         )
 
     def _detected_reading(self) -> Reading:
