@@ -131,7 +131,7 @@ def test_an_index_before_words_needs_no_header(top):
 @pytest.mark.parametrize(
     ("top", "layout", "pairs", "choice"),
     [
-        ("", "{0};{1};N;1,{i};{comma}", PAIRS, "5"),
+        ("", "{0};{1};N;1{i};{comma}", PAIRS, "5"),
         ("a,b,first,Second\n", "{0},{1},{i},{2}", PAIRS, "second"),
         ("a,b,rating1,rating2,mean\n", "{0},{1},{i},1,{2}", PAIRS, "mean"),
         ("", "{i},{0},{1},{2}", IDS, "4"),

@@ -125,9 +125,9 @@ def _score_column(table: Table, words: Sequence[int]) -> int | None:
     if not later:
         return None
     candidates = [column for column in later if column in named] or later
-    fractional = [column for column in candidates if not all(map(str.isdecimal, filter(None, table.column(column))))]
-    is_mean_before_votes = fractional == candidates[:1]
-    if len(candidates) > 1 and not is_mean_before_votes:
+    has_decimals = not all(map(str.isdecimal, filter(None, table.column(candidates[0]))))
+    # Published benchmarks with no header put the mean first, and then its spread or the single votes.
+    if len(candidates) > 1 and (table.header or not has_decimals):
         listed = excerpts([table.heading(column) or str(column + 1) for column in candidates])
         fix = "choose one with --score-column" if len(words) == 2 else "name the right one `weight` in a header row"
         raise W2VError(f"{table.name} has several columns of numbers, {listed}; {fix}")
