@@ -157,7 +157,7 @@ def _finish(counts: TokenCounts, settings: Settings, run: RunSettings) -> TokenC
         )
     if counts.tokens and counts.tokenizer.mode == "auto":
         counts.tokenizer = replace(counts.tokenizer, mode=mode_for_counts(counts.name, counts.tally))
-    if counts.tokenizer.mode == "prose" or counts.tokenizer.lowercase:
+    if counts.tokenizer.mode == "prose" or counts.tokenizer.lowercase or not _is_normalized(counts):
         _fold(counts)
     if counts.tokens == 0:
         fix = SEGMENTING if counts.skipped else "give text with words separated by spaces"
@@ -165,8 +165,19 @@ def _finish(counts: TokenCounts, settings: Settings, run: RunSettings) -> TokenC
     return counts
 
 
+def _distinct_tokens(tally: Tally) -> Iterator[str]:
+    """Yield the tokens of a tally as blocks of text, with one on each line."""
+    for ids in tally.id_ranges(start=NEWLINE_ID + 1):
+        yield tally.join(ids, np.full(len(ids), ord("\n"), np.uint8)).tobytes().decode()
+
+
+def _is_normalized(counts: TokenCounts) -> bool:
+    normalize = counts.tokenizer.normalize
+    return counts.tokenizer.form != "nfc" or all(normalize(text) == text for text in _distinct_tokens(counts.tally))
+
+
 def _fold(counts: TokenCounts) -> None:
-    """Take punctuation off the tokens of prose, and fold their case. Each distinct token is handled only once."""
+    """Normalise the tokens, take any punctuation of prose off them, and fold their case, once for each distinct one."""
     tokenizer = counts.tokenizer
     is_prose = tokenizer.mode == "prose"
     classes = tokenizer.classes if is_prose else character_classes("items")
@@ -174,9 +185,8 @@ def _fold(counts: TokenCounts) -> None:
     folded = new_tally()
     sizes = [np.ones(1, np.int64)]
     members = [np.full(1, NEWLINE_ID, np.int32)]
-    for ids in tally.id_ranges(start=NEWLINE_ID + 1):
-        text = tally.join(ids, np.full(len(ids), ord("\n"), np.uint8)).tobytes().decode()
-        text = tokenizer.lower(tokenizer.prepare(text) if is_prose else text)
+    for text in _distinct_tokens(tally):
+        text = tokenizer.lower(tokenizer.prepare(text) if is_prose else tokenizer.normalize(text))
         words = folded.add(_scan(folded, classes, bytearray(text.encode())), increment=0)
         sizes.append(np.diff(np.flatnonzero(words == NEWLINE_ID), prepend=-1) - 1)
         members.append(words[words != NEWLINE_ID])
@@ -257,8 +267,10 @@ def count_text(
 
 
 def _for_scanning(tokenizer: Tokenizer) -> Tokenizer:
-    """Return the rules for the pass over the text. Case and the punctuation of prose are left to `_fold`."""
-    return replace(tokenizer, lowercase=False, mode="whitespace" if tokenizer.mode == "prose" else tokenizer.mode)
+    """Return the rules for the pass over the text. Case, NFC and the punctuation of prose are left to `_fold`."""
+    mode = "whitespace" if tokenizer.mode == "prose" else tokenizer.mode
+    form = "nfkc" if tokenizer.form == "nfkc" else "off"  # NFKC can change where a token ends.
+    return replace(tokenizer, mode=mode, lowercase=False, form=form)
 
 
 def _opening_blocks(text: Iterator[str]) -> list[str]:

@@ -153,7 +153,7 @@ def _spool_checksum(spool: Spool, tokens: int, processes: SingleProcess) -> str:
 
 
 def _require_same_corpus(saved: RunState, fingerprints: dict[str, str], name: str, run: RunSettings) -> None:
-    if saved.inputs.get("corpus") != fingerprints["corpus"]:
+    if saved.inputs.get("corpus", fingerprints["corpus"]) != fingerprints["corpus"]:
         raise cannot_resume(run, f"the corpus differs: {name} is not the text that it was made from")
     if saved.inputs.get("spool") != fingerprints["spool"] or saved.jobs > int(fingerprints["spool"]):
         raise cannot_resume(run, "counting the corpus gave other results, as a different --count-memory can")
