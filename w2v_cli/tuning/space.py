@@ -62,15 +62,18 @@ def first_guesses(kind: str, start: Settings, space: Space) -> list[dict[str, An
     if KINDS[kind].of_words:
         guesses.insert(0, _SMALL_CORPUS)
     return [
-        {name: _nearest(values, (start.stored() | guess)[name]) for name, values in space.items()} for guess in guesses
+        {name: _nearest(name, values, (start.stored() | guess)[name]) for name, values in space.items()}
+        for guess in guesses
     ]
 
 
-def _nearest(values: BaseDistribution, value: Any) -> Any:
+def _nearest(name: str, values: BaseDistribution, value: Any) -> Any:
     if isinstance(values, CategoricalDistribution):
         return value if value in values.choices else values.choices[0]
     assert isinstance(values, FloatDistribution | IntDistribution)
-    return min(max(value or values.high, values.low), values.high)  # A --sample of 0 is nearest the highest.
+    if name == "sample" and value == 0:  # It keeps every token, as the highest threshold nearly does.
+        return values.high
+    return min(max(value, values.low), values.high)
 
 
 def options_of(params: Mapping[str, Any], fixed: Collection[str]) -> dict[str, Any]:
