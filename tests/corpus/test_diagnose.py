@@ -1,4 +1,4 @@
-"""A corpus that is not plain text gets one warning, and plain text gets none."""
+"""A corpus that is not plain text is refused, and plain text is read."""
 
 import argparse
 import json
@@ -7,13 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import DIM, ROOT, refusal, write
+from support import ROOT, refusal, write
 
 import w2v_cli
-from w2v_cli.config.settings import checked, records
-from w2v_cli.corpus.counting import count_corpus
-from w2v_cli.corpus.inputs import open_corpus
-from w2v_cli.progress import unwatched
 
 RANDOM = np.random.default_rng(0)
 WORDS = "the of a river mill stone light over was and went by under slow old field".split()  # noqa: SIM905
@@ -32,10 +28,12 @@ def joined(separator, lines=LINES):
     return "".join(separator.join(map(str, line)) + "\n" for line in lines)
 
 
-def warnings(caplog, content, name="c", **options):
-    settings, run = records(checked(options))
-    count_corpus(open_corpus([write(name, content)], run), settings, run, None, unwatched)
-    return caplog.messages
+def refusals(content, name="c", **options):
+    try:
+        w2v_cli.vocab(write(name, content), min_count=1, **options)
+    except w2v_cli.W2VError as error:
+        return [str(error)]
+    return []
 
 
 MISREAD = {
@@ -81,27 +79,29 @@ MISREAD = {
         "# nodes\n# from to\n" + each("{0}\t{1}"),
         "source,target\n" + each("{0},{1}"),
         each("{words[0]} {words[1]} 0.{n}"),
+        each("{0} {1} {stars}"),
+        each("{0} {1} 170000{n:04}"),
         each("{0} {1} {{'weight': {n}}}"),
     ],
 }
 
 
 @pytest.mark.parametrize(("hint", "number"), [(hint, n) for hint in MISREAD for n in range(len(MISREAD[hint]))])
-def test_other_forms_get_one_warning(hint, number, caplog):
-    (message,) = warnings(caplog, MISREAD[hint][number])
+def test_other_forms_are_refused(hint, number):
+    (message,) = refusals(MISREAD[hint][number])
     assert message.startswith("c looks like") and hint in message
 
 
 @pytest.mark.parametrize(
     ("name", "hint"), [("c.CSV", "table"), ("c.jsonl.gz", "JSON"), ("c.xml", "markup"), ("c.edgelist", "--graph")]
 )
-def test_the_extension_speaks_when_the_text_does_not(name, hint, caplog):
-    (message,) = warnings(caplog, "too short to tell\n", name)
+def test_the_extension_speaks_when_the_text_does_not(name, hint):
+    (message,) = refusals("too short to tell\n", name)
     assert hint in message
 
 
-def test_walks_get_no_warning_under_a_tables_name(caplog):
-    assert not warnings(caplog, joined("\t", IDS), "walks.tsv")
+def test_walks_are_read_under_a_tables_name():
+    assert not refusals(joined("\t", IDS), "walks.tsv")
 
 
 PLAIN = [
@@ -119,6 +119,7 @@ PLAIN = [
     joined("\t", IDS),
     each("{stars} {0} {1} {2}"),
     each("{0} {1} {2}"),
+    joined(" ", [line[:2] for line in LINES]),
     each("#include <h{n}.h>\nint f{n}(int a, char *b);\nstd::vector<int> v{n} = {{1, 2}};"),
     each("call(a{n}, b);"),
     Path(argparse.__file__),
@@ -127,8 +128,8 @@ PLAIN = [
 
 
 @pytest.mark.parametrize("content", PLAIN, ids=range(len(PLAIN)))
-def test_prose_code_and_ids_get_none(content, caplog):
-    assert not warnings(caplog, content.read_bytes() if isinstance(content, Path) else content)
+def test_prose_code_and_ids_are_read(content):
+    assert not refusals(content.read_bytes() if isinstance(content, Path) else content)
 
 
 @pytest.mark.parametrize(
@@ -142,20 +143,20 @@ def test_prose_code_and_ids_get_none(content, caplog):
         ("id,text\n" + each('{n},"{text}"'), {"column": "text"}, []),
         ("g,i\n" + each("{n},{0}\n{n},{1}"), {"item": "i", "group": "g"}, []),
         (joined(","), {"separator": ";"}, ["check --separator"]),
-        (joined(","), {"separator": ",", "tokenize": "words"}, ["no effect"]),
+        (each("{0} {1}"), {"plain_text": True}, []),
+        (each("{0} {1}"), {"tokenize": "whitespace"}, []),
+        (each('{{"text": "{text}"}}'), {"tokenize": "words"}, ["JSON"]),
         (each("{words}"), {"separator": ","}, ["quotes or brackets"]),
         (each("u{0},{1},2024-01-01"), {"separator": ","}, ["drop --separator"]),
         (each("{0},{1}"), {"separator": ","}, ["--graph"]),
         ("id,tokens\n" + each('{n},"{words}"'), {"column": "tokens"}, ["printed Python lists"]),
     ],
-    ids=range(13),
+    ids=range(15),
 )
-def test_the_options_count(content, options, hints, caplog):
-    assert all(hint in message for hint, message in zip(hints, warnings(caplog, content, **options), strict=True))
+def test_the_options_count(content, options, hints):
+    assert all(hint in message for hint, message in zip(hints, refusals(content, **options), strict=True))
 
 
-def test_the_hint_comes_with_the_errors_that_it_explains():
-    message = refusal("train", write("c", joined(",")), "--min-count", 1)
-    assert "no pair to train" in message and "--separator ','" in message
-    with pytest.raises(w2v_cli.W2VError, match="reaches --min-count .*--separator ','"):
-        w2v_cli.train("c", dim=DIM)
+def test_an_update_is_refused_too(model):
+    message = refusal("train", write("c", each('{{"text": "{text}"}}')), "--update", model)
+    assert "looks like JSON" in message and "--plain-text" in message

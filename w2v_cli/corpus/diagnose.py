@@ -47,8 +47,8 @@ _LIST_START = re.compile(r"""\[\s*(\[|["']|-?[\d.]+[, ])|\(-?\d+, ?\d""")
 # Markup starts with a declaration, or a tag that has attributes or is closed. <s> and <unk> are tokens of plain text.
 _MARKUP_START = re.compile(r"<[?!]|<[\w:]+\s+[\w:]+=|<(?!s>)(\w+)>.*</\1>", re.DOTALL)
 # An edge is two nodes and perhaps a weight, which is a decimal fraction or a dictionary as NetworkX writes it.
-# A whole number counts as a weight only between numbered nodes.
-_EDGE = re.compile(r"\w[^\s,;|]*(\s+|[,;|])\w[^\s,;|]*(\1(-?\d*\.\d+|\{.*\}))?|\d+(\s+\d+){2}")
+# Numbered nodes may also have a weight of one digit, or a Unix time.
+_EDGE = re.compile(r"\w[^\s,;|]*(\s+|[,;|])\w[^\s,;|]*(\1(-?\d*\.\d+|\{.*\}))?|\d+\s+\d+\s+(\d|\d{10,13})")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 

@@ -66,8 +66,8 @@ def _is_prose(tokens: Sequence[str]) -> bool:
     """Whether most tokens are words, and the marks that end clauses are attached to them rather than standing alone."""
     words = [token for token in tokens if any(map(str.isalpha, token)) and not _NOT_IN_WORDS.search(token)]
     attached = sum(bool(_CLAUSE_END.search(word)) for word in words)
-    alone = sum(not token.strip(_CLAUSE_MARKS) for token in tokens)
-    return len(words) > len(tokens) / 2 and attached > max(alone, _CLAUSE_ENDS_IN_PROSE * len(words))
+    alone = sum(token in (",", ".", "，", "。") for token in tokens)  # French puts a space before the other marks.
+    return len(words) > len(tokens) / 2 and attached > max(3 * alone, _CLAUSE_ENDS_IN_PROSE * len(words))
 
 
 def _is_unsegmented_chinese(name: str, tokens: Sequence[str]) -> bool:
