@@ -19,7 +19,7 @@ ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 COMMAND = [sys.executable, "-m", "w2v_cli"]
 DIM = 10  # Each dimension compiles a kernel of its own, so the tests share one.
-SMALL = ["--dim", DIM, "--sample", 0]  # These flags suit a tiny corpus, which subsampling would nearly empty.
+SMALL = ["--dim", DIM, "--sample", 0]  # These flags train a tiny corpus on every token.
 OBJECTIVES = ["neg", "nce", "sampled-logistic", "sampled-softmax", "full-logistic", "full-softmax"]
 TREE = "hierarchical-softmax"
 

@@ -1,8 +1,6 @@
 """Training says what happened, and presets give way to models."""
 
 import logging
-import re
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -22,13 +20,13 @@ def train(source, **options):
 def test_dropped_and_untrained_words_are_counted_and_explained(caplog):
     caplog.set_level(logging.INFO)
     lines = [list("abc")] * 9 + [["alone"]] * 5 + [["a", "seldom"], ["a", "seldom", "once"]]
-    report = train(lines, output="m.npz").report
+    report = train(lines, output="m.npz", keep_rare=True).report
     assert (report["dropped_words"], report["never_trained"]) == (2, 1)
     assert "--min-count 5 dropped 2 words" in caplog.text and "such as 'alone', was never trained" in caplog.text
     with pytest.raises(UnknownWord, match="seen 2 times, too rare for --min-count 5"):
         w2v_cli.load("m.npz")["seldom"]
     with pytest.raises(UnknownWord, match="too rare for --max-vocab 2"):
-        train(lines, max_vocab=2)["c"]
+        train(lines, max_vocab=2, keep_rare=True)["c"]
     with pytest.raises(UnknownWord, match="^'zzz' is not in the vocabulary$"):
         w2v_cli.load("m.npz")["zzz"]
 
@@ -55,17 +53,13 @@ def test_a_flag_that_idles_a_presets_option_is_no_mistake(corpus, caplog):
     assert "no effect" not in caplog.text
 
 
-def test_collapsed_vectors_get_advice_that_mends_them(caplog):
+def test_a_small_corpus_collapses_only_under_the_users_own_settings(caplog):
     random, chances = np.random.default_rng(0), 1 / np.arange(1, 41)
     topics = random.integers(25, size=3000)
     lines = [25 * random.choice(40, 12, p=chances / chances.sum()) + topic for topic in topics]
-    assert train(lines, sample=1e-4, epochs=2).report["mean_cosine"] > 0.9
-    flags = shlex.split(re.search("collapsed.* with (--.*)", caplog.text)[1])
-    advice = dict(zip(flags[:-1:2], flags[1::2], strict=True))
-    caplog.clear()
-    mended = train(lines, sample=float(advice["--sample"]), epochs=int(advice["--epochs"]), center=True)
-    assert flags[-1] == "--center" and "collapsed" not in caplog.text
-    assert np.mean([int(near) % 25 == 0 for near, _ in mended.similar("0")]) > 0.9
+    bare = train(lines, sample=None)
+    assert not caplog.text and np.mean([int(near) % 25 == 0 for near, _ in bare.similar("0")]) > 0.9
+    assert train(lines, sample=1e-4, epochs=2).report["mean_cosine"] > 0.9 and "collapsed" in caplog.text
 
 
 def test_new_words_late_in_a_corpus_are_not_taken_for_divergence():

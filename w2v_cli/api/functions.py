@@ -168,7 +168,7 @@ def train(
 def training_options(options: Any, config: Path | None, default_output: bool = False) -> UserOptions:
     """Check the options of a run. With `default_output`, a run that names no output gets the usual one."""
     try:
-        user = as_user_options(options, config).with_item_preset()
+        user = as_user_options(options, config)
     except W2VError as error:
         if options.get("mpi"):
             from w2v_cli.training.repeatable.launch import fail_together

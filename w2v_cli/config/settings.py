@@ -142,11 +142,17 @@ class Settings:
         1e-4,
         "float",
         "word2vec's threshold t for subsampling frequent words: a word with frequency f keeps a share sqrt(t/f) + t/f"
-        " of its occurrences. 0 keeps all, which suits small corpora and items.",
+        " of its occurrences. 0 keeps all.  [default: 1e-4, or more for a small corpus]",
         low=0,
         high=1,
     )
-    epochs: int = option(5, "int", "The number of passes over the corpus.", low=1, high=1_000_000)
+    epochs: int = option(
+        5,
+        "int",
+        "The number of passes over the corpus.  [default: 5, or more for a small corpus]",
+        low=1,
+        high=1_000_000,
+    )
     lr: float | None = option(
         None,
         "float",
@@ -426,8 +432,7 @@ class RunSettings:
         None,
         "name",
         "Read a table of events, such as purchases, with items in this column. This implies the preset baskets, or "
-        "history with --order, but keeps the usual --dim and --min-count. Setting any other option of the preset, "
-        "such as --epochs, turns the preset off; name it with --config to keep it.",
+        "history with --order.",
     )
     group: tuple[str, ...] = option(
         (),
@@ -496,9 +501,9 @@ class RunSettings:
     update: str | None = option(
         None,
         "path",
-        "Continue training this .npz model on the corpus, adding any new words. Its settings are kept, except --seed,"
-        " --inertia, --epochs and --lr; a model with --partners or Adagrad keeps its epochs and rate too. The result "
-        "replaces --output, even if that is this same file. With --create, --output defaults to this file.",
+        "Continue training this .npz model on the corpus, adding any new words. Its settings are kept, except "
+        "--seed and --inertia, and for words --epochs and --lr. The result goes to --output, which may be this same "
+        "file.",
     )
     create: bool = option(
         False,
@@ -548,6 +553,7 @@ RUN_OPTIONS = options_of(RunSettings)
 OPTIONS = MODEL_OPTIONS | RUN_OPTIONS
 # A query needs these options to split and fold text as its model did.
 TOKENIZING = ("tokenize", "lowercase", "keep_inside", "normalize_text", "fold_dotted_i")
+AS_TYPED = {"tokenize": "whitespace", "normalize_text": "off"}  # Ids are never changed.
 # These options shape the random walks over a graph.
 WALKING = ("walks", "walk_length", "p", "q", "directed")
 # `tune` trains afresh on one machine and keeps no model, so it does not take these options.
@@ -563,6 +569,9 @@ NOT_FOR_TUNING = (
     "inertia",
     "mpi",
 )
+# An epoch of the preset for baskets is a thin sample of the pairs. With few epochs, --partners is raised so that their
+# product is at least this. At 5 a model only ties with popularity, and at 100 it has nine tenths of its best hit rate.
+LEAST_PARTNERS_IN_A_RUN = 100
 # --subwords changes these defaults.
 SUBWORD_DEFAULTS = {"row_rates": True}
 # So does --attributes. For items, plain SGD diverges, since an attribute's row is trained so often.

@@ -9,16 +9,19 @@ import math
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from w2v_cli.config.gensim import GENSIM_NAMES
 from w2v_cli.config.presets import PRESETS
 from w2v_cli.config.settings import (
+    AS_TYPED,
     DEFAULT_ATTRIBUTE_WEIGHT,
     DEFAULT_RATE,
     ITEM_ATTRIBUTE_DEFAULTS,
+    LEAST_PARTNERS_IN_A_RUN,
+    LINE_CONTEXTS,
     NODE_ATTRIBUTE_DEFAULTS,
     NODE_ATTRIBUTE_TRAINING,
     OPTIONS,
@@ -34,7 +37,6 @@ from w2v_cli.files.sources import open_source
 from w2v_cli.files.targets import open_target
 
 _MAX_CHARACTERS = 1 << 20
-_INSTEAD_OF_PRESET = ("window", "architecture", "context", "subwords", "kernel")
 _NAMES_BY_KEY = {name.replace("_", "-"): name for name in OPTIONS}
 
 
@@ -42,47 +44,36 @@ _NAMES_BY_KEY = {name.replace("_", "-"): name for name in OPTIONS}
 class UserOptions:
     """The options that the user set, each checked, and kept apart by where they came from.
 
-    A flag wins over the config, which wins over the `implied` defaults, which win over the ordinary defaults.
+    A flag wins over the config file, which wins over the preset. A run that updates or resumes a model takes that
+    model's settings in place of the preset.
     """
 
-    flags: Mapping[str, Any]  # These come from the command line, or from keywords in Python.
-    configured: Mapping[str, Any]  # These come from the config file or preset.
-    config: str | None  # This is the config's name as the user typed it.
-    config_path: str | None
-    item_preset: str | None = None  # This preset is implied by --item.
+    flags: Mapping[str, Any]  # From the command line, or from keywords in Python.
+    configured: Mapping[str, Any]  # From the config file.
+    config_path: str | None = None
+    named_preset: str | None = None
 
     @classmethod
     def of(cls, flags: Mapping[str, Any], config: str | None = None) -> "UserOptions":
-        """Check the flags, of which None means "not given", and read the config file or preset."""
-        path = _config_path(config) if config else None
-        return cls(checked(flags), read_config(path) if path else {}, config, path)
-
-    def with_item_preset(self) -> "UserOptions":
-        """Return the options with the preset that --item implies, unless the user has settings of their own in mind."""
-        name = self.suited_preset
-        if name is None or self.config or self.options.get("update") or self.options.get("resume"):
-            return self
-        return self if self.overrides_preset else replace(self, item_preset=name)
-
-    @property
-    def suited_preset(self) -> str | None:
-        """The preset for a table of events, if that is what the corpus is."""
-        if self.options.get("item") is None:
-            return None
-        return "baskets" if self.options.get("order") is None else "history"
-
-    @property
-    def overrides_preset(self) -> bool:
-        """Whether an option is set that the suited preset also sets, or that may not go with it."""
-        its_options = {*item_preset_options(str(self.suited_preset)), *_INSTEAD_OF_PRESET}
-        return bool(its_options & self.options.keys()) or any(map(self.options.get, ("init", "repeatable", "mpi")))
+        """Check the flags, of which None means "not given". A config file wins over a preset of the same name."""
+        if not config:
+            return cls(checked(flags), {})
+        if config == "-" or (os.path.exists(config) and not os.path.isdir(config)):
+            return cls(checked(flags), read_config(config), config_path=config)
+        if config not in PRESETS:
+            raise W2VError(
+                f"cannot read {config}: there is no such config file or preset; the presets are {', '.join(PRESETS)}"
+            )
+        return cls(checked(flags), {}, named_preset=config)
 
     @cached_property
     def options(self) -> dict[str, Any]:
         """All the options that were set, with those that another option switches on."""
-        options = {**self.configured, **self.flags}
+        options = {
+            name: value for name, value in {**self.configured, **self.flags}.items() if not _is_auto(name, value)
+        }
         if not options.get("graph"):
-            # The graph preset also suits walks that the user made, and its options for walking then do not apply.
+            # A config for graphs also suits walks that the user made, and its options for walking then do not apply.
             options = {name: value for name, value in options.items() if name not in WALKING or name in self.flags}
         if options.get("mpi"):
             options.setdefault("repeatable", True)
@@ -92,30 +83,51 @@ class UserOptions:
             options.setdefault("plain_text", True)
         return options
 
+    @property
+    def item_preset(self) -> str | None:
+        """The preset that --item implies. A config file takes its place."""
+        if self.options.get("item") is None or self.named_preset or self.config_path:
+            return None
+        return "baskets" if self.options.get("order") is None else "history"
+
+    @property
+    def preset(self) -> str | None:
+        return self.named_preset or ("graph" if self.options.get("graph") else self.item_preset)
+
     @cached_property
-    def implied(self) -> dict[str, Any]:
-        """The defaults that --item, --graph, --attributes and --subwords bring with them."""
-        implied = item_preset_options(self.item_preset) if self.item_preset else {}
-        if self.options.get("graph"):
-            implied |= read_preset("graph")
+    def defaults(self) -> dict[str, Any]:
+        """The preset's options, and those that some flags need in order to work."""
+        is_graph = self.options.get("graph")
+        preset = read_preset(self.preset) if self.preset else {}
+        defaults = {name: value for name, value in preset.items() if name not in WALKING}
+        if "partners" in defaults and "epochs" in self.options:
+            least = min(math.ceil(LEAST_PARTNERS_IN_A_RUN / self.options["epochs"]), LINE_CONTEXTS)
+            defaults["partners"] = float(max(defaults["partners"], least))
+        if is_graph:
+            defaults |= {name: value for name, value in read_preset("graph").items() if name in WALKING}
         if self.options.get("attributes"):
-            implied["attribute_weight"] = DEFAULT_ATTRIBUTE_WEIGHT
-            implied |= NODE_ATTRIBUTE_DEFAULTS if self.options.get("graph") else ITEM_ATTRIBUTE_DEFAULTS
-            if self.options.get("graph"):
-                chosen = implied | self.options
-                steps = math.prod(chosen[name] for name in ("walks", "walk_length", "epochs"))
-                implied["lr"] = min(round(NODE_ATTRIBUTE_TRAINING / steps, 9), DEFAULT_RATE)
+            defaults["attribute_weight"] = DEFAULT_ATTRIBUTE_WEIGHT
+            defaults |= NODE_ATTRIBUTE_DEFAULTS if is_graph else ITEM_ATTRIBUTE_DEFAULTS
+            if is_graph:
+                chosen = records(defaults | self.options)[0]
+                steps = math.prod(getattr(chosen, name) for name in ("walks", "walk_length", "epochs"))
+                defaults["lr"] = min(round(NODE_ATTRIBUTE_TRAINING / steps, 9), DEFAULT_RATE)
         if self.options.get("subwords", "off") != "off":
-            implied |= SUBWORD_DEFAULTS
-        names_ids = any(self.options.get(name) for name in ("item", "graph", "separator", "attributes"))
-        if names_ids or "walks" in self.configured or records(implied | self.options)[0].suits_items:
-            implied |= {"tokenize": "whitespace", "normalize_text": "off"}
-        return implied
+            defaults |= SUBWORD_DEFAULTS
+        return defaults
+
+    @cached_property
+    def trains_ids(self) -> bool:
+        """Whether the corpus holds items or nodes, and not words."""
+        if any(self.options.get(name) for name in ("item", "graph", "attributes")):
+            return True
+        return self.preset == "graph" or records(self.defaults | self.options)[0].suits_items
 
     @cached_property
     def settings(self) -> Settings:
-        """The model's settings, before any file of --update, --init or --resume has been taken into account."""
-        return records(self.implied | self.options)[0]
+        """The settings of a fresh run, before the corpus has been counted."""
+        as_typed = AS_TYPED if self.trains_ids or self.options.get("separator") else {}
+        return records(as_typed | self.defaults | self.options)[0]
 
     @cached_property
     def run(self) -> RunSettings:
@@ -123,23 +135,14 @@ class UserOptions:
         return records(self.options)[1]
 
 
-def _config_path(name: str) -> str:
-    """Return the file that `--config name` means. A file of that name wins over a preset, but a folder does not."""
-    if name == "-" or (os.path.exists(name) and not os.path.isdir(name)):
-        return name
-    if name in PRESETS:
-        return str(PRESETS[name])
-    raise W2VError(f"cannot read {name}: there is no such config file or preset; the presets are {', '.join(PRESETS)}")
+def _is_auto(name: str, value: Any) -> bool:
+    """Whether a value only asks for the default, as --tokenize auto does."""
+    return value == "auto" == OPTIONS[name].default
 
 
 def read_preset(name: str) -> dict[str, Any]:
     """Return the options of a preset."""
     return read_config(str(PRESETS[name]))
-
-
-def item_preset_options(name: str) -> dict[str, Any]:
-    """Return what --item takes from a preset. The dimension and --min-count keep their usual defaults."""
-    return {key: value for key, value in read_preset(name).items() if key not in ("dim", "min_count")}
 
 
 def read_config(path: str) -> dict[str, Any]:

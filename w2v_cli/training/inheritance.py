@@ -1,16 +1,15 @@
 """Settling a run's settings against the model that it updates, starts from or resumes.
 
-A flag that contradicts the model is refused. A config file gives way with a warning, so that a preset which has been
-retuned does not break a daily job.
+A flag that contradicts the model is refused. A config file or a preset gives way with a warning, so that one which has
+been retuned does not break a daily job.
 """
 
 import dataclasses
 import logging
-from collections.abc import Iterable, Mapping
 from typing import Any
 
-from w2v_cli.config.settings import MODEL_OPTIONS, TOKENIZING, VERSION_1_RULES, Settings, flag
-from w2v_cli.config.user_options import UserOptions, item_preset_options
+from w2v_cli.config.settings import MODEL_OPTIONS, TOKENIZING, WALKING, Settings, flag
+from w2v_cli.config.user_options import UserOptions, read_preset
 from w2v_cli.errors import W2VError
 from w2v_cli.model.features import FeatureScheme
 from w2v_cli.model.model import Model
@@ -27,28 +26,24 @@ def for_update(user: UserOptions, base: Settings, words: int, path: str) -> Sett
     stored = base.stored()
     if base.walks and "graph" not in user.options:
         raise W2VError(f"{path} was trained with --graph; pass that again, or --no-graph if the corpus holds walks")
+    asked = _asked_for(user)
     for name in _FIXED_BY_MODEL:
-        if user.flags.get(name, stored[name]) != stored[name]:
+        if name in user.flags and asked.get(name, stored[name]) != stored[name]:
             raise W2VError(f"{path} has {flag(name)} {stored[name]}, which an update cannot change; drop {flag(name)}")
-    asked = {name: value for name, value in user.options.items() if name in MODEL_OPTIONS}
     not_inherited = set(_NOT_INHERITED)
-    if base.partners and asked.get("partners", base.partners):
-        # With --partners, an epoch is only a thin sample of the pairs, so the number of epochs goes with it.
-        not_inherited -= {"epochs", "lr"}
-    if base.optimizer == "adagrad":  # Its rates have already fallen for the rows that were trained most.
+    # With --partners an epoch is only a sample of the pairs, and with Adagrad the rows' rates have already fallen.
+    keeps_schedule = base.walks or base.suits_items or base.partners or base.optimizer == "adagrad"
+    if keeps_schedule and (asked.get("partners") != 0 or not base.partners):
         not_inherited -= {"epochs", "lr"}
     if base.parts == default_parts(words):  # A default follows the vocabulary as it grows.
         not_inherited.add("parts")
     inherited = {name: value for name, value in stored.items() if name not in not_inherited and value is not None}
-    if base.partners and "epochs" in user.configured and "partners" not in asked:
-        log.warning(
-            f"{path} passes on --partners {base.partners:g}, so each epoch of {user.config} is only a sample of the "
-            "pairs; --partners 0 takes them all"
-        )
-    overruled = [name for name in _FIXED_BY_MODEL if asked.get(name, stored[name]) != stored[name]]
-    if user.run.attributes and not base.walks and "optimizer" not in asked:
-        inherited["optimizer"] = "adagrad" if base.attribute_weight is None else base.optimizer
-    return _overrule(Settings(**user.implied | inherited | asked), stored, overruled, user, path)
+    if user.run.attributes and not base.walks and base.attribute_weight is None:
+        inherited["optimizer"] = "adagrad"
+    lacking = [*WALKING, "attribute_weight"] if user.item_preset else [*WALKING, "attribute_weight", "epochs", "lr"]
+    defaults = {name: value for name, value in user.defaults.items() if name in lacking}
+    fixed = {name: stored[name] for name in _FIXED_BY_MODEL}
+    return _reporting_overruled(Settings(**defaults | inherited | asked | fixed), user, path)
 
 
 def for_init(user: UserOptions, settings: Settings, init: Model, path: str, updating: bool) -> Settings:
@@ -58,9 +53,9 @@ def for_init(user: UserOptions, settings: Settings, init: Model, path: str, upda
         settings = _with_subwords(user, settings, init.word_features.scheme, path)
     if dim != settings.dim and ("dim" in user.flags or updating):
         raise W2VError(f"{path} has dimension {dim}, not {settings.dim}; give the same --dim")
-    if dim != settings.dim and "dim" in user.configured:
-        return _overrule(settings, {"dim": dim}, ["dim"], user, path)
-    return dataclasses.replace(settings, dim=dim)
+    if dim != settings.dim:
+        return _reporting_overruled(dataclasses.replace(settings, dim=dim), user, path)
+    return settings
 
 
 def _with_subwords(user: UserOptions, settings: Settings, scheme: FeatureScheme, path: str) -> Settings:
@@ -76,34 +71,30 @@ def _with_subwords(user: UserOptions, settings: Settings, scheme: FeatureScheme,
     return settings
 
 
-def for_resume(user: UserOptions, settings: Settings, saved: Settings, path: str) -> Settings:
-    """Return the settings for resuming a checkpoint. The caller refuses any difference that is left."""
-    then = saved.stored()
-    # A run finishes under the rules that it began with, whatever the defaults and the CPU have become.
-    chosen_for_user = [*VERSION_1_RULES, "parts", "kernel", *TOKENIZING]
-    if saved.kernel == "int8":
-        chosen_for_user.append("row_rates")
-    if user.suited_preset and not user.config and not user.overrides_preset:  # The run may have begun with it.
-        chosen_for_user += item_preset_options(user.suited_preset)
-    settings = dataclasses.replace(
-        settings, **{name: then[name] for name in chosen_for_user if name not in user.options}
-    )
-    now = settings.stored()
-    yielding = [name for name in now if (user.config or name in user.implied) and name not in user.flags]
-    return _overrule(settings, then, [name for name in yielding if then[name] != now[name]], user, path)
+def for_resume(user: UserOptions, saved: Settings, path: str) -> Settings:
+    """Return the settings for resuming a checkpoint. The caller refuses any that a flag has changed."""
+    flags = {
+        name: value for name, value in _asked_for(user).items() if name in user.flags or name not in user.configured
+    }
+    return _reporting_overruled(dataclasses.replace(saved, **flags), user, path)
 
 
-def _overrule(
-    settings: Settings, stored: Mapping[str, Any], names: Iterable[str], user: UserOptions, path: str
-) -> Settings:
-    """Give the named settings their stored values, with a warning."""
-    kept = {name: stored[name] for name in names}
-    asked = settings.stored()
-    if kept:
-        changes = ", ".join(f"{flag(name)} {_shown(value)} (not {_shown(asked[name])})" for name, value in kept.items())
-        loser = f"--config {user.config}" if user.config else "the defaults"
-        log.warning(f"{path} wins over {loser}, since it cannot change: keeping {changes}")
-    return dataclasses.replace(settings, **kept)
+def _asked_for(user: UserOptions) -> dict[str, Any]:
+    return {name: value for name, value in user.options.items() if name in MODEL_OPTIONS}
+
+
+def _reporting_overruled(settings: Settings, user: UserOptions, path: str) -> Settings:
+    """Return the settings, with a warning of any option of --config that the file at `path` has overruled."""
+    kept = settings.stored()
+    preset = {name: user.defaults.get(name) for name in read_preset(user.named_preset)} if user.named_preset else {}
+    changes = [
+        f"{flag(name)} {_shown(kept[name])} (not {_shown(value)})"
+        for name, value in (preset | _asked_for(user)).items()
+        if name not in user.flags and value not in (None, kept[name])
+    ]
+    if changes:
+        log.warning(f"{path} wins over --config {user.named_preset or user.config_path}: keeping {', '.join(changes)}")
+    return settings
 
 
 def _shown(value: Any) -> str:

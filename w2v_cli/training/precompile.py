@@ -5,6 +5,7 @@ compile cache, so if it fails, the run compiles the kernel as usual.
 """
 
 import contextlib
+import dataclasses
 import gc
 import json
 import os
@@ -33,7 +34,8 @@ class Precompiler(contextlib.AbstractContextManager):
 
     def __init__(self, request: Request, source: Source) -> None:
         is_small = not request.run.graph and 0 < getattr(source, "size", 0) < _SMALL_TEXT
-        likely = request.with_kernel(choose_kernel(request.settings, np.ones(1) if is_small else None))
+        kernel = choose_kernel(request.settings, np.ones(1) if is_small else None)
+        likely = dataclasses.replace(request, settings=dataclasses.replace(request.settings, kernel=kernel))
         self._kernel = _kernel_of(likely)
         self._process = None
         can_start = os.path.basename(sys.executable).lower().startswith("python") and usable_cpus() > 1

@@ -30,7 +30,7 @@ class EncodedCorpus:
 
     vocabulary: Vocabulary  # Its counts include those of any model that is being updated.
     counts: np.ndarray  # These are the counts of the vocabulary's words in this corpus alone.
-    rare: Vocabulary  # These are the commonest tokens that were left out.
+    rare: Vocabulary  # With --keep-rare, the commonest tokens that were left out.
     base_rows: np.ndarray  # This is the new row of each word of a model that is being updated.
     tokenizer: Tokenizer  # It has decided whatever the settings left to the corpus.
     tokens: int
@@ -121,7 +121,8 @@ def _choose_vocabulary(
     described = _admit_described_items(request, start, counted) if start.attributes else known[:0]
     chosen = choose_words(counted, request.settings, request.run, start.allowed, np.union1d(known, described))
     order = np.argsort(chosen)
-    return tally.vocabulary(chosen), rare_words(counted, chosen), order[chosen.searchsorted(known, sorter=order)]
+    rare = rare_words(counted, chosen) if request.settings.keep_rare else Vocabulary.ranked([])
+    return tally.vocabulary(chosen), rare, order[chosen.searchsorted(known, sorter=order)]
 
 
 def _admit_described_items(request: Request, start: StartingPoint, counted: TokenCounts) -> np.ndarray:

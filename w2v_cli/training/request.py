@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v_cli.config.objectives import TREE_HAS_NO_OUTPUTS
 from w2v_cli.config.settings import RunSettings, Settings, flag
 from w2v_cli.config.unused_options import warn_of_unused_options
 from w2v_cli.config.user_options import UserOptions
@@ -26,8 +25,7 @@ from w2v_cli.tabular.attributes import ItemAttributes, load_attributes
 from w2v_cli.tabular.options import TableOptions
 from w2v_cli.tabular.word_lists import read_weights, read_word_list
 from w2v_cli.training import inheritance
-from w2v_cli.training.kernel_choice import int8_obstacle
-from w2v_cli.training.repeatable.parts import shared_rows_obstacle
+from w2v_cli.training.combinations import check_combination, check_preset
 from w2v_cli.training.run_files import check_paths, checkpoint_to_resume
 
 log = logging.getLogger(__name__)
@@ -41,6 +39,7 @@ class Request:
     run: RunSettings
     outputs: list[Output]
     benchmarks: list[Benchmark]
+    unset: tuple[str, ...] = ()  # The options that are to follow from the size of the corpus.
 
     @property
     def noun(self) -> str:
@@ -54,10 +53,6 @@ class Request:
         """Whether rows need learning rates of their own."""
         settings = self.settings
         return settings.row_rates or settings.freeze or bool(self.run.update and settings.inertia)
-
-    def with_kernel(self, kernel: str, parts: int | None = None) -> "Request":
-        settings = dataclasses.replace(self.settings, kernel=kernel, parts=parts)
-        return dataclasses.replace(self, settings=settings)
 
     def without_output(self, path: str) -> "Request":
         return dataclasses.replace(self, outputs=[each for each in self.outputs if not same_file(each.path, path)])
@@ -87,32 +82,27 @@ def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tup
     if run.update and run.create and not base and not os.path.lexists(run.update):
         log.info(f"{run.update} does not exist yet, so training starts afresh")
         run = dataclasses.replace(run, update=None)
+    resumed = checkpoint_to_resume(run)
     if run.update:
         base = base or load_model(run.update, "--update")
-        settings = inheritance.for_update(user, base.settings, len(base.vocabulary), run.update)
         _check_names(base, run, source)
     init = load(run.init) if run.init else None
-    if init:
-        settings = inheritance.for_init(user, settings, init, str(run.init), updating=bool(base))
-    resumed = checkpoint_to_resume(run)
     if resumed:
         run = dataclasses.replace(run, plain_text=True)  # The corpus is checked against the checkpoint instead.
-        settings = inheritance.for_resume(user, settings, resumed.settings, str(run.checkpoint))
-    if user.item_preset:
-        log.info(
-            f"--item implies the preset {user.item_preset}, with --dim {settings.dim} and --min-count "
-            f"{settings.min_count}; see `w2v presets {user.item_preset}`, or pass --config"
-        )
-    elif user.suited_preset and not settings.suits_items:
-        log.info(
-            "these are the settings for text, since --item implies no preset once you choose settings such as "
-            f"--epochs; for recommending, --config {user.suited_preset} is far better, and your flags override it"
-        )
+        settings = inheritance.for_resume(user, resumed.settings, str(run.checkpoint))
+    else:
+        if base:
+            settings = inheritance.for_update(user, base.settings, len(base.vocabulary), str(run.update))
+        else:
+            check_preset(user)
+        if init:
+            settings = inheritance.for_init(user, settings, init, str(run.init), updating=bool(base))
+        settings = dataclasses.replace(settings, keep_rare=_keeps_rare_tokens(user, settings, base))
     if settings.attribute_weight and not run.attributes and not (base and base.attributes):
         if "attribute_weight" in user.options or base:
             log.warning("--attribute-weight, or the attributes of an earlier run, have no effect without --attributes")
         settings = dataclasses.replace(settings, attribute_weight=None)
-    _check_combination(settings, run)
+    check_combination(settings, run)
     warn_of_unused_options(user, settings, user.run, bool(source.paths))
 
     tokenizer = Tokenizer.of(settings)
@@ -134,8 +124,22 @@ def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tup
         run=run,
         outputs=outputs,
         benchmarks=[read_benchmark(path, settings, run, source) for path in run.eval],
+        unset=() if base or resumed or user.trains_ids else _unset(user),
     )
     return request, StartingPoint(allowed, noise_weights, attributes, init, base, resumed, fingerprints)
+
+
+def _unset(user: UserOptions) -> tuple[str, ...]:
+    return tuple(name for name in ("epochs", "sample") if name not in user.defaults | user.options)
+
+
+def _keeps_rare_tokens(user: UserOptions, settings: Settings, base: Model | None) -> bool:
+    """Whether the model is to store tokens outside its vocabulary. In text those may be names or passwords."""
+    if "keep_rare" in user.options:
+        return user.options["keep_rare"]
+    if base:
+        return bool(settings.keep_rare or len(base.rare) or user.run.create)
+    return user.run.create or user.trains_ids
 
 
 def _read_attributes(settings: Settings, run: RunSettings, base: Model | None) -> ItemAttributes:
@@ -182,43 +186,6 @@ def _check_names(base: Model, run: RunSettings, source: Source) -> None:
         raise W2VError(
             f"{run.update} has names with spaces, such as {excerpt(name)}, which {source.name} would be split at; "
             "pass --separator, or --item and --group, as it was trained"
-        )
-
-
-def _check_combination(settings: Settings, run: RunSettings) -> None:
-    """Refuse options that cannot work together."""
-    if run.resume and not run.checkpoint:
-        raise W2VError("--resume needs --checkpoint FILE")
-    if settings.freeze and not run.init:
-        raise W2VError("--freeze needs --init VECTORS, whose rows it keeps")
-    if settings.freeze and (settings.center or settings.vectors != "input"):
-        raise W2VError("--center and --vectors would change the rows that --freeze keeps; drop them")
-    if settings.ngram_lengths and not settings.traits.sampled:
-        raise W2VError(f"--subwords needs a sampled objective, which {settings.objective} is not; drop one of them")
-    if settings.ngram_lengths and settings.freeze:
-        raise W2VError("--freeze cannot hold words still while --subwords trains their n-grams; drop one of them")
-    if (option := settings.gathering_option) and (settings.ngram_lengths or not settings.traits.sampled):
-        other = "--subwords" if settings.ngram_lengths else f"--objective {settings.objective}"
-        raise W2VError(f"{option} does not work with {other}; drop one of them")
-    if settings.composes_attributes and settings.freeze:
-        raise W2VError("--freeze cannot hold items still while --attributes trains their parts; drop one of them")
-    if run.mpi and not settings.repeatable:
-        raise W2VError("--mpi runs the repeatable schedule; drop --no-repeatable")
-    if settings.repeatable and (obstacle := shared_rows_obstacle(settings)):
-        option = "--mpi" if run.mpi else "--repeatable"
-        raise W2VError(f"{option} keeps threads apart by giving each its own rows, and {obstacle}; drop one of them")
-    if settings.kernel == "int8" and (obstacle := int8_obstacle(settings)):
-        raise W2VError(f"--kernel int8 cannot train with {obstacle}; drop one of them")
-    if settings.traits.tree and settings.vectors != "input":
-        raise W2VError(TREE_HAS_NO_OUTPUTS)
-    if run.noise_file and settings.noise != "file":
-        raise W2VError("--noise-file replaces --noise; drop one of them")
-    if settings.noise == "file" and not run.noise_file:
-        raise W2VError("the noise is to come from a file; pass --noise-file FILE or another --noise")
-    if run.update and settings.traits.tree:
-        raise W2VError(
-            f"--update cannot extend a {settings.objective} model, since new counts change its tree; start from its "
-            "vectors with --init"
         )
 
 

@@ -1,12 +1,31 @@
 """Filling in the settings that can be chosen only once the corpus has been counted."""
 
 import dataclasses
+import logging
+from typing import Any
 
+from w2v_cli.config.settings import flag
+from w2v_cli.model.vocabulary import Vocabulary
 from w2v_cli.training.kernel_choice import choose_kernel
 from w2v_cli.training.reading import EncodedCorpus
 from w2v_cli.training.repeatable.parts import choose_parts
 from w2v_cli.training.repeatable.processes import SingleProcess
 from w2v_cli.training.request import Request
+
+log = logging.getLogger(__name__)
+LARGE_CORPUS = 15_000_000  # From this many tokens on, word2vec's usual epochs and subsampling serve.
+_SAMPLES = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
+
+
+def epochs_for(tokens: int) -> int:
+    """Return the epochs that suit a small corpus, by a power law fitted to word similarity. Many more overfit."""
+    return round(13 * (tokens / 1e6) ** -0.15)
+
+
+def sample_for(vocabulary: Vocabulary) -> float:
+    """Return the heaviest subsampling that keeps half of the tokens. In a small vocabulary every word is frequent."""
+    counts = vocabulary.counts
+    return next((each for each in _SAMPLES if counts @ vocabulary.keep_probabilities(each) >= counts.sum() / 2), 0.0)
 
 
 def settle(request: Request, corpus: EncodedCorpus, processes: SingleProcess) -> Request:
@@ -16,6 +35,12 @@ def settle(request: Request, corpus: EncodedCorpus, processes: SingleProcess) ->
         settings = dataclasses.replace(settings, tokenize=corpus.tokenizer.mode)
     if settings.normalize_text == "auto":
         settings = dataclasses.replace(settings, normalize_text=corpus.tokenizer.form)
+    if request.unset and corpus.tokens < LARGE_CORPUS:
+        suited: dict[str, Any] = {"epochs": epochs_for(corpus.tokens), "sample": sample_for(corpus.vocabulary)}
+        chosen = {name: suited[name] for name in request.unset}
+        flags = " ".join(f"{flag(name)} {value:g}" for name, value in chosen.items())
+        log.info(f"for a corpus of this size, training with {flags}")
+        settings = dataclasses.replace(settings, **chosen)
     words = len(corpus.vocabulary)
     parts = choose_parts(settings, words)
     processes.check_parts(parts, words // 2 if settings.traits.softmax else words)

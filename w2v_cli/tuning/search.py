@@ -15,7 +15,6 @@ from w2v_cli.config.user_options import UserOptions
 from w2v_cli.errors import W2VError, plural
 from w2v_cli.evaluation.items import ItemTest
 from w2v_cli.evaluation.kinds import Benchmark
-from w2v_cli.files.targets import same_file
 from w2v_cli.model.model import Model
 from w2v_cli.progress import Progress, Watcher
 from w2v_cli.training.divergence import Diverged
@@ -80,9 +79,6 @@ class Search:
             for test in self._trials.request.benchmarks
         ]
         self._tuning, self._held_out = zip(*(test.halves() for test in tests), strict=True)
-        for test in user.run.eval:
-            if any(same_file(test, path) for path in self.paths):
-                log.warning(f"{test} is both the corpus and the test, so tuning will reward learning it by heart")
         self._first: Finding | None = None
         self._best: Finding | None = None
         self.count = 0  # This many trials have been made.
@@ -101,7 +97,7 @@ class Search:
         if not space:
             raise W2VError("every option that tuning would search is given; drop some of the flags")
         with self._trials, warnings.catch_warnings(action="ignore"):
-            self._trials.read(self._start, watch)
+            self._start = self._trials.read_first(watch)
             hiding = f", with --hide {self._item_test.hide}" if kind == "items" else ""
             log.info(f"searching {' '.join(map(flag, space))}{hiding}")
             self._begin()
@@ -183,7 +179,8 @@ class Search:
         """Return the outcome, or None until a trial has finished. The starting options stay unless beaten."""
         if not self._best:
             return None
-        given = self._user.options
+        # A config file takes the place of the preset for items, so it must hold that preset's options.
+        given = self._user.defaults | self._user.options
         options = given | (self._best.options if self.improved else {})
         unused = {"window"} - self._user.flags.keys() if options.get("window_mode") == "line" else set()
         if not options.get("partners"):

@@ -44,7 +44,15 @@ class Trials(contextlib.AbstractContextManager):
     def __exit__(self, *_: object) -> None:
         self._spool.close()
 
-    def read(self, settings: Settings, watch: Watcher) -> None:
+    def read_first(self, watch: Watcher) -> Settings:
+        """Read the corpus, and return the settings that `train` would use, less those that each trial chooses."""
+        asked = self.request.settings
+        self._read(asked, watch)
+        settings = settle(self.request, self._corpus, self._process).settings
+        self.request = dataclasses.replace(self.request, unset=())
+        return dataclasses.replace(settings, kernel=asked.kernel, parts=asked.parts)
+
+    def _read(self, settings: Settings, watch: Watcher) -> None:
         self._spool.close()
         self._spool = Spool(self.request.run.temp_dir)
         self._read_with = settings
@@ -62,7 +70,7 @@ class Trials(contextlib.AbstractContextManager):
 
         started = time.monotonic()
         if any(getattr(settings, name) != getattr(self._read_with, name) for name in WALKING):
-            self.read(settings, unwatched)
+            self._read(settings, unwatched)
         request = dataclasses.replace(self.request, settings=settings, benchmarks=[])
         request = settle(request, self._corpus, self._process)
         # A kernel with row rates serves trials without them too, which saves compiling a second one.
