@@ -26,7 +26,7 @@ SMALL_TABLE = {"separator", "delimiter", "header", "encoding", "encoding_errors"
 _TABLE = SMALL_TABLE | {"where", "time_format", "temp_dir"}
 CORPUS = _TABLE | {"column", "item", "group", "order", "gap", "plain_text"}
 EDGES = _TABLE | {"source", "target", "weight", "bipartite", "adjacency"}
-_READING_OPTIONS = CORPUS | EDGES | {"score_column", "label_column"}
+_READING_OPTIONS = CORPUS | EDGES | {"score_column", "label_column", "force"}
 
 
 def is_several(value: Any) -> bool:

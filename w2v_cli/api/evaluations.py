@@ -93,7 +93,7 @@ def _note_unseen_words(result: dict[str, Any], what: str) -> None:
 
 def read_labels(labelled: Any, run: RunSettings) -> tuple[str, benchmarks.Labels]:
     """Return a name for messages, and the labels in a file, in (node, label) rows or in a mapping."""
-    _require_only(run, SMALL_TABLE | {"label_column"})
+    _require_only(run, SMALL_TABLE | {"label_column", "force"})
     with _lines_of(labelled, run) as lines:
         if lines:
             return lines.name, benchmarks.read_labels(lines, run.label_column)
