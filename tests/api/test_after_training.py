@@ -42,7 +42,8 @@ def test_documents_are_searched_by_a_sentence(model):
     w2v("embed", model, write("query.txt", "g1w5\n"), "-o", "query.tsv")
     assert rows(w2v("similar", "d.npz", "--vector=query.tsv", "-n1"))[0][:2] == ["1", "2"]
     write("posts.csv", POSTS)
-    assert "--column" in w2v("embed", model, "posts.csv").stderr
+    assert "--column" in refusal("embed", model, "posts.csv")
+    assert len(rows(w2v("embed", model, "posts.csv", "--plain-text"))) == len(POSTS.splitlines())
     assert "unique" in refusal("embed", model, write("t.csv", "a,b\n1,x\n1,y\n"), "--column=b", "--id=a", "-o", "d.npz")
 
 
@@ -154,7 +155,7 @@ def test_float16_halves_a_model_and_keeps_its_tokeniser(corpus):
     half = w2v_cli.load("half.npz", mapped=True)
     assert np.load("half.npz")["output_vectors"].dtype == np.float16
     assert np.allclose(half["G0W0"], vectors["g0w0"], atol=2e-3) and half.predict("g0w0")[0][0].startswith("g0")
-    assert "does not record --lowercase" in w2v("convert", "m.npz", "v.txt").stderr
+    assert "does not record" not in w2v("convert", "m.npz", "v.txt").stderr
     assert "cannot give probabilities" in w2v("convert", "m.npz", "cut.npz", "--limit=5").stderr
     assert "only .npz and .npy" in refusal("convert", "m.npz", "v.txt", "--dtype=float16")
 

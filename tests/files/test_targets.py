@@ -111,7 +111,7 @@ def test_a_checkpoint_that_memory_cannot_hold_is_not_replaced(corpus, monkeypatc
 
 @pytest.mark.parametrize("content", [b"notes", (FIXTURES / "checkpoint-v1.npz").read_bytes()[:-9]], ids=["text", "cut"])
 def test_a_checkpoint_that_cannot_be_read_is_not_replaced(corpus, content):
-    with pytest.raises(W2VError, match="keep.npz.*not replaced"):
+    with pytest.raises(W2VError, match="keep.npz already holds"):
         w2v_cli.train(corpus, dim=DIM, checkpoint=write("keep.npz", content))
     assert Path("keep.npz").read_bytes() == content
 

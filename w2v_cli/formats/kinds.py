@@ -57,7 +57,7 @@ _COLUMNS = {
 _VALUE = r"-?\d+(\.\d+(e[-+]?\d+)?|e[-+]?\d+)"
 # Text without a header is known by the shape of all its first rows.
 _ROWS = {
-    rf"[^\t]+ {_VALUE} {_VALUE} ?": [Kind.VECTORS],
+    rf"([^ \t]+|[^\t]+ {_VALUE}) {_VALUE} ?": [Kind.VECTORS],
     rf"([^\t]*\t)?{_VALUE}(\t{_VALUE})+": _ANY_VECTORS,
     r"([^\t]*\t){2,4}-?([01]|[01]\.\d+|[\d.]+e-\d+)": [Kind.RANKINGS],
     r"[^\t]+\t\d+": [Kind.COUNTS, Kind.CLUSTERS],
@@ -116,7 +116,7 @@ def _kinds_of(source: Source) -> list[Kind]:
     for names, kinds in _COLUMNS.items():
         if re.fullmatch(names, columns):
             return kinds
-    return [] if source.binary_kind or "\0" in text else _kinds_of_rows(lines)
+    return [] if source.binary_kind else _kinds_of_rows(lines)
 
 
 def _columns(source: Source, first_line: str) -> str:
@@ -134,7 +134,7 @@ def _columns(source: Source, first_line: str) -> str:
 def _kinds_of_rows(lines: list[str]) -> list[Kind]:
     if size := re.fullmatch(r"\d+ (\d{1,9})", lines[0]):
         # The first row of word2vec's formats is a word and its values, as decimals or as bytes.
-        if len(lines) > 1 and re.fullmatch(rf"\S+( {_VALUE}){{{size[1]}}} ?|.*\ufffd.*", lines[1]):
+        if len(lines) > 1 and re.fullmatch(rf"[^ ]+( {_VALUE}){{{size[1]}}} ?|.*\ufffd.*", lines[1]):
             return [Kind.VECTORS]
         lines = lines[1:] or lines
     kinds = [kind for row, its in _ROWS.items() if all(re.fullmatch(row, line) for line in lines) for kind in its]
@@ -149,5 +149,5 @@ def _kinds_of_rows(lines: list[str]) -> list[Kind]:
     if not any(re.search(r"\.\d{4}", score) for score in lasts):
         unlike.add(Kind.RANKINGS)
     kinds = [kind for kind in kinds if kind not in unlike]
-    # Two columns could be anything, so they count as text too.
-    return [Kind.TEXT, *kinds] if set(kinds) <= {Kind.PREDICTIONS} else kinds
+    is_text = set(kinds) <= {Kind.PREDICTIONS} and "\0" not in "".join(lines)  # Two columns could be anything.
+    return [Kind.TEXT, *kinds] if is_text else kinds
