@@ -19,7 +19,7 @@ from w2v_cli.model.model import Model
 class Kind(enum.Enum):
     """What a file holds, as messages put it."""
 
-    UNFINISHED = "an unfinished run, which --checkpoint with --resume continues"
+    UNFINISHED = "an unfinished run (--resume continues it)"
     CHECKPOINT = "a checkpoint"
     MODEL = "a trained model"
     FASTTEXT = "a fastText model"

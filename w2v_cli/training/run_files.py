@@ -27,9 +27,9 @@ def check_paths(run: RunSettings, outputs: Sequence[Output], source: Source, con
         targets.append((run.report, Kind.REPORT))
     if run.checkpoint:  # What --resume finds there is checked when it is opened.
         targets.append((run.checkpoint, None if run.resume else Kind.CHECKPOINT))
-    check_outputs(targets, inputs, run.force)
     if run.update:  # Only a whole model may replace the one that is being updated.
         check_targets([path for path, kind in targets if kind is not Kind.MODEL], [run.update])
+    check_outputs(targets, inputs, run.force)
     folders = tuple(os.path.realpath(folder) + os.sep for folder in source.folders)
     for path in filter(None, (*run.output, run.checkpoint, run.report)):
         if not is_stream(path) and os.path.realpath(path).startswith(folders):
