@@ -47,7 +47,7 @@ def test_several_outputs_hold_the_same_vectors(corpus):
 
 def test_pipes_are_written_to_and_links_are_followed(corpus):
     os.mkfifo("pipe")
-    write("real.txt", "old").chmod(0o600)
+    write("real.txt", "").chmod(0o600)
     os.symlink("real.txt", "link.txt")
     with start("train", corpus, *SMALL, "-o", "pipe", "-o", "link.txt", "-o", os.devnull) as process:
         piped = Path("pipe").read_text()
@@ -91,7 +91,7 @@ def test_bad_input_names_its_cause_and_loses_nothing(text, arguments, message):
     if text is not None:
         write("c.txt", text)
     write("kept.txt", "precious")
-    assert message in refusal("train", "c.txt", "--dim", DIM, "-o", "kept.txt", *arguments).splitlines()[-1]
+    assert message in refusal("train", "c.txt", "--dim", DIM, "-okept.txt", "--force", *arguments).splitlines()[-1]
     assert Path("kept.txt").read_text() == "precious" and set(os.listdir()) <= {"c.txt", "kept.txt"}
 
 

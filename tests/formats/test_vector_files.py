@@ -210,7 +210,7 @@ def test_an_export_reads_back_or_is_refused(words, format, dim, seed):
     matrix = np.random.default_rng(seed).normal(size=(len(words), dim)).astype(np.float32)
     write("v", "old")
     try:
-        Embeddings(vector_model(words, matrix)).save("v", format)
+        Embeddings(vector_model(words, matrix)).save("v", format, force=True)
     except W2VError as error:
         assert "the same word" in str(error) or format == "glove"
         assert Path("v").read_text() == "old"

@@ -190,3 +190,8 @@ def test_several_columns_that_could_be_the_scores_are_refused():
     assert "--score-column" in refusal("eval", "similarity", vectors, pairs)
     done = w2v("eval", "similarity", vectors, pairs, "--score-column", "second", "--json")
     assert json.loads(done.stdout)["spearman"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("names", [["100 Grand", "3 Musketeers", "7 Up"], ["Galaxy 24", "Pixel 8", "iPhone 7"]])
+def test_names_in_a_list_of_items_may_hold_numbers(names):
+    assert items(with_ids(*names, "Pixel", "Up"), "--vocab", write("keep.txt", "\n".join(names))) == " ".join(names)

@@ -112,7 +112,7 @@ def test_differences_are_refused_by_name(corpus, model):
         train(write("reordered", "".join(corpus.read_text().splitlines(True)[::-1])), **options)
     with pytest.raises(W2VError, match="not a checkpoint"):
         train(corpus, checkpoint=model, resume=True)
-    with pytest.raises(W2VError, match="which --checkpoint would replace"):
+    with pytest.raises(W2VError, match="already holds a trained model"):
         train(corpus, checkpoint=model)
 
 

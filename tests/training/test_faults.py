@@ -85,7 +85,7 @@ def test_kill_9_at_any_moment_loses_only_recent_work(corpus, model):
     w2v("train", corpus, *LONG, "--checkpoint", "c.npz", "--resume")
     w2v("train", corpus, *LONG, "-o", "whole.npz")
     assert np.array_equal(w2v_cli.load("model.npz").matrix, w2v_cli.load("whole.npz").matrix)
-    assert sorted(os.listdir()) == ["c.npz", "model.npz", "whole.npz"]
+    assert sorted(os.listdir()) == ["c.npz", "model.1.npz", "model.npz", "whole.npz"]
 
 
 def test_no_room_for_the_spool(corpus, model):
@@ -106,7 +106,9 @@ def test_failed_saves_keep_the_old_files_and_rescue_the_vectors(model):
     write("c.txt", " ".join(map(str, range(1000))))
     write("model.npz", "old")
     earlier = write("c.npz", (FIXTURES / "checkpoint-v1.npz").read_bytes()).read_bytes()
-    message = refusal("train", "c.txt", *SMALL, "--min-count", 1, "--checkpoint", "c.npz", preexec_fn=limited(90_000))
+    message = refusal(
+        "train", "c.txt", *SMALL, "--min-count=1", "--checkpoint=c.npz", "--force", preexec_fn=limited(90_000)
+    )
     assert "checkpoint was not saved" in message and "cannot write model.npz: File too large" in message
     assert len(w2v_cli.load(re.search(r"safe in (\S+);", message)[1])) == 1000
     assert Path("model.npz").read_text() == "old" and Path("c.npz").read_bytes() == earlier

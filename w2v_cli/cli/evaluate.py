@@ -249,7 +249,7 @@ def _print_hidden_item_scores(result: dict[str, Any]) -> None:
     metavar="FILE",
     help="Write the labels that the test nodes were given to this file.",
 )
-@options.setting_flags("label_column")
+@options.setting_flags("force", "label_column")
 @options.as_json
 @options.model_reading
 @_small_table

@@ -104,7 +104,8 @@ def read_corpus(
 def count_words(source: Source, settings: Settings, run: RunSettings, watch: Watcher) -> Vocabulary:
     """Return the vocabulary that a run would have, without spooling the corpus."""
     options = TableOptions(encoding=run.encoding, encoding_errors=run.encoding_errors)
-    allowed = read_word_list(run.vocab, Tokenizer.of(settings), options=options) if run.vocab else None
+    has_items = bool(run.item or run.graph or run.separator)
+    allowed = read_word_list(run.vocab, Tokenizer.of(settings), options=options, items=has_items) if run.vocab else None
     counted = count_corpus(source, settings, run, None, watch)
     return counted.tally.vocabulary(choose_words(counted, settings, run, allowed))
 

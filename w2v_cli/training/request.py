@@ -107,7 +107,8 @@ def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tup
 
     tokenizer = Tokenizer.of(settings)
     options = TableOptions(encoding=run.encoding, encoding_errors=run.encoding_errors)
-    allowed = read_word_list(run.vocab, tokenizer, options=options) if run.vocab else None
+    has_items = bool(run.item or run.graph or run.separator)
+    allowed = read_word_list(run.vocab, tokenizer, options=options, items=has_items) if run.vocab else None
     noise_weights = read_weights(run.noise_file, tokenizer, options) if run.noise_file else None
     attributes = _read_attributes(settings, run, base)
     fingerprints = {

@@ -10,7 +10,7 @@ from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import OPTIONS
 from w2v_cli.config.user_options import UserOptions, write_config
 from w2v_cli.evaluation.items import ItemTest
-from w2v_cli.files.targets import check_targets
+from w2v_cli.formats.kinds import Kind, check_outputs
 from w2v_cli.progress import Watcher
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def tune(
 
     search = Search(source, user, seconds, item_test)
     inputs = (*search.paths, *user.run.side_inputs, user.config_path)
-    check_targets([output] if output else [], filter(None, inputs))
+    check_outputs([(output, Kind.CONFIG)] if output else [], filter(None, inputs), user.run.force)
     try:
         search.run(watch)
     except KeyboardInterrupt:
