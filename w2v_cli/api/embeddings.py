@@ -290,9 +290,7 @@ class Embeddings:
         from w2v_cli.query.clusters import cluster
 
         with showing(progress) as watch, self._reading() as model:
-            return dict(
-                zip(self.words, cluster(model, whole("k", k), whole("seed", seed, 0), watch).tolist(), strict=True)
-            )
+            return cluster(model, whole("k", k), whole("seed", seed, 0), watch)
 
     # Documents.
 

@@ -68,7 +68,7 @@ class Picture:
             for group, ids, scores in zip(groups, *nearest(model, np.array(groups), self._n), strict=True):
                 group += ids[scores > -np.inf].tolist()
         if not queries and losses is None and labels is None:
-            groups = [list(range(min(_COMMON_WORDS, len(model))))]
+            groups = [np.flatnonzero(model.trained)[:_COMMON_WORDS].tolist()]
             if len(model) > _COMMON_WORDS:
                 log.info(
                     f"drawing only the first {_COMMON_WORDS} of {len(model):,} words; name words to draw, or pass "

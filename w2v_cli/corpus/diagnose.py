@@ -136,10 +136,11 @@ def _check_columns(lines: list[str]) -> str:
 
 
 def _is_edge_list(start: str) -> bool:
-    """Whether every line is an edge, after any header. Lines that often recur are pairs of words, and not edges."""
+    """Whether every line is an edge, after any header. Lines that recur are pairs of words, and not edges."""
     lines = _first_lines(start)
     all_lines = list(filter(None, start.splitlines()))
-    seldom_recur = len(set(all_lines)) > 0.8 * len(all_lines)
+    has_names = any(map(str.isalpha, "".join(lines[1:])))  # Between numbered nodes, some edges may well recur.
+    seldom_recur = len(set(all_lines)) > (0.99 if has_names else 0.8) * len(all_lines)
     return len(lines) >= _MIN_LINES and seldom_recur and all(map(_EDGE.fullmatch, lines[1:]))
 
 

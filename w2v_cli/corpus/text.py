@@ -11,7 +11,7 @@ from w2v_cli.corpus.paths import expand, is_parquet, name_of
 from w2v_cli.corpus.source import BLOCK, TABLE_FLAGS, Blocks, Source, TextSource
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import open_source
-from w2v_cli.model.tokens import ITEM_END, Tokenizer, as_items
+from w2v_cli.model.tokens import ITEM_END, Tokenizer, as_items, as_text
 
 
 class _Piece(NamedTuple):
@@ -110,7 +110,7 @@ class ListCorpus(TextSource):
         for number, line in enumerate(self.lists, 1):
             if isinstance(line, str | bytes) or not isinstance(line, Iterable):
                 raise W2VError(f"item {number} of the corpus is not a list of tokens; split it first")
-            tokens = [token.decode(errors="replace") if isinstance(token, bytes) else str(token) for token in line]
+            tokens = list(map(as_text, line))
             text = ITEM_END.join(as_items(tokens)) if self.itemised else _joined_by_spaces(tokens, number)
             lines.append(text)
             size += len(text) + 1

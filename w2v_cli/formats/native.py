@@ -212,6 +212,8 @@ def _read_attributes(archive: Archive, settings: Settings, size: int) -> Attribu
 
 def _read_checkpoint(archive: Archive, version: int, settings: Settings, size: int) -> Checkpoint:
     state = RunState(**_read_json(archive, "checkpoint"))
+    if version < 4 and settings.normalize_text == "nfc" and not settings.repeatable:
+        state.inputs.pop("corpus", None)  # It is a checksum of the normalised text, which is never made whole now.
     blank = RunState({})
     well_typed = all(type(value) is type(getattr(blank, name)) for name, value in vars(state).items())
     state.losses = _as_losses(state.losses)

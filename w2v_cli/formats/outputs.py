@@ -117,6 +117,8 @@ class Output:
             with open_target(self.path) as stream:
                 write_native(stream, model, self.dtype)
             return
+        if self.format != "fasttext":  # That format holds the whole model.
+            model = model.word_vectors()
         words = self._writable_words(model.words)
         if model.word_features and model.settings.ngram_lengths and self.format != "fasttext":
             name = f"word2vec {self.format}" if self.format in ("text", "binary") else self.format

@@ -146,6 +146,15 @@ def _segmented(run: re.Match[str]) -> str:
     return f" {' '.join(_jieba()(run[0]))} "
 
 
+def as_text(token: object) -> str:
+    """Return a token that was given in Python as text. pandas turns whole numbers into floats if some are missing."""
+    if isinstance(token, str):
+        return token
+    if isinstance(token, bytes):
+        return token.decode(errors="replace")
+    return str(int(token)) if isinstance(token, float | np.floating) and token.is_integer() else str(token)
+
+
 def as_items(names: Iterable[str]) -> list[str]:
     """Return names as items: strip them, turn their tabs and line breaks into spaces, and drop the empty ones."""
     items = list(map(str.strip, names))

@@ -15,11 +15,8 @@ _ITERATIONS_IN_A_ROUND = 5  # Progress is reported, and Ctrl-C is heard, between
 _SEEDING_SAMPLE = 20_000  # The first centres are chosen among this many words, or ten for each cluster if that is more.
 
 
-def cluster(model: Model, k: int, seed: int, watch: Watcher) -> np.ndarray:
-    """Return each word's cluster. Clusters are numbered from 0, in the order of their commonest words.
-
-    An untrained word gets -1.
-    """
+def cluster(model: Model, k: int, seed: int, watch: Watcher) -> dict[str, int]:
+    """Return each trained word's cluster. Clusters are numbered from 0, in the order of their commonest words."""
     require_extra("labels", "clustering")
     from sklearn.cluster import KMeans, kmeans_plusplus
 
@@ -38,6 +35,4 @@ def cluster(model: Model, k: int, seed: int, watch: Watcher) -> np.ndarray:
             if fitted.n_iter_ < _ITERATIONS_IN_A_ROUND:
                 break
     _, first_words, labels = np.unique(fitted.labels_, return_index=True, return_inverse=True)
-    clusters = np.full(len(model), -1)
-    clusters[model.trained] = np.argsort(np.argsort(first_words))[labels]
-    return clusters
+    return dict(zip(model.index, np.argsort(np.argsort(first_words))[labels].tolist(), strict=True))

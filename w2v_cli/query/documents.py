@@ -10,7 +10,7 @@ import numpy as np
 from w2v_cli.config.extras import require_extra
 from w2v_cli.errors import W2VError
 from w2v_cli.model.model import Model
-from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.model.tokens import Tokenizer, as_text
 from w2v_cli.query.lookup import with_guesses
 from w2v_cli.query.ranking import query_slices
 
@@ -89,7 +89,7 @@ def mean_vectors(model: Model, documents: Sequence[Document], weights: np.ndarra
         if isinstance(document, str):
             tokens = split(document)
         else:
-            tokens = [word if word in model.index else model.tokenizer.fold(word) for word in map(str, document)]
+            tokens = [word if word in model.index else model.tokenizer.fold(word) for word in map(as_text, document)]
         numbered.append([numbers.setdefault(token, len(numbers)) for token in tokens])
     found = with_guesses(model, list(numbers), list(map(model.index.get, numbers)))
     if weights is not None:  # An unseen word is as rare as can be.

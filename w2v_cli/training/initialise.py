@@ -137,7 +137,7 @@ def initialise(
     vocabulary = corpus.vocabulary
     saved = start.resumed
     noise = saved.log_noise if saved else log_noise(vocabulary, settings, start.noise_weights, request.run.noise_file)
-    threads = choose_threads(settings, request.run.threads)
+    threads = choose_threads(settings, request.run.threads, corpus.counts)
     parts = None
     if settings.parts:
         parts = Parts(settings.parts, corpus.counts * vocabulary.keep_probabilities(settings.sample), processes)

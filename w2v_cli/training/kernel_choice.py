@@ -41,12 +41,15 @@ TILE_CHUNK = 16_384  # The int8 kernel lists no pairs, so its chunks are counted
 # threads each take chunks of this many pairs. More threads divide that number, so that the steps stay as large.
 SUBWORD_PAIRS = 20_000
 MOST_SUBWORD_THREADS = 8  # With more, even small chunks lose accuracy.
+# In a smaller corpus or vocabulary, all threads' chunks move the same n-grams at once, and unrelated stems can merge.
+_FEWEST_SHARED_TOKENS = 100_000
 
 WIDEST_TILE_WINDOW = 128
 # The int8 kernel is chosen only inside these bounds. Outside them it measured slower or worse, or was not measured.
 _FEWEST_DIMENSIONS = 16
 _FEWEST_WORDS = 1000
 _WIDEST_WINDOW = 16
+_MOST_NEGATIVES = 16
 _PAIRS_OF_A_TOKEN = (3, 16)  # With fewer, a token does not repay the cost of quantising its rows.
 _SHORTEST_TILE = 15  # High learning rates make tiles end early, and short tiles are slow.
 # A tile has this many noise words when a token's pairs would have had 30 negatives, as they do by default. Objectives
@@ -66,7 +69,7 @@ def choose_kernel(settings: Settings, kept_counts: np.ndarray | None) -> str:
         return "float"
     pairs = neighbour_weights(settings).sum()
     fewest, most = _PAIRS_OF_A_TOKEN
-    if not fewest <= pairs <= most:
+    if not fewest <= pairs <= most or settings.negative > _MOST_NEGATIVES:
         return "float"
     noise_load = settings.rate * pairs * settings.negative / noise_words(settings)
     if noise_load * (FASTEST if settings.row_rates else 1) * _SHORTEST_TILE > NOISE_LIMIT:
@@ -95,8 +98,11 @@ def int8_obstacle(settings: Settings) -> str:
     return next((option for option, is_set in obstacles.items() if is_set), "")
 
 
-def choose_threads(settings: Settings, asked: int | None) -> int:
+def choose_threads(settings: Settings, asked: int | None, counts: np.ndarray) -> int:
+    """Return the threads to train with, given the words' counts in the corpus."""
     threads = asked or usable_cpus()
+    if settings.ngram_lengths and (np.count_nonzero(counts) < _FEWEST_WORDS or counts.sum() < _FEWEST_SHARED_TOKENS):
+        return 1
     if settings.ngram_lengths and threads > MOST_SUBWORD_THREADS:
         log.info(f"--subwords trains on {MOST_SUBWORD_THREADS} threads and not {threads}, since more lower its quality")
         return MOST_SUBWORD_THREADS

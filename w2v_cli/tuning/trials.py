@@ -17,6 +17,7 @@ from w2v_cli.training.initialise import initialise
 from w2v_cli.training.reading import read_corpus
 from w2v_cli.training.repeatable.processes import SingleProcess
 from w2v_cli.training.request import resolve
+from w2v_cli.training.sampling import sample_events
 from w2v_cli.training.settling import settle
 
 _SETTLING = 0.4  # A trial's length is forecast once it has trained for this many seconds.
@@ -48,6 +49,7 @@ class Trials(contextlib.AbstractContextManager):
         """Read the corpus, and return the settings that `train` would use, less those that each trial chooses."""
         asked = self.request.settings
         self._read(asked, watch)
+        sample_events(self.request, self._start, self._corpus, self._spool, self._process)  # It refuses a seen test.
         settings = settle(self.request, self._corpus, self._process).settings
         self.request = dataclasses.replace(self.request, unset=())
         return dataclasses.replace(settings, kernel=asked.kernel, parts=asked.parts)
