@@ -3,7 +3,8 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from w2v_cli.files.sources import MAX_LINE
 
@@ -104,3 +105,45 @@ def _read_csv(lines: Iterable[str], delimiter: str, padding: str | None = None) 
     reader = csv.reader(texts, delimiter=mark, skipinitialspace=True, strict=True)
     cells = itertools.chain.from_iterable(itertools.islice(reader, 1))
     return [cell.replace(mark, delimiter).strip(padding) for cell in cells], reader.line_num
+
+
+class Row(NamedTuple):
+    number: int  # The line that it starts on, from 1.
+    cells: list[str]
+    open_quote: bool = False  # Whether a quoted cell never ends.
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+def split_rows(lines: Iterable[str], delimiter: str, comment: re.Pattern[str] | None, first: int = 1) -> Iterator[Row]:
+    """Yield the rows that are neither blank nor a `comment`, without padding or quotes. Lines count from `first`."""
+    numbered = enumerate(lines, first)
+    while entry := next(numbered, None):
+        number, line = entry
+        if comment and comment.match(line):
+            continue
+        row = Row(number, line.split() if delimiter == SPACES else [cell.strip() for cell in line.split(delimiter)])
+        if '"' in line:
+            numbered, ahead = itertools.tee(numbered)  # type: ignore[assignment]
+            row, length = _quoted_row(row, itertools.chain([line], (text for _, text in ahead)), delimiter)
+            next(itertools.islice(numbered, length - 1, length - 1), None)
+        if any(row.cells):
+            yield row
+
+
+def _quoted_row(plain: Row, lines: Iterator[str], delimiter: str) -> tuple[Row, int]:
+    """Return the row that `lines` start with, and its number of lines. If its quotes are not CSV's, it is `plain`."""
+    mark = delimiter if len(delimiter) == 1 and delimiter not in '"\n' else _STAND_IN
+    if delimiter == SPACES:
+        lines = iter([next(lines).strip().replace(TAB, " ")])
+    texts = (line.replace(delimiter, mark).rstrip(" ") + "\n" for line in lines)
+    reader = csv.reader(texts, delimiter=mark, skipinitialspace=True, strict=True)
+    try:
+        cells = next(reader)
+    except csv.Error as error:  # Text between tabs or spaces often has no quoting, so a stray quote is no fault there.
+        is_open = reader.line_num > 1 or "end of data" in str(error)
+        return plain._replace(open_quote=is_open and delimiter not in (TAB, SPACES)), 1
+    if delimiter == TAB and (len(cells) == 1 or any("\n" in cell and TAB in cell for cell in cells)):
+        return plain, 1
+    return Row(plain.number, [cell.replace(mark, delimiter).strip() for cell in cells]), reader.line_num

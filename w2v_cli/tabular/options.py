@@ -21,6 +21,10 @@ class TableOptions:
     encoding: str = "utf-8"
     encoding_errors: str = "strict"
 
+    def flag(self, setting: str) -> str:
+        """Return the way to give this table's "delimiter" or "header", for a message."""
+        return f"--{setting}"
+
     @classmethod
     def of(cls, run: RunSettings) -> "TableOptions":
         """Return the options for a run's own table. With --column, --separator splits cells and not rows."""
