@@ -13,12 +13,12 @@ import numpy as np
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.files.decimals import number_rows
 from w2v_cli.files.sources import STDIN, lines_as_they_arrive
 from w2v_cli.files.targets import KeepOld, is_stream, open_target, open_targets
 from w2v_cli.formats import npy, text
 from w2v_cli.formats.layout import csv_header
 from w2v_cli.formats.outputs import VECTOR_COLUMNS, Output, extension_of, vector_json_lines
+from w2v_cli.formats.text import number_rows
 from w2v_cli.model.matrix import ComputedMatrix
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import ITEM_END

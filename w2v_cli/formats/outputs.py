@@ -17,7 +17,6 @@ from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import FORMATS, Settings, flag
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.compression import decompressor_for
-from w2v_cli.files.decimals import number_rows
 from w2v_cli.files.sources import HEAD, Content, Source
 from w2v_cli.files.targets import KeepOld, is_stream, open_target, open_targets, split_compression
 from w2v_cli.formats import binary, npy, text
@@ -25,6 +24,7 @@ from w2v_cli.formats.fasttext import write_fasttext
 from w2v_cli.formats.kinds import Kind, Target
 from w2v_cli.formats.layout import Layout, csv_header, layout_of
 from w2v_cli.formats.native import write_native
+from w2v_cli.formats.text import number_rows
 from w2v_cli.formats.vector_rows import at_spaces, looks_like_a_value
 from w2v_cli.model.matrix import all_finite
 from w2v_cli.model.model import Model

@@ -9,9 +9,9 @@ from decimal import Decimal
 from typing import BinaryIO
 
 import numpy as np
+import orjson
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.files.decimals import number_rows
 from w2v_cli.files.sources import Source, line_batches
 from w2v_cli.formats.layout import BLANK, Layout
 from w2v_cli.formats.vector_rows import DELIMITED, at_spaces, count_values, fields, looks_like_a_value
@@ -19,6 +19,12 @@ from w2v_cli.tabular.numerals import is_number
 
 log = logging.getLogger(__name__)
 _ROWS_AT_ONCE = 1024
+
+
+def number_rows(matrix: np.ndarray, separator: bytes) -> list[bytes]:
+    """Return each row's values as the shortest decimals that read back exactly. orjson is far quicker than `repr`."""
+    nested = orjson.dumps(np.ascontiguousarray(matrix, np.float32), option=orjson.OPT_SERIALIZE_NUMPY)
+    return [row.replace(b",", separator) for row in nested[2:-2].split(b"],[") if row]
 
 
 def write_rows(stream: BinaryIO, words: Sequence[str], matrix: np.ndarray, separator: bytes = b" ") -> None:
