@@ -132,12 +132,10 @@ def test_a_folder_of_partitions_in_several_formats():
 @pytest.mark.parametrize(
     ("values", "ids"),
     [
-        (pa.array([7.0, None, float("nan"), 1e15, 2.5]), ["7", "1000000000000000", "2.5"]),
+        (pa.array([7.0, None, float("nan"), 1e15]), ["7", "1000000000000000"]),
         (pa.array([2**64 - 1, None], pa.uint64()), [str(2**64 - 1)]),
         (pa.array([decimal.Decimal(10**30 + 1)], pa.decimal128(38, 2)), [str(10**30 + 1)]),
-        (pa.array([b"007", b"\xff\x01"]), ["303037", "FF01"]),
         (pa.array([b"007", "猫".encode()]), ["007", "猫"]),
-        (pa.array([(65).to_bytes(8), (65 << 8).to_bytes(8)]), ["0000000000000041", "0000000000004100"]),
         (pa.array(["a\r\nb", "\tc\td\u00a0", " ", "e\0f\u2028g", "\ufeff猫"]), ["a  b", "c d", "e f g", "猫"]),
     ],
 )
@@ -153,9 +151,15 @@ def test_ids_of_mixed_types_stay_as_typed():
     assert (
         lines(pd.DataFrame({"g": 1, "i": values}), **EVENTS) == lines(pd.DataFrame({"c": [values]}), column="c") == ids
     )
-    assert lines(pl.DataFrame({"g": [1], "i": pl.Series([2**100], dtype=pl.Int128)}), **EVENTS) == [[str(2**100)]]
+    frame = pd.DataFrame({"c": [{10, 2}, None], "month": pd.period_range("2024-01", periods=2, freq="M")})
+    assert lines(frame, column="c") == [["10", "2"]] and lines(frame, column="month") == [["2024-01"], ["2024-02"]]
     assert lines(write("t", pd.DataFrame({"g": 1, "i": [7, None, 10]}).to_csv()), **EVENTS) == [["7", "10"]]
-    assert "too large to be exact" in refused(pa.table({"g": [1], "i": [2.0**60]}), **EVENTS)
+
+
+@pytest.mark.parametrize("number", [2.5, 2.0**60])
+def test_fractions_and_rounded_floats_are_no_ids(number):
+    for source in (pa.table({"g": [1], "i": [number]}), write("t", json.dumps({"g": 1, "i": number}))):
+        assert "store the ids as integers or text" in refused(source, **EVENTS)
 
 
 def test_rows_with_empty_cells_are_counted(caplog):
@@ -187,17 +191,19 @@ def test_order_is_that_of_numbers_or_times(times):
 @pytest.mark.parametrize(
     ("times", "message"),
     [
-        (("01/01/2024", "01/02/2024"), "t.csv, row 2: '01/02/2024' in 't' may have its day or its month first"),
+        (("01/01/2024", "01/02/2024"), "t.csv, row 2: '01/02/2024' may have its day, month or year first"),
         (
             ("01-02-03",),
-            "row 1: '01-02-03' in 't' may have its day or its month first; give its form with --time-format",
+            "row 1: '01-02-03' may have its day, month or year first; give its form with --time-format",
         ),
         (("1", "2", "soon"), "row 3: cannot read 'soon'"),
         (("13/01/2024", "01/13/2024"), "row 2: cannot read '01/13/2024'"),
         (("1,500",), "cannot read '1,500'"),
         (("2024_10", "2025_1"), "cannot read '2024_10'"),
-        (("2024-03-31 00:50 GMT", "2024-03-31 02:05 BST"), "the zone BST"),
-        ((20240131, 20240201), "whether 20240131 in 't' is a date"),
+        (("2024-03-31 00:50 GMT", "2024-03-31 02:05 BST"), "row 2: cannot read '2024-03-31 02:05 BST'"),
+        ((20240131, 20240201), "from 20240131 to 20240201 in 't' count; pass --time-format"),
+        ((202401310930, 202402010930), "pass --time-format"),
+        ((0, 1800), "pass --time-format"),
     ],
 )
 def test_doubtful_orders_are_refused(times, message):
@@ -220,7 +226,7 @@ def test_gaps_in_times(kind):
     times = pa.array([datetime.datetime(2024, 1, day) for day in (4, 1, 2)]).cast(kind)
     path = write("t", parquet({"g": [1, 1, 1], "i": list("abc"), "t": times}))
     assert lines(path, **ORDERED, gap="1d") == [["b", "c"], ["a"]]
-    assert "numbers in some files and times in others" in refused([path, write("u", FORMS["parquet"])], **ORDERED)
+    assert "u, row 1: cannot read '10'" in refused([path, write("u", FORMS["parquet"])], **ORDERED)
 
 
 def test_many_events_keep_their_order_on_many_threads():
@@ -235,7 +241,7 @@ def test_many_events_keep_their_order_on_many_threads():
 def test_a_table_trains_and_scores_as_its_text_does():
     baskets = np.random.default_rng(0).integers(30, size=(200, 4))
     frame = pd.DataFrame({"g": np.tile(np.arange(200), 4), "i": baskets.T.ravel()})
-    options = dict(dim=DIM, sample=0, threads=1)
+    options = dict(dim=DIM, sample=0, threads=1, config="baskets")
     text = w2v_cli.train(write_lines("c.txt", baskets), **options)
     for source in (frame, write("t.csv", frame.to_csv())):
         table = w2v_cli.train(source, **EVENTS, **options, checkpoint="state.npz", resume=True, output="m.npz")
@@ -251,13 +257,12 @@ def test_a_table_trains_and_scores_as_its_text_does():
     "content",
     [
         'id,c\n1,"a ""b""\nc"\n2,\n3,"d, e"\n',
-        'id,c\n1,"a \\"b\\" c"\n3,"d, e"\n',
         'c\na "b" c\nd, e\n',
         'id\tc\n1\ta "b" c\n3\td, e\n',
         '{"id": 0}\n{"c": "a \\"b\\"\\nc"}\n{"c": null}\n{"c": "d, e"}\n',
         parquet({"c": [None, 'a "b"\r\nc', "d, e"]}),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_a_column_of_text(content):
     assert lines(write("t", content), column="c") == [["a", '"b"', "c"], ["d,", "e"]]
@@ -271,23 +276,28 @@ def test_a_stray_quote_swallows_no_rows_of_tsv():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('Title\ng,i\n1,"a\nb"\n\n2,b,c\n', "t, line 6: '2,b,c' has more cells"),
-        ("g,i,x\n" + "1,a,b\n" * 30_000 + "2,b\n", "t, line 30002: '2,b' has fewer cells"),
+        ('Title\ng,i\n1,"a\nb"\n\n2,b,c\n', "t, line 6: '2,b,c' has 3 cells, not 2"),
+        ("g,i,x\n" + "1,a,b\n" * 30_000 + "2,b\n", "t, line 30002: '2,b' has 2 cells, not 3"),
         ('g,i\n1,a\n1,"b\n2,c\n', "t, line 3: '1,\"b' has a quote"),
         (b"g,i\n1,caf\xe9\n", "t, line 2: bytes that are not valid"),
         ("Title\ng;item;t\n1;2;3\n", "no column 'i'; its columns are 'g', 'item', 't'"),
         ("g,i,i\n1,2,3\n", "several columns named 'i'"),
-        ('{"g": 1, "i": 2}\n\n{"g": 1, "i"\n', "t, line 3: this is not valid JSON"),
-        ('{"g": 1, "i": 2}\n[1]\n', "t, line 2: this is not a JSON object"),
-        ('// export\n{"g": 1, "i": 2}\n', "other text before its JSON on line 2"),
-        ('[{"g": 1, "i": 2}, {"g"', "not a whole JSON array"),
+        ('{"g": 1, "i": 2}\n\n{"g": 1, "i"\n', "t: row 2 is not a valid JSON object"),
+        ('{"g": 1, "i": 2}\n[1]\n', "t: row 2 is not a valid JSON object"),
+        ('{"g": 1, "i": 2}\n{"g": 1\n{"g": 1, "i": 2}\n', "t: row 2 is not a valid JSON object"),
+        ('g,i\n1,"a \\"b\\" c"\n', "not closed or doubled"),
+        ('g,i\n1,a\n2,"b', "t, line 3"),
+        ("g i x\n1 a b\n1 a b\n2  b\n", "t, line 4: '2 b' has 2 cells"),
+        ("g\ti\n1\ta\n2\n3\tc\n", "t, line 3: '2' has 1 cells"),
+        (parquet({"g": [1], "i": [b"\xff\x01"]}), "store them as hexadecimal text"),
+        ('[{"g": 1, "i": 2}, {"g"', "cannot read t (Malformed JSON"),
         ('{"g": 1, "i": [2]}\n', "t: the column 'i' holds lists"),
         ('{"g": 1}\n{"x": 1}\n', "its columns are 'g', 'x'"),
         (parquet({"g": [1], "i": [[2]]}), "t: the column 'i' holds lists"),
         (parquet(COLUMNS)[:-9], "cannot read t ("),
         (gzip.compress(CSV.encode())[:-9], "damaged"),
     ],
-    ids=range(15),
+    ids=range(20),
 )
 def test_faults_are_named(content, message):
     assert message in refused(write("t", content), **EVENTS)
@@ -353,16 +363,15 @@ RATINGS = [(196, 242, 3, 881250949), (186, 302, 4, 891717742), (196, 2, 5, 87888
 @pytest.mark.parametrize("delimiter", ["\t", "::", " ", "   ", ",", "→"])
 def test_columns_by_number_in_a_file_with_no_header(delimiter):
     write("u.data", "% a comment\n" + "".join(delimiter.join(map(str, row)) + "\n" for row in RATINGS))
-    options = {"item": 2, "group": 1, "order": 4, "separator": delimiter if delimiter == "→" else None}
+    options = {"item": 2, "group": 1, "order": 4, "delimiter": delimiter if delimiter == "→" else None}
     assert lines("u.data", **options) == lines("u.data", **options, header=False) == [["2", "242"], ["302"], ["2"]]
     assert lines("u.data", **options, where="3 >= 4") == [["302"], ["2"], ["2"]]
 
 
 def test_a_header_that_is_a_number_wins_and_a_doubtful_one_is_refused():
-    assert lines(write("t", "2,1\na,u\nb,u\n"), item=2, group=1) == [["a", "b"]]
+    assert lines(write("t", "2,1\na,u\nb,u\n"), item=2, group=1, header=True) == [["a", "b"]]
     assert lines(write("t", "user,item\n7,a\n7,b\n"), item=2, group=1) == [["a", "b"]]
-    for text in ("ann,tea\nann,jam\n", "1,2\n1,3\n"):
-        assert "pass --header or --no-header" in refused(write("t", text), item=2, group=1)
+    assert "pass --header or --no-header" in refused(write("t", "ann,tea\nann,jam\n"), item=2, group=1)
 
 
 def test_several_groups_and_several_columns():
@@ -381,7 +390,7 @@ def test_a_dotted_name_reaches_into_records():
     ):
         assert lines(source, item="a.b", group="u.id") == [["x"]]
         assert lines(source, column="events.aid") == [["5", "6"]]
-        assert "the fields there are 'aid'" in refused(source, column="events.ts")
+        assert "every row has an empty 'events.ts'" in refused(source, column="events.ts")
 
 
 @pytest.mark.parametrize(
@@ -423,38 +432,44 @@ def test_faulty_conditions(where, message):
     assert message in refused(write("t", CSV), **EVENTS, where=where)
 
 
+def spelt(form):
+    start = datetime.datetime(2021, 3, 28, 11, 50)
+    offsets = [(9, 0), (0, 20), (0, 0), (4, 0)]
+    return timed(*((start + datetime.timedelta(days, minutes=minutes)).strftime(form) for days, minutes in offsets))
+
+
 @pytest.mark.parametrize(
     "form",
     [
         "%m/%d/%y %H:%M",
-        "%d.%m.%y %H:%M",
+        "%d.%m.%Y %H:%M",
         "%d-%b-%y %I:%M %p",
+        "%B %d, %Y, %I:%M %p",
         "%Y-%m-%d %H:%M:%S -0500",
         "%Y-%m-%d %H:%M:%S.%f UTC",
         "%Y-%m-%d %I:%M:%S %p",
         "%Y/%m/%d %H:%M",
-        "[%d/%b/%Y:%H:%M:%S +0200]",
-        "%a %b %d %H:%M:%S +0000 %Y",
-        "%a %b %d %H:%M:%S PDT %Y",
-        "%a, %d %b %Y %H:%M:%S GMT",
-        "%Y-%m-%d %H:%M Europe/London",
-        "%Y年%m月%d日 %H:%M",
     ],
 )
 def test_spellings_of_times(form):
-    start = datetime.datetime(2021, 3, 28, 11, 50)
-    times = [
-        start + datetime.timedelta(days=days, minutes=minutes) for days, minutes in [(9, 0), (0, 20), (0, 0), (4, 0)]
-    ]
-    assert lines(timed(*(time.strftime(form) for time in times)), **ORDERED, gap="30m") == [["2", "1"], ["3"], ["0"]]
+    assert lines(spelt(form), **ORDERED, gap="30m") == [["2", "1"], ["3"], ["0"]]
+
+
+@pytest.mark.parametrize(
+    "form", ["%d.%m.%y %H:%M", "[%d/%b/%Y:%H:%M:%S +0200]", "%a %b %d %H:%M:%S PDT %Y", "%Y年%m月%d日 %H:%M"]
+)
+def test_other_spellings_need_a_format(form):
+    assert "--time-format" in refused(spelt(form), **ORDERED)
+    given = form.replace("+0200", "%z")
+    assert lines(spelt(form), **ORDERED, gap="30m", time_format=given) == [["2", "1"], ["3"], ["0"]]
 
 
 def test_zones_and_time_formats():
-    assert lines(timed("2024-01-01 09:00 EST", "2024-01-01 13:00 +0000"), **ORDERED) == [["1", "0"]]
+    assert lines(timed("2024-01-01 09:00 -0500", "2024-01-01 13:00 UTC"), **ORDERED) == [["1", "0"]]
     assert lines(timed("01/02/2024", "02/01/2024"), **ORDERED, time_format="%d/%m/%Y") == [["1", "0"]]
     assert lines(timed(20240131, 20240201, 20240203), **ORDERED, time_format="%Y%m%d", gap="1d") == [["0", "1"], ["2"]]
     assert lines(timed(0, 900, 2000), **ORDERED, time_format="ms", gap="1s") == [["0", "1"], ["2"]]
-    assert "row 1: 'x' in 't' does not have the form" in refused(timed("x"), **ORDERED, time_format="%Y")
+    assert "row 1: 'x' does not have the form" in refused(timed("x"), **ORDERED, time_format="%Y")
     assert "not a strptime format" in refused(timed("x"), **ORDERED, time_format="%Q")
 
 
@@ -462,19 +477,11 @@ def test_zones_and_time_formats():
 def test_gaps_in_parquet_durations(unit):
     durations = pa.array([datetime.timedelta(minutes=minutes) for minutes in (0, 20, 60)], pa.duration(unit))
     write("t", parquet({"g": [1, 1, 1], "i": list("abc"), "t": durations}))
-    assert lines("t", **ORDERED, gap="30m") == [["a", "b"], ["c"]]
+    assert "pass --time-format" in refused("t", **ORDERED, gap="30m")
+    assert lines("t", **ORDERED, gap="30m", time_format=unit) == [["a", "b"], ["c"]]
+    assert lines(pd.read_parquet("t"), **ORDERED, gap="30m") == [["a", "b"], ["c"]]
 
 
 def test_one_id_stays_one_id_and_different_ids_never_merge():
     assert lines([write("a", "g,i\n1,7.0\n"), write("b", "g,i\n1,7.0\n1,8.5\n")], **EVENTS) == [["7.0", "7.0", "8.5"]]
     assert lines(["a", write("b", "g,i\n1,7\n")], **EVENTS) == [["7", "7"]]
-    ids = ["1.10", "1.1", "9007199254740993.5", "9007199254740992.5", "1e3", "7.0"]
-    write("t", "".join(f'{{"x": "\\ud83d 1.50,", "g": -1, "i": {number}}}\n' for number in ids))
-    assert lines("t", **EVENTS) == [[*ids[:-1], "7"]]
-
-
-def test_the_folder_of_a_killed_run_is_removed_and_that_of_a_running_one_is_not():
-    write("w2v-killed/w2v-table.lock", "in use\n")
-    run = records({"temp_dir": "."})[1]
-    with database.scratch(run, "t") as first, database.scratch(run, "t"):
-        assert not os.path.exists("w2v-killed") and os.path.exists(first.folder)

@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from w2v_cli.corpus.tables.database import Database, literal
-from w2v_cli.corpus.tables.json_records import NUMBER_MARK
-from w2v_cli.corpus.tables.table import Column, Table, refusal
-from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.corpus.tables.database import literal
+from w2v_cli.errors import excerpt
 from w2v_cli.model.tokens import BREAKS
-from w2v_cli.tabular.cells import MAYBE_MISSING, MISSING
+from w2v_cli.tabular.cells import MISSING
 
-EXACT_BITS = {"FLOAT": 24, "DOUBLE": 53}  # Each type of float holds every integer with this many bits.
-WHOLE_FLOAT = r"'-?(0|[1-9]\d*)\.0'"
+_EXACT_BITS = {"FLOAT": 24, "DOUBLE": 53}  # Each type of float holds every integer with this many bits.
 _BREAK = "[" + "".join(f"\\x{{{ord(character):x}}}" for character in BREAKS) + "]"
 _SPACE = _BREAK[:-1] + r"\x1f\p{Z}]"
-_LISTS = "lists where single values belong; flatten it, or read a column of lists with --column"
+
+
+class Column(NamedTuple):
+    name: str  # Empty if the table has no header.
+    sql: str  # The expression that gives a cell.
+    type: str  # As DuckDB names it.
 
 
 def element_type(kind: str) -> str | None:
@@ -23,42 +26,36 @@ def element_type(kind: str) -> str | None:
     return match[1] if match else None
 
 
-def is_integer(column: Column) -> bool:
-    return column.type.endswith(("INT", "INTEGER"))
+def cell_text(column: Column, is_id: bool = False) -> str:
+    """Return SQL for the text of a single value. A float is an id only if it is whole and has all its digits."""
+    name, cell, kind = column
 
+    def refusal(holds: str) -> str:
+        return f"error({literal(f'w2v: the column {excerpt(name)} holds {holds}')})"
 
-def as_text(database: Database, table: Table, column: Column, values: str | None = None) -> str:
-    """Return SQL for a cell's text, which is NULL if it is missing.
-
-    If `column` stands for the elements of lists, then `values` is the SQL that lists them all.
-    """
-    cell = column.sql
-    kind = column.type
-    records = f"records where single values belong; name one of their fields, as in {column.name}.FIELD"
+    lists = refusal("lists where single values belong; flatten it, or read a column of lists with --column")
+    records = refusal(f"records where single values belong; name one of their fields, as in {name}.FIELD")
     if element_type(kind) or kind.startswith(("STRUCT", "MAP")):
-        raise W2VError(
-            f"{table.name}: the column {excerpt(column.name)} holds {_LISTS if element_type(kind) else records}"
-        )
-    if kind == "JSON":
-        string = f"({cell} ->> '$')"
-        return rf"""CASE WHEN starts_with({cell}, '"') THEN
-                if(starts_with({string}, {literal(NUMBER_MARK)}), regexp_replace({string}[2:], '\.0$', ''), {string})
-            WHEN starts_with({cell}, '[') THEN {refusal(column, _LISTS)}
-            WHEN starts_with({cell}, '{{') THEN {refusal(column, records)}
-            WHEN {cell}::VARCHAR NOT IN ('null', 'NaN') THEN regexp_replace({cell}::VARCHAR, '\.0$', '') END"""
-    if kind in EXACT_BITS:
-        rounded = refusal(column, "floating-point numbers too large to be exact ids; store them as integers or text")
-        return f"""CASE WHEN isnan({cell}) THEN NULL WHEN abs({cell}) >= {2 ** EXACT_BITS[kind]} THEN {rounded}
-            WHEN {cell} = trunc({cell}) THEN {cell}::BIGINT::VARCHAR ELSE {cell}::VARCHAR END"""
+        return lists if element_type(kind) else records
+    if kind == "JSON":  # An integer that is too long for 64 bits has the type DOUBLE, but keeps its digits.
+        number = cell_text(Column(name, f"{cell}::DOUBLE", "DOUBLE"), is_id)
+        return rf"""CASE json_type({cell}) WHEN 'ARRAY' THEN {lists} WHEN 'OBJECT' THEN {records}
+            WHEN 'DOUBLE' THEN if(regexp_full_match({cell}, '-?\d+'), {cell}::VARCHAR, {number})
+            ELSE {cell} ->> '$' END"""
+    if kind in _EXACT_BITS:
+        inexact = refusal("fractions, or floats too large to be exact ids; store the ids as integers or text")
+        is_whole = f"{cell} = trunc({cell}) AND abs({cell}) < {2 ** _EXACT_BITS[kind]}"
+        other = inexact if is_id else f"{cell}::VARCHAR"
+        return f"CASE WHEN {is_whole} THEN TRY_CAST({cell} AS BIGINT)::VARCHAR WHEN NOT isnan({cell}) THEN {other} END"
+    if kind == "BLOB":
+        binary = refusal("bytes that are not text; store them as hexadecimal text")
+        is_text = rf"NOT regexp_matches(try(decode({cell})), '[\x00-\x08\x0e-\x1f]')"
+        return f"CASE WHEN {is_text} THEN decode({cell}) WHEN {cell} IS NOT NULL THEN {binary} END"
     if kind.startswith("DECIMAL"):
         return rf"regexp_replace({cell}::VARCHAR, '\.0+$', '')"
-    if kind == "BLOB":  # Bytes are text only if every cell of the column is, or else two ids could become the same.
-        is_binary = database.row(
-            rf"""SELECT 1 FROM (SELECT {values or cell} AS bytes FROM {table.source}) WHERE bytes IS NOT NULL
-            AND coalesce(regexp_matches(try(decode(bytes)), '[\x00-\x08\x0e-\x1f]'), true)"""
-        )
-        return f"hex({cell})" if is_binary else f"decode({cell})"
-    return f"{cell}::VARCHAR"
+    if kind == "TIMESTAMP WITH TIME ZONE":  # In UTC with no zone, it is much quicker to write and to read again.
+        return f"make_timestamp(epoch_us({cell}))::VARCHAR"
+    return f"(TIMESTAMP '1970-01-01' + {cell})::VARCHAR" if kind == "INTERVAL" else f"{cell}::VARCHAR"
 
 
 def unless_missing(text: str, missing: Sequence[str] = MISSING) -> str:
@@ -66,25 +63,28 @@ def unless_missing(text: str, missing: Sequence[str] = MISSING) -> str:
     return f"if({text} IN ('', {', '.join(map(literal, missing))}), NULL, {text})"
 
 
-def as_id(database: Database, table: Table, column: Column, missing: Sequence[str] = MISSING) -> str:
-    """Return SQL for a cell as an item, stripped and with spaces for tabs and line breaks, or NULL if missing."""
-    text = as_text(database, table, column)
-    if is_integer(column):
+def tidy_text(column: Column, is_id: bool) -> str:
+    """Return SQL for a cell that is stripped and has spaces for tabs and line breaks, or NULL if it is missing."""
+    text = cell_text(column, is_id)
+    if column.type.endswith(("INT", "INTEGER")):
         return text
     tidied = f"regexp_replace(regexp_replace({text}, '{_BREAK}', ' ', 'g'), '^{_SPACE}+|{_SPACE}+$', '', 'g')"
-    is_tidy = f"regexp_full_match({text}, '[!-~]([ -~]*[!-~])?')"
-    return f"if({is_tidy}, {unless_missing(text, missing)}, {unless_missing(tidied, missing)})"
+    return f"if(regexp_full_match({text}, '[!-~]([ -~]*[!-~])?'), {unless_missing(text)}, {unless_missing(tidied)})"
 
 
-def as_number_or_time_text(database: Database, table: Table, column: Column) -> str:
-    """Return SQL for the text of a cell that holds a number or a time, or NULL if it is missing.
+def text_or_list(column: Column) -> str:
+    """Return SQL for a cell of --column. A list gives ITEM_END, which is NUL, before each element."""
+    name, cell, kind = column
 
-    A float is given by its shortest digits, as a text file would have it, and a decimal comma becomes a point.
-    """
-    if column.type in EXACT_BITS:
-        return f"if(isnan({column.sql}), NULL, {column.sql}::VARCHAR)"
-    text = unless_missing(f"trim({as_text(database, table, column)})", MAYBE_MISSING)
-    if column.type != "CSV":
-        return text
-    decimals = r"\d+" if table.decimal_commas else r"\d\d?|\d{4,}"  # Elsewhere, 1,200 could be a thousand and more.
-    return rf"if(contains({text}, ','), regexp_replace({text}, '^([-+]?\d+),({decimals})$', '\1.\2'), {text})"
+    def joined(elements: str, kind: str) -> str:
+        element = f"replace({cell_text(Column(name, 'x', kind), is_id=True)}, chr(0), ' ')"
+        return f"chr(0) || nullif(array_to_string([{element} FOR x IN ({elements})], chr(0)), '')"
+
+    text = f"replace({unless_missing(cell_text(column))}, chr(0), ' ')"
+    if kind == "JSON":
+        return f"if(starts_with({cell}, '['), {joined(f'''json_extract({cell}, '$[*]')''', 'JSON')}, {text})"
+    return joined(cell, inner) if (inner := element_type(kind)) else text
+
+
+def as_text(database: object, table: object, column: Column) -> str:
+    return cell_text(column)

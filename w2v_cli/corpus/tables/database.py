@@ -4,37 +4,30 @@ import contextlib
 import glob
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import usable_cpus
-from w2v_cli.files.targets import mark_in_use, remove_if_abandoned
 
 MEMORY = "1000MB"
 MOST_THREADS = 4  # Each thread needs a share of that memory to sort in.
-_FOLDER_PREFIX = "w2v-"
-_LOCK_NAME = "w2v-table.lock"
 
 
-@dataclass(frozen=True)
-class Database:
-    """A connection whose queries run on a worker thread, because a thread inside DuckDB does not receive Ctrl-C."""
+class Database(NamedTuple):
+    """A connection whose queries run on a worker thread, because DuckDB swallows the exception of a signal."""
 
     connection: duckdb.DuckDBPyConnection
     worker: ThreadPoolExecutor
     folder: str
 
     def run(self, query: str) -> list[tuple[Any, ...]]:
-        """Return all the rows of a query."""
         return self._await(lambda: self.connection.execute(query).fetchall())
 
     def row(self, query: str) -> tuple[Any, ...]:
@@ -42,7 +35,6 @@ class Database:
         return next(iter(self.run(f"{query} LIMIT 1")), ())
 
     def strings(self, query: str) -> list[str]:
-        """Return the cells of a query that has one column of text."""
         return self.array(query).tolist()
 
     def array(self, query: str) -> Any:
@@ -50,26 +42,24 @@ class Database:
         (column,) = self._await(lambda: self.connection.execute(query).fetchnumpy()).values()
         return column
 
-    def stream(self, query: str) -> Callable[[int], list[tuple[Any, ...]]]:
-        """Start a query, and return a function that fetches so many more of its rows."""
-        self._await(lambda: self.connection.execute(query))
-        return lambda count: self._await(lambda: self.connection.fetchmany(count))
-
     def columns(self, source: str) -> list[tuple[str, str]]:
         """Return the name and the type of each column of a table."""
         return [row[:2] for row in self.run(f"DESCRIBE FROM {source}")]
 
-    def stop(self) -> None:
-        """End any query. The interrupt is repeated, since a query that has not yet begun would miss it."""
-        idle = self.worker.submit(bool)
-        while wait([idle], 0.02).not_done:
-            self.connection.interrupt()
+    def batches(self, query: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
+        """Yield the rows of a query, so many at a time. Another query would end it."""
+        self._await(lambda: self.connection.execute(query))
+        yield from iter(lambda: self._await(lambda: self.connection.fetchmany(size)), [])
 
     def _await(self, work: Callable[[], Any]) -> Any:
         future = self.worker.submit(work)
-        while wait([future], 0.1).not_done:  # Once Polars is imported, a signal no longer ends an untimed wait.
-            pass
-        return future.result()
+        try:
+            while wait([future], 0.1).not_done:  # Once Polars is imported, a signal no longer ends an untimed wait.
+                pass
+            return future.result()
+        finally:
+            while wait([future], 0.02).not_done:  # A query that has not yet begun would miss a single interrupt.
+                self.connection.interrupt()
 
 
 def literal(text: str) -> str:
@@ -82,16 +72,17 @@ def file_literal(path: str) -> str:
     return literal(glob.escape(Path(path).resolve().as_posix()))
 
 
-def cause(error: duckdb.Error) -> str:
-    """Return DuckDB's message, without its class or its advice on SQL."""
-    return re.sub(r"^[\w ]+ Error: ", "", str(error).partition("\n")[0]).rstrip(". ")
+def cause(error: Exception) -> str:
+    """Return DuckDB's message, without its class, its advice on SQL or the name of our copy of a file."""
+    return re.sub(r'^[\w ]+ Error: | in file ".*?",', "", str(error).partition("\n")[0]).rstrip(". ")
 
 
 @contextlib.contextmanager
 def scratch(run: RunSettings, name: str) -> Iterator[Database]:
     """Open a database for reading the table `name`."""
+    parent = run.temp_dir or tempfile.gettempdir()
     try:
-        with _scratch_folder(run.temp_dir or tempfile.gettempdir()) as folder:
+        with tempfile.TemporaryDirectory(prefix="w2v-", dir=os.path.abspath(parent)) as folder:
             config: dict[str, Any] = {
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
@@ -102,34 +93,22 @@ def scratch(run: RunSettings, name: str) -> Iterator[Database]:
                 "threads": min(run.threads or usable_cpus(), MOST_THREADS),
             }
             with duckdb.connect(config=config) as connection, ThreadPoolExecutor(1) as worker:
-                database = Database(connection, worker, folder)
-                try:
-                    database.run("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false")
-                    yield database
-                finally:
-                    database.stop()
-    except duckdb.OutOfMemoryException as error:
-        raise W2VError(f"out of room to read {name} ({cause(error)}); try --threads 1, or another --temp-dir") from None
-    except (OSError, duckdb.IOException) as error:
-        raise W2VError(
-            f"cannot work on {name} in {run.temp_dir or tempfile.tempdir or 'a temporary folder'}: "
-            f"{error.strerror if isinstance(error, OSError) else cause(error)}; "
-            "make room or name another folder with --temp-dir"
-        ) from None
+                connection.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false")
+                yield Database(connection, worker, folder)
+    except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        reason = getattr(error, "strerror", None) or cause(error)
+        fix = "make room, name another folder with --temp-dir, or try --threads 1"
+        raise W2VError(f"cannot work on {name} in {parent}: {reason}; {fix}") from None
 
 
 @contextlib.contextmanager
-def _scratch_folder(parent: str) -> Iterator[str]:
-    """Make a temporary folder, after removing those that were left behind by runs that were killed."""
-    for lock in Path(parent).glob(f"{_FOLDER_PREFIX}*/{_LOCK_NAME}"):
-        with contextlib.suppress(OSError):
-            # A lock file is empty until its owner holds the lock.
-            if not lock.parent.is_symlink() and lock.stat().st_size and remove_if_abandoned(lock):
-                shutil.rmtree(lock.parent)
-    with (
-        tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX, dir=os.path.abspath(parent)) as folder,
-        open(os.path.join(folder, _LOCK_NAME), "wb", buffering=0) as own_lock,
-    ):
-        mark_in_use(own_lock)
-        own_lock.write(b"in use\n")
-        yield folder
+def naming_errors(name: str) -> Iterator[None]:
+    """Report a failed query as a fault of the table `name`, unless the machine is at fault."""
+    try:
+        yield
+    except duckdb.Error as error:
+        if isinstance(error, duckdb.OutOfMemoryException) or "Could not write" in str(error):
+            raise
+        if refusal := cause(error).partition("w2v: ")[2]:
+            raise W2VError(f"{name}: {refusal}") from None
+        raise W2VError(f"cannot read {name} ({cause(error)}); mend it, or export it again") from None

@@ -1,107 +1,28 @@
-"""Opening the tables of a corpus. A file's format is recognised by its content.
+"""Opening one file or data frame for DuckDB. A file's format is recognised by its content.
 
 DuckDB reads text from a clean copy, so that archives, encodings, line endings and pipes work as for any other corpus.
 """
 
-import contextlib
-import itertools
-import logging
 import os
+import re
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
-from urllib.parse import unquote
 
-from w2v_cli.config.options import Condition
-from w2v_cli.config.settings import RunSettings
-from w2v_cli.corpus.paths import expand, is_marker, is_parquet, name_of
-from w2v_cli.corpus.source import BLOCK, TextSource
-from w2v_cli.corpus.tables import frames, json_records
-from w2v_cli.corpus.tables.database import Database
-from w2v_cli.corpus.tables.delimited import open_delimited
-from w2v_cli.corpus.tables.parquet import open_parquet
-from w2v_cli.corpus.tables.table import Request, Table
-from w2v_cli.errors import NothingToLearn, W2VError, excerpt
-from w2v_cli.files.sources import Source, open_source
-from w2v_cli.tabular.options import TableOptions
+from w2v_cli.corpus.tables.cells import Column
+from w2v_cli.corpus.tables.database import Database, file_literal, literal
+from w2v_cli.files.sources import Source
+from w2v_cli.tabular.options import column_index, find_column
 
-log = logging.getLogger(__name__)
-# A table is queried inside this context, which explains DuckDB's errors. An empty file, such as a job leaves among its
-# parts, gives None.
-Opener = AbstractContextManager[Table | None]
+JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
+MAX_RECORD = 1 << 26  # In bytes.
+Opened = tuple[str, list[Column]]  # What follows FROM in a query, and all the columns there.
 
 
-class TableCorpus(TextSource):
-    """A corpus that is made of the tables in some files, or else of a data frame."""
-
-    def __init__(self, paths: Sequence[str], frame: Any, run: RunSettings) -> None:
-        self.name = name_of(paths) or frames.NAME
-        self.paths = expand(paths, tables=True)
-        self.folders = list(filter(os.path.isdir, paths))
-        self.frame = frame
-        self.run = run
-        self.conditions = list(map(Condition.parse, run.where))
-
-    def tables(self, database: Database, columns: Sequence[str]) -> Iterator[Opener]:
-        """Yield each table with these columns and those of --where. Use one before asking for the next."""
-        wanted = list(dict.fromkeys([*columns, *(condition.column for condition in self.conditions)]))
-        if not self.paths:
-            yield frames.open_frame(database, self.frame, wanted)
-        for path in self.paths:
-            with open_source(path) as file:
-                yield from tables_in(database, file, path, wanted, self.run)
-
-    def report_rows(
-        self, rows: int, matching: int, complete: int, empty_columns: Sequence[str], filtered: bool = True
-    ) -> None:
-        """Say how many of the `rows` match --where, if that `filtered` them, and how many of those were skipped."""
-        if not rows:
-            raise NothingToLearn(f"{self.name} is empty: it has no rows; check the export")
-        if filtered:
-            report_matches(self.name, self.conditions, rows, matching)
-        self.skipped_rows = matching - complete
-        names = " or ".join(map(excerpt, dict.fromkeys(empty_columns)))
-        if not complete:
-            raise W2VError(f"{self.name} is empty: every row has an empty {names}; name another column")
-        if self.skipped_rows:
-            log.warning(f"skipped {self.skipped_rows:,} of the {matching:,} rows of {self.name} for an empty {names}")
-
-
-def report_matches(name: str, conditions: Sequence[Condition], rows: int, matching: int) -> None:
-    """Say how many rows --where keeps, and refuse a table of which it keeps none."""
-    if conditions and rows and not matching:
-        tests = " and ".join(map(str, conditions))
-        raise NothingToLearn(f"{name} is empty: none of its {rows:,} rows has {tests}; check --where")
-    if conditions:
-        log.info(f"--where keeps {matching:,} of the {rows:,} rows of {name}")
-
-
-def tables_in(database: Database, file: Source, path: str, wanted: Sequence[str], run: RunSettings) -> Iterator[Opener]:
-    """Yield the table in an open file, or one for each member of a zip archive."""
-    copy = os.path.join(database.folder, "table")
-    for member in _members(file):
-        request = Request(member.name, wanted, _partitions([path, *member.members]))
-        if is_parquet(member.head):
-            yield open_parquet(database, request, seekable_path(member, path, copy))
-        else:
-            yield _open_text(database, request, member, copy, TableOptions.of(run))
-        Path(copy).unlink(missing_ok=True)
-
-
-def _members(file: Source) -> Iterator[Source]:
-    if not file.parts:
-        yield file
-    for name, open_part in zip(file.members, file.parts, strict=False):
-        if not any(map(is_marker, Path(name).parts)):
-            yield from _members(Source(open_part(), file.raw))
-
-
-def _partitions(paths: Sequence[str]) -> dict[str, str]:
-    """Return the columns that folders named key=value stand for, as Hive and Spark write them."""
-    pairs = (unquote(part).partition("=") for path in paths for part in Path(path).parent.parts if "=" in part)
-    return {key: "" if value == "__HIVE_DEFAULT_PARTITION__" else value for key, _, value in pairs}
+def open_parquet(database: Database, path: str) -> Opened:
+    return _with_types(database, f"read_parquet({file_literal(path)}, hive_partitioning=false)")
 
 
 def seekable_path(file: Source, path: str, copy: str) -> str:
@@ -116,12 +37,60 @@ def seekable_path(file: Source, path: str, copy: str) -> str:
     return copy
 
 
-def _open_text(database: Database, request: Request, file: Source, copy: str, options: TableOptions) -> Opener:
-    blocks = (block.replace("\ufeff", "") for block in file.blocks(options.encoding, options.encoding_errors, BLOCK))
-    head = next(blocks, "")
-    if not head.strip():
-        return contextlib.nullcontext()
-    text = itertools.chain([head], blocks)
-    if json_records.START.match(head):
-        return json_records.open_records(database, request, text, copy)
-    return open_delimited(database, request, text, copy, options)
+def open_frame(database: Database, frame: Any, wanted: Sequence[str]) -> Opened:
+    if hasattr(frame, "iloc"):  # DuckDB sees no index, and would give Python objects one type that a sample suggests.
+        levels = [name for name in frame.index.names if isinstance(name, str) and name not in frame]
+        frame = frame.assign(**{name: frame.index.get_level_values(name) for name in levels})
+        names = list(map(str, frame.columns))
+        used = {column_index(name, names) for choice in wanted for name in (choice, choice.partition(".")[0])}
+        for index, (_, cells) in enumerate(frame.items()):
+            if cells.dtype.name.startswith(("object", "period", "interval", "category")):
+                frame.isetitem(index, cells.astype(object).map(_plain, na_action="ignore") if index in used else 0)
+    elif hasattr(frame, "lazy"):  # DuckDB would need PyArrow to read more of a Polars frame than its stream.
+        frame = SimpleNamespace(__arrow_c_stream__=frame.lazy().collect().__arrow_c_stream__)
+    database.connection.register("frame", frame)
+    return _with_types(database, "frame")
+
+
+def _plain(cell: Any) -> Any:
+    """Return a Python object as text, a record or a list of those."""
+    if isinstance(cell, str | dict | bytes | None):
+        return cell
+    if isinstance(cell, Iterable):
+        cells = [_plain(element) for element in cell if element == element]  # Only NaN differs from itself.
+        return sorted(cells) if isinstance(cell, Set) else cells
+    return str(cell).removesuffix(".0")
+
+
+def _with_types(database: Database, source: str) -> Opened:
+    columns = [Column(name, f"c{index}", kind) for index, (name, kind) in enumerate(database.columns(source))]
+    return f"{source} AS t({', '.join(column.sql for column in columns)})", columns
+
+
+def open_json(database: Database, copy: str, is_array: bool, wanted: Sequence[str]) -> Opened:
+    """Open JSON Lines, or one array of objects. No types are inferred, so a string such as "007" stays as it is."""
+    form = "format='array'" if is_array else "format='newline_delimited', ignore_errors=true"  # A bad line gives NULL.
+    source = f"""(FROM read_json_objects({file_literal(copy)}, {form}, hive_partitioning=false,
+        maximum_object_size={MAX_RECORD}) WITH ORDINALITY WHERE if(starts_with(ltrim(json), '{{'), true,
+        error('w2v: row ' || ordinality || ' is not a valid JSON object; write one on each line')))"""
+    keys = database.strings(f"SELECT unnest(json_keys(json)) FROM (FROM {source} LIMIT 1)")
+    if not set(wanted) <= set(keys):  # The first row may leave keys out.
+        keys += database.strings(f"SELECT DISTINCT unnest(json_keys(json)) FROM {source} ORDER BY 1")
+    return source, [Column(key, f"json_extract(json, {_pointer([key])})", "JSON") for key in dict.fromkeys(keys)]
+
+
+def choose_column(table: str, choice: str, columns: Sequence[Column]) -> Column:
+    """Find a column by its name, its number from 1, or a dotted path into a column of records or of lists of them."""
+    names = [column.name for column in columns]
+    outer, _, path = choice.partition(".")
+    if not path or outer not in names or column_index(choice, names) is not None:
+        return columns[find_column(table, choice, names)]
+    _, cell, kind = columns[names.index(outer)]
+    cell = f"TRY_CAST({cell} AS JSON)" if kind == "VARCHAR" else f"to_json({cell})"
+    pointer = _pointer(path.split("."))
+    fields = f"to_json([json_extract(record, {pointer}) FOR record IN json_extract({cell}, '$[*]')])"
+    return Column(choice, f"if(starts_with({cell}, '['), {fields}, json_extract({cell}, {pointer}))", "JSON")
+
+
+def _pointer(keys: Sequence[str]) -> str:
+    return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
