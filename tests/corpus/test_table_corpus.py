@@ -317,7 +317,7 @@ def test_a_column_may_not_mix_lists_and_text():
         ({"order": "t"}, "--order needs --item"),
         (EVENTS | {"gap": "1h"}, "--gap needs --order"),
         (EVENTS | {"column": "c"}, "--column does not go with"),
-        (EVENTS | {"separator": ";", "delimiter": ","}, "--separator and --delimiter"),
+        (EVENTS | {"separator": ";"}, "with --delimiter"),
         ({"item": "i", "group": "i"}, "the same column"),
         (EVENTS | {"temp_dir": "absent"}, "cannot work on t in absent"),
     ],

@@ -96,8 +96,8 @@ def _check_table_options(run: RunSettings) -> None:
         raise W2VError("--order needs --item and --group")
     if has_item and run.item in run.group:
         raise W2VError("--item and --group name the same column; group by another, such as a basket or a user")
-    if has_item and run.separator and run.delimiter and run.separator != run.delimiter:
-        raise W2VError("with --item, --separator and --delimiter both say what separates the cells; drop one")
+    if has_item and run.separator:
+        raise W2VError("--separator does not go with --item; say what separates the cells with --delimiter")
     if run.where and not run.reads_table:
         raise W2VError(f"--where filters the rows of a table; {TABLE_FLAGS}")
 
