@@ -86,7 +86,7 @@ def test_a_model_in_memory_updates_as_its_file_does(model, vectors):
 
 def test_progress_shows_only_when_asked(corpus, capsys):
     for progress in (False, True):
-        w2v_cli.train(corpus, dim=DIM, sample=0, progress=progress)
+        w2v_cli.train(corpus, dim=DIM, sample=0, epochs=5, progress=progress)
         printed = capsys.readouterr()
         assert ("epoch 5/5" in printed.err) == progress and not printed.out
 

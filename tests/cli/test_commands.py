@@ -110,7 +110,7 @@ def test_convert(model):
 def test_info(model, corpus, small):
     (facts,) = objects(w2v("info", model, "--json"))
     assert (facts["words"], facts["tokens"], facts["never_trained"]) == (96, len(corpus.read_text().split()), 0)
-    assert "loss in epoch 5" in w2v("info", model).stdout and "vectors" in w2v("info", small).stdout
+    assert "loss in epoch 1" in w2v("info", model).stdout and "vectors" in w2v("info", small).stdout
 
 
 def test_plot(model, small):
@@ -145,8 +145,8 @@ def test_help_is_grouped_and_leaves_nothing_over(command):
 def test_the_brief_help_of_train_fits_on_a_screen_and_has_the_real_defaults():
     brief = w2v("train", "-h").stdout
     assert len(brief.splitlines()) <= 50 and all(name in brief for name in w2v_cli.presets())
-    defaults = re.findall(r"--([a-z-]+) (?:N|MODE) .*?\[(\w+)\]", brief, re.DOTALL)
-    assert len(defaults) == 5
+    defaults = re.findall(r"--([a-z-]+) (?:N|MODE) [^[]*\[(\w+)\]", brief)
+    assert [name for name, _ in defaults] == ["dim", "window", "min-count", "tokenize"]
     assert all(str(OPTIONS[name.replace("-", "_")].default) == value for name, value in defaults)
 
 

@@ -22,8 +22,8 @@ def test_the_two_commands_need_no_other_word(corpus):
     trained = w2v("train", corpus, "--report", "-")
     report = json.loads(trained.stdout)
     assert (report["tokens"], report["vocabulary"]) == (len(corpus.read_text().split()), 96)
-    assert len(report["losses"]) == 5 and report["pairs"] > 0 and report["seconds"] > 0
-    assert "\r" not in trained.stderr and "--sample 0" in trained.stderr
+    assert len(report["losses"]) == report["settings"]["epochs"] and report["pairs"] > 0 and report["seconds"] > 0
+    assert "\r" not in trained.stderr
     assert "model-labelled" in w2v("eval", "analogies").stdout
     assert "Coverage: 50.0%" in w2v("eval", "analogies", write("q.txt", QUESTIONS)).stdout
 
