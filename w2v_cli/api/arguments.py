@@ -12,7 +12,7 @@ import numpy as np
 
 from w2v_cli.config.gensim import GENSIM_QUERIES
 from w2v_cli.config.options import Option
-from w2v_cli.config.settings import OPTIONS, RunSettings, checked, records
+from w2v_cli.config.settings import OPTIONS, RunSettings, checked, in_sections, records
 from w2v_cli.config.user_options import UserOptions
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.query.recommending import Rules
@@ -22,10 +22,9 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 Function = TypeVar("Function", bound=Callable[..., Any])
-SMALL_TABLE = {"separator", "delimiter", "header", "encoding", "encoding_errors"}
-_TABLE = SMALL_TABLE | {"where", "time_format", "temp_dir"}
-CORPUS = _TABLE | {"column", "item", "group", "order", "gap", "plain_text"}
-EDGES = _TABLE | {"source", "target", "weight", "bipartite", "adjacency"}
+SMALL_TABLE = set(in_sections("Layout"))
+CORPUS = {*in_sections("Layout", "Rows", "Corpus"), "temp_dir"}
+EDGES = {*in_sections("Layout", "Rows", "Edges"), "temp_dir"}
 _READING_OPTIONS = CORPUS | EDGES | {"score_column", "label_column", "force"}
 
 
@@ -117,7 +116,7 @@ def whole(name: str, value: Any, least: int = 1) -> int:
 
 
 def one_of(name: str, value: Any, *choices: str) -> str:
-    return Option("choice", None, "", choices=choices).checked(name, value)
+    return Option("|".join(choices)).checked(name, value)
 
 
 def as_rules(last: int | None, repeats: bool, decay: float | None) -> Rules:

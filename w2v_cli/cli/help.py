@@ -7,22 +7,12 @@ import click
 from w2v_cli.cli import console
 from w2v_cli.config.gensim import GENSIM_NAMES
 from w2v_cli.config.presets import PRESETS, summary_of
-from w2v_cli.config.settings import OPTIONS, flag
+from w2v_cli.config.settings import OPTIONS, flag, in_sections
 
 # Each section of the help lists these names, in this order. Whatever is not listed goes under "Other".
-_OPTION_SECTIONS = {
-    "Start here": "output format force config budget eval dim epochs threads quiet as_json",
-    "Text": "tokenize lowercase fold_dotted_i keep_inside normalize_text plain_text separator encoding encoding_errors",
-    "Tables": "column item group order gap where time_format delimiter header",
-    "Graphs": "graph directed walks walk_length p q source target weight bipartite adjacency",
-    "Vocabulary": "min_count max_vocab keep_rare vocab subwords buckets attributes attribute_weight",
-    "Context": "architecture window window_mode context context_decay sample partners partner_power",
-    "Objective": "objective negative noise noise_power noise_file self_noise",
-    "Learning": "lr optimizer row_rates dropout shuffle seed vectors center",
-    "Continuing": "update create inertia init freeze checkpoint checkpoint_every resume",
-    "Scoring": "eval_kind score_column label_column keep_case n hide last repeats decay report",
-    "Machines": "kernel repeatable parts mpi count_memory temp_dir",
-}
+_OPTION_SECTIONS = {option.section: " ".join(in_sections(option.section)) for option in OPTIONS.values()}
+_OPTION_SECTIONS["Start here"] += " config budget as_json"
+_OPTION_SECTIONS["Scoring"] += " n hide last repeats decay"
 _COMMAND_SECTIONS = {
     "Train": "train tune presets",
     "Ask": "similar analogy similarity predict recommend embed",

@@ -4,7 +4,7 @@ import importlib.util
 
 from w2v_cli.errors import W2VError
 
-# This gives the module that each extra installs.
+# The module that each extra installs.
 _MODULES = {
     "plot": "matplotlib",
     "tables": "duckdb",

@@ -24,19 +24,6 @@ GENSIM_NAMES = {
     "corpus_file": "the first argument, corpus",
     "corpus_iterable": "the first argument, corpus",
 }
-# These keywords of gensim's training have no equivalent.
-GENSIM_ONLY = (
-    "min_alpha",
-    "end_alpha",
-    "cbow_mean",
-    "hashfxn",
-    "null_word",
-    "sorted_vocab",
-    "batch_words",
-    "total_examples",
-    "total_words",
-    "comment",
-)
 # These are the keywords of gensim's queries.
 GENSIM_QUERIES = {
     "topn": "n",

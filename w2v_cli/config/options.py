@@ -1,7 +1,4 @@
-"""The description of one option, and the checking of its value.
-
-`settings` declares every option with `option()`. Flags, config keys and Python keywords all derive from there.
-"""
+"""The description of one option, and the checking of its value."""
 
 import dataclasses
 import math
@@ -28,14 +25,25 @@ _QUANTITY_EXAMPLES = {"duration": "a time such as 2s, 10m or 1h", "size": "a siz
 
 @dataclass(frozen=True)
 class Option:
-    """The type, default, allowed values and help text of one option."""
+    """All that is known of one option. Its flag, its config key and its Python keyword derive from this."""
 
-    kind: str  # This is int, float, choice, duration, size, or one of the keys of _CHECKS.
-    default: Any
-    help: str
+    kind: str  # int, float, duration, size, a key of _CHECKS, or choices between bars, as in "add|mul".
+    default: Any = None
+    section: str = "Start here"  # Its heading in the help. Commands that read files take whole sections.
     low: float = -math.inf
     high: float = math.inf
-    choices: tuple[str, ...] = ()
+    fixed: bool = False  # Whether a model fixes it, so that an update cannot change it.
+    inherited: bool = True  # Whether an update that does not set it takes the model's value.
+    for_tuning: bool = True  # `tune` trains afresh on one machine and keeps no model.
+    help: str = ""
+
+    def field(self, help: str) -> Any:
+        """Return a dataclass field that carries this option, with its help text."""
+        return dataclasses.field(default=self.default, metadata={"option": dataclasses.replace(self, help=help)})
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return tuple(self.kind.split("|")) if "|" in self.kind else ()
 
     @property
     def repeats(self) -> bool:
@@ -53,13 +61,16 @@ class Option:
         """Return the value in its canonical form, or raise a ValueError whose text completes "must be ..."."""
         if self.kind in ("int", "float"):
             return self._number(value)
-        if self.kind == "choice":
+        if self.choices:
             if value not in self.choices:
                 raise ValueError("one of " + ", ".join(self.choices))
             return value
         if self.kind in _UNITS:
             quantity(self.kind, value)
             return value
+        if self.repeats:
+            values = map(_CHECKS[self.kind.removesuffix("s")], value if isinstance(value, list | tuple) else [value])
+            return tuple(dict.fromkeys(values) if self.kind == "names" else values)
         return _CHECKS[self.kind](value)
 
     def _number(self, value: Any) -> float:
@@ -74,18 +85,6 @@ class Option:
         if self.low > -math.inf:
             raise ValueError(f"{noun} of at least {self.low}")
         raise ValueError(noun)
-
-
-def option(
-    default: Any,
-    kind: str,
-    help: str,
-    low: float = -math.inf,
-    high: float = math.inf,
-    choices: tuple[str, ...] = (),
-) -> Any:
-    """Declare a dataclass field that is also a flag, a config key and a Python keyword."""
-    return dataclasses.field(default=default, metadata={"option": Option(kind, default, help, low, high, choices)})
 
 
 def options_of(record: type) -> dict[str, Option]:
@@ -146,10 +145,6 @@ def _column_name(value: Any) -> str:
     return str(value)
 
 
-def _column_names(value: Any) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(_column_name, _as_list(value))))
-
-
 def _delimiter(value: Any) -> str:
     if value in ("\\t", "tab"):
         return "\t"
@@ -168,7 +163,7 @@ class Condition(NamedTuple):
     """A test of a table's rows, as --where gives it."""
 
     column: str
-    comparison: str  # This is one of = != < <= > >=.
+    comparison: str  # One of = != < <= > >=.
     value: str
 
     @classmethod
@@ -190,25 +185,15 @@ def _unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
-def _conditions(value: Any) -> tuple[str, ...]:
-    texts = tuple(_as_list(value))
-    for text in texts:
-        Condition.parse(text)
-    return texts
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+def _condition(value: Any) -> str:
+    Condition.parse(value)
+    return value
 
 
 def _path(value: Any) -> str:
     if not isinstance(value, str | os.PathLike) or not os.fspath(value) or "\0" in os.fspath(value):
         raise ValueError("a file name")
     return os.fspath(value)
-
-
-def _paths(value: Any) -> tuple[str, ...]:
-    return tuple(map(_path, _as_list(value)))
 
 
 # Each function returns a value's canonical form, or raises a ValueError whose text completes "must be ...".
@@ -218,10 +203,8 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "lengths": _length_range,
     "marks": _punctuation_marks,
     "name": _column_name,
-    "names": _column_names,
     "delimiter": _delimiter,
     "text": _text,
-    "conditions": _conditions,
+    "condition": _condition,
     "path": _path,
-    "paths": _paths,
 }

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from w2v_cli.config.gensim import GENSIM_NAMES, GENSIM_ONLY
+from w2v_cli.config.gensim import GENSIM_NAMES
 from w2v_cli.config.objectives import OBJECTIVES, Objective
-from w2v_cli.config.options import option, options_of, parse_lengths
+from w2v_cli.config.options import Option, options_of, parse_lengths
 from w2v_cli.errors import W2VError
 
 NOISES = ("unigram", "log-uniform", "uniform")
@@ -36,7 +36,7 @@ DEFAULT_FREQUENT = 2000  # A comparison of two models examines this many of the 
 DEFAULT_MOVED = 20  # It lists this many of those that moved most.
 DEFAULT_SPLITS = 5  # An evaluation of labels averages over this many random splits of the nodes.
 DEFAULT_TRAIN_SHARE = 0.5  # Each split trains the classifier on this share of the nodes.
-THRESHOLDS = {"mikolov": 100.0, "npmi": 0.5}  # These are the default thresholds of the two scorings of phrases.
+THRESHOLDS = {"mikolov": 100.0, "npmi": 0.5}  # The default threshold of each scoring of phrases.
 # With --window-mode line, two limits bound the cost of a very long line.
 LINE_REACH = 1000  # A context is at most this many tokens from its word.
 LINE_CONTEXTS = 64  # A word has at most this many contexts.
@@ -48,244 +48,162 @@ DEFAULT_RATE = 0.05
 class Settings:
     """The options that shape a model. It stores them, and they cannot change on --resume."""
 
-    objective: str = option(
-        "neg",
-        "choice",
+    objective: str = Option("|".join(OBJECTIVES), "neg", "Objective", fixed=True).field(
         "The loss to train with. neg is word2vec's negative sampling, and nce is noise-contrastive estimation, whose "
-        "scores are log probabilities. The full objectives use every word in place of a sample.",
-        choices=tuple(OBJECTIVES),
+        "scores are log probabilities. The full objectives use every word in place of a sample."
     )
-    architecture: str = option(
-        "skipgram",
-        "choice",
+    architecture: str = Option("skipgram|cbow", "skipgram", "Context", fixed=True).field(
         "skipgram predicts a word from each word near it, one pair at a time. cbow predicts it from the mean of those "
-        "words' vectors.",
-        choices=("skipgram", "cbow"),
+        "words' vectors."
     )
-    dim: int = option(100, "int", "The number of dimensions of each vector.", low=1, high=65_536)
-    subwords: str = option(
-        "off",
-        "lengths",
-        "Build each word's vector from its character n-grams too, as fastText does, so that unseen words get one. "
-        "Give the lengths, such as 3-6.",
+    dim: int = Option("int", 100, "Start here", low=1, high=65_536, fixed=True).field(
+        "The number of dimensions of each vector."
     )
-    buckets: int = option(
-        2_000_000, "int", "For --subwords: the number of hash buckets that the n-grams share.", low=1, high=2**30
+    subwords: str = Option("lengths", "off", "Vocabulary", fixed=True).field(
+        "Build each word's vector from its character n-grams too, as fastText does, so that unseen words get one. Give "
+        "the lengths, such as 3-6."
     )
-    window: int = option(
-        5, "int", "The most words on each side of a word that count as its context.", low=1, high=10_000
+    buckets: int = Option("int", 2_000_000, "Vocabulary", low=1, high=2**30, fixed=True).field(
+        "For --subwords: the number of hash buckets that the n-grams share."
     )
-    window_mode: str = option(
-        "dynamic",
-        "choice",
+    window: int = Option("int", 5, "Context", low=1, high=10_000).field(
+        "The most words on each side of a word that count as its context."
+    )
+    window_mode: str = Option("dynamic|fixed|line|harmonic", "dynamic", "Context").field(
         "How the window is used. dynamic draws a width up to --window for each word, as word2vec does. fixed always "
         "uses --window. harmonic draws a width so that a word at distance d has weight 1/d. line uses the whole line "
-        "in any order, as for a shopping basket.",
-        choices=("dynamic", "fixed", "line", "harmonic"),
+        "in any order, as for a shopping basket."
     )
-    partners: float = option(
-        0.0,
-        "float",
-        "Pair each token with only this many others on average, drawn at random from its window, so that long lines "
-        "do not supply most of the pairs. 0 pairs it with all of them.  [default: 0]",
-        low=0,
-        high=LINE_CONTEXTS,
+    partners: float = Option("float", 0.0, "Context", low=0, high=LINE_CONTEXTS).field(
+        "Pair each token with only this many others on average, drawn at random from its window, so that long lines do "
+        "not supply most of the pairs. 0 pairs it with all of them.  [default: 0]"
     )
-    partner_power: float = option(
-        0.0,
-        "float",
+    partner_power: float = Option("float", 0.0, "Context", low=-1, high=1).field(
         "Multiply --partners by n to this power, where n is the number of tokens in the window. With -0.5, a basket "
-        "four times as large supplies twice as many pairs.  [default: 0]",
-        low=-1,
-        high=1,
+        "four times as large supplies twice as many pairs.  [default: 0]"
     )
-    context: str = option(
-        "both",
-        "choice",
+    context: str = Option("both|forward", "both", "Context").field(
         "both predicts a word from the words on either side of it. forward predicts it only from those before it, as "
-        "for a user's next item.",
-        choices=("both", "forward"),
+        "for a user's next item."
     )
-    context_decay: float = option(
-        1.0,
-        "float",
+    context_decay: float = Option("float", 1.0, "Context", low=0.01, high=1).field(
         "For CBOW with --context forward: multiply a word's weight in the context by this for each step back, so that "
-        "recent items matter most. 1 weighs them all alike.",
-        low=0.01,
-        high=1,
+        "recent items matter most. 1 weighs them all alike."
     )
-    negative: int = option(
-        5, "int", "The number of negative samples (noise words) for each real pair.", low=1, high=10_000
+    negative: int = Option("int", 5, "Objective", low=1, high=10_000).field(
+        "The number of negative samples (noise words) for each real pair."
     )
-    noise: str = option(
-        "unigram",
-        "choice",
+    noise: str = Option("unigram|log-uniform|uniform|file", "unigram", "Objective").field(
         "The distribution of negative samples: unigram follows the words' counts, log-uniform their ranks, and file "
-        "the weights of --noise-file.",
-        choices=(*NOISES, "file"),
+        "the weights of --noise-file."
     )
-    noise_power: float = option(
-        0.75,
-        "float",
+    noise_power: float = Option("float", 0.75, "Objective").field(
         "For unigram noise: draw a word in proportion to its count raised to this power. Lower values draw rare words "
-        "more often.",
+        "more often."
     )
-    self_noise: float = option(
-        0.03,
-        "float",
+    self_noise: float = Option("float", 0.03, "Objective", low=0, high=1).field(
         "For skip-gram with nce: the chance, for each pair, that the input word is also used as a negative sample. "
-        "This stops the model from predicting a word as its own context.",
-        low=0,
-        high=1,
+        "This stops the model from predicting a word as its own context."
     )
-    sample: float = option(
-        1e-4,
-        "float",
-        "word2vec's threshold t for subsampling frequent words: a word with frequency f keeps a share sqrt(t/f) + t/f"
-        " of its occurrences. 0 keeps all.  [default: 1e-4, or more for a small corpus]",
-        low=0,
-        high=1,
+    sample: float = Option("float", 1e-4, "Context", low=0, high=1).field(
+        "word2vec's threshold t for subsampling frequent words: a word with frequency f keeps a share sqrt(t/f) + t/f "
+        "of its occurrences. 0 keeps all.  [default: 1e-4, or more for a small corpus]"
     )
-    epochs: int = option(
-        5,
-        "int",
-        "The number of passes over the corpus.  [default: 5, or more for a small corpus]",
-        low=1,
-        high=1_000_000,
+    epochs: int = Option("int", 5, "Start here", low=1, high=1_000_000, inherited=False).field(
+        "The number of passes over the corpus.  [default: 5, or more for a small corpus]"
     )
-    lr: float | None = option(
-        None,
-        "float",
-        "The learning rate at the start. It falls linearly to nearly 0 by the end.  [default: 0.05]",
-        low=1e-12,
+    lr: float | None = Option("float", None, "Learning", low=1e-12, inherited=False).field(
+        "The learning rate at the start. It falls linearly to nearly 0 by the end.  [default: 0.05]"
     )
-    optimizer: str = option(
-        "sgd",
-        "choice",
+    optimizer: str = Option("sgd|adagrad", "sgd", "Learning").field(
         "sgd is plain stochastic gradient descent. adagrad also lowers each vector's learning rate the more that "
-        "vector is trained.  [default: sgd, or adagrad with --attributes for items]",
-        choices=("sgd", "adagrad"),
+        "vector is trained.  [default: sgd, or adagrad with --attributes for items]"
     )
-    dropout: float = option(
-        0.0,
-        "float",
+    dropout: float = Option("float", 0.0, "Learning", low=0, high=0.9).field(
         "The share of the context vector's values that are set to zero at each step, to prevent overfitting.  "
-        "[default: 0]",
-        low=0,
-        high=0.9,
+        "[default: 0]"
     )
-    attribute_weight: float | None = option(
-        None,
-        "float",
+    attribute_weight: float | None = Option("float", None, "Vocabulary", low=1e-6, high=1e6).field(
         "Scales the influence of --attributes. For items, 1 makes them weigh as much as the item's own vector. In a "
-        "graph, 1 sends 60% of a walk's steps from nodes to attributes, and 2 sends 75%.  [default: 1]",
-        low=1e-6,
-        high=1e6,
+        "graph, 1 sends 60% of a walk's steps from nodes to attributes, and 2 sends 75%.  [default: 1]"
     )
-    row_rates: bool = option(
-        False,
-        "bool",
-        "Give rare words a higher learning rate, and frequent words a lower one.  [default: on only with --subwords "
-        "or --graph]",
+    row_rates: bool = Option("bool", False, "Learning").field(
+        "Give rare words a higher learning rate, and frequent words a lower one.  [default: on only with --subwords or "
+        "--graph]"
     )
-    inertia: float = option(
-        3.0,
-        "float",
+    inertia: float = Option("float", 3.0, "Continuing", low=0, high=10**6, inherited=False, for_tuning=False).field(
         "For --update: how much to lower the learning rate of words that the model has already seen often, so that it "
-        "does not forget them. 0 trains old and new words alike.",
-        low=0,
-        high=10**6,
+        "does not forget them. 0 trains old and new words alike."
     )
-    shuffle: bool = option(True, "bool", "Train on the corpus's chunks in a new random order each epoch.")
-    vectors: str = option(
-        "input",
-        "choice",
-        "Training learns an input (word) and an output (context) vector for each word. This picks the one that "
-        "queries and exports use, or their sum.",
-        choices=("input", "output", "sum"),
+    shuffle: bool = Option("bool", True, "Learning").field(
+        "Train on the corpus's chunks in a new random order each epoch."
     )
-    center: bool = option(False, "bool", "Subtract the mean of all word vectors from each one after training.")
-    seed: int = option(1, "int", "The seed of the random numbers.", low=0, high=2**63 - 1)
-    repeatable: bool = option(
-        False,
-        "bool",
-        "Make the result depend only on the seed, and not on the number or timing of threads. Training takes longer.",
+    vectors: str = Option("input|output|sum", "input", "Learning").field(
+        "Training learns an input (word) and an output (context) vector for each word. This picks the one that queries "
+        "and exports use, or their sum."
     )
-    kernel: str | None = option(
-        None,
-        "choice",
+    center: bool = Option("bool", False, "Learning").field(
+        "Subtract the mean of all word vectors from each one after training."
+    )
+    seed: int = Option("int", 1, "Learning", low=0, high=2**63 - 1, inherited=False).field(
+        "The seed of the random numbers."
+    )
+    repeatable: bool = Option("bool", False, "Machines").field(
+        "Make the result depend only on the seed, and not on the number or timing of threads. Training takes longer."
+    )
+    kernel: str | None = Option("float|int8", None, "Machines", inherited=False).field(
         "The arithmetic of training. int8 computes gradients from 8-bit copies of the vectors, which is quicker for "
         "skip-gram with negative sampling or NCE. The model is float32 with either.  [default: int8 where it applies "
-        "and is quicker, otherwise float]",
-        choices=("float", "int8"),
+        "and is quicker, otherwise float]"
     )
-    parts: int | None = option(
-        None,
-        "int",
+    parts: int | None = Option("int", None, "Machines", low=1, high=128).field(
         "For --repeatable: the number of partitions of the vocabulary. At most this many threads, over all machines, "
-        "can work at once.  [default: 16; fewer under 96 words, more over 2 million]",
-        low=1,
-        high=128,
+        "can work at once.  [default: 16; fewer under 96 words, more over 2 million]"
     )
-    min_count: int = option(5, "int", "Ignore words that occur fewer times than this.", low=1, high=2**63 - 1)
-    max_vocab: int | None = option(
-        None, "int", "Keep only this many of the most frequent words.", low=1, high=2**63 - 1
+    min_count: int = Option("int", 5, "Vocabulary", low=1, high=2**63 - 1).field(
+        "Ignore words that occur fewer times than this."
     )
-    keep_rare: bool | None = option(
-        None,
-        "bool",
+    max_vocab: int | None = Option("int", None, "Vocabulary", low=1, high=2**63 - 1).field(
+        "Keep only this many of the most frequent words."
+    )
+    keep_rare: bool | None = Option("bool", None, "Vocabulary").field(
         "Store the tokens that were too rare for the vocabulary, with their counts, so that a later --update can add "
-        "to them. Anyone with the model can read them.  [default: only for items, for nodes and with --create]",
+        "to them. Anyone with the model can read them.  [default: only for items, for nodes and with --create]"
     )
-    tokenize: str = option(
-        "auto",
-        "choice",
+    tokenize: str = Option("auto|whitespace|prose|words|chars|jieba", "auto", "Tokens", fixed=True).field(
         "How text is split into tokens. whitespace takes them as typed. prose takes punctuation off words, and keeps "
         "don't, 3.14, C++, hashtags and emoji whole. words keeps only letters and digits. chars is like words, but "
         "makes each Han character or kana a token. jieba is like words, but segments Chinese. auto chooses prose, "
-        "jieba or whitespace from the corpus.",
-        choices=("auto", "whitespace", "prose", "words", "chars", "jieba"),
+        "jieba or whitespace from the corpus."
     )
-    keep_inside: str = option(
-        "",
-        "marks",
+    keep_inside: str = Option("marks", "", "Tokens", fixed=True).field(
         "Further punctuation marks to keep between two letters, such as \"'-\" for don't and e-mail with --tokenize "
-        "words.",
+        "words."
     )
-    normalize_text: str = option(
-        "auto",
-        "choice",
+    normalize_text: str = Option("auto|off|nfc|nfkc", "auto", "Tokens", fixed=True).field(
         "Apply Unicode normalisation. nfc joins letters to their accents. nfkc also turns full-width letters and "
-        "ligatures into plain ones. auto is nfc for words, and off for the ids of items and nodes.",
-        choices=("auto", "off", "nfc", "nfkc"),
+        "ligatures into plain ones. auto is nfc for words, and off for the ids of items and nodes."
     )
-    lowercase: bool = option(False, "bool", "Convert the text to lower case.")
-    fold_dotted_i: bool = option(
-        True, "bool", "With --lowercase, turn İ into a plain i. Unicode's own rule gives an i with a second dot."
+    lowercase: bool = Option("bool", False, "Tokens", fixed=True).field("Convert the text to lower case.")
+    fold_dotted_i: bool = Option("bool", True, "Tokens", fixed=True).field(
+        "With --lowercase, turn İ into a plain i. Unicode's own rule gives an i with a second dot."
     )
-    freeze: bool = option(False, "bool", "Do not train the vectors that come from --init. Only the other words learn.")
-    walks: int | None = option(
-        None, "int", "The number of random walks that start from each node.  [default: 20]", low=1, high=1_000_000
+    freeze: bool = Option("bool", False, "Continuing", inherited=False).field(
+        "Do not train the vectors that come from --init. Only the other words learn."
     )
-    walk_length: int | None = option(
-        None, "int", "The number of nodes in each walk.  [default: 80]", low=2, high=100_000
+    walks: int | None = Option("int", None, "Walks", low=1, high=1_000_000).field(
+        "The number of random walks that start from each node.  [default: 20]"
     )
-    p: float | None = option(
-        None,
-        "float",
-        "node2vec's return parameter. Above 1, a walk seldom steps straight back; below 1, it often does.  [default: "
-        "1]",
-        low=1e-9,
-        high=1e9,
+    walk_length: int | None = Option("int", None, "Walks", low=2, high=100_000).field(
+        "The number of nodes in each walk.  [default: 80]"
     )
-    q: float | None = option(
-        None,
-        "float",
-        "node2vec's in-out parameter. Above 1, walks stay near their start; below 1, they explore.  [default: 1]",
-        low=1e-9,
-        high=1e9,
+    p: float | None = Option("float", None, "Walks", low=1e-9, high=1e9).field(
+        "node2vec's return parameter. Above 1, a walk seldom steps straight back; below 1, it often does.  [default: 1]"
     )
-    directed: bool = option(False, "bool", "Walk each edge only from its first node to its second.")
+    q: float | None = Option("float", None, "Walks", low=1e-9, high=1e9).field(
+        "node2vec's in-out parameter. Above 1, walks stay near their start; below 1, they explore.  [default: 1]"
+    )
+    directed: bool = Option("bool", False, "Walks").field("Walk each edge only from its first node to its second.")
 
     @property
     def rate(self) -> float:
@@ -348,14 +266,6 @@ class Settings:
         return OBJECTIVES[self.objective]
 
     @property
-    def has_bias(self) -> bool:
-        return self.traits.bias
-
-    @property
-    def subtracts_log_q(self) -> bool:
-        return self.traits.subtracts_log_q
-
-    @property
     def effective_self_noise(self) -> float:
         """The value of --self-noise where it applies, and otherwise 0."""
         applies = self.traits.self_noise and self.architecture == "skipgram" and not self.gathering_option
@@ -370,172 +280,142 @@ class Settings:
 class RunSettings:
     """The options that steer one run: where things come from and go, and what it may use."""
 
-    output: tuple[str, ...] = option(
-        (),
-        "paths",
+    output: tuple[str, ...] = Option("paths", (), "Start here", for_tuning=False).field(
         "The file to write; repeat it for several. An .npz holds the whole model. For vectors alone, use .txt, .bin, "
-        f".csv, .parquet or .npy.  [default: {DEFAULT_MODEL}]",
+        f".csv, .parquet or .npy.  [default: {DEFAULT_MODEL}]"
     )
-    format: str | None = option(
-        None,
-        "choice",
+    format: str | None = Option("|".join(FORMATS), None, "Start here", for_tuning=False).field(
         "The output's format, if its extension does not say so. model is the .npz, text and binary are word2vec's "
-        "formats, and projector is TensorBoard's.",
-        choices=FORMATS,
+        "formats, and projector is TensorBoard's."
     )
-    force: bool = option(
-        False, "bool", "Replace an output or a checkpoint even if it holds another kind of file, or an unfinished run."
+    force: bool = Option("bool", False, "Start here").field(
+        "Replace an output or a checkpoint even if it holds another kind of file, or an unfinished run."
     )
-    noise_file: str | None = option(
-        None, "path", "Draw negative samples by the weights in this file of `word weight` lines."
+    noise_file: str | None = Option("path", None, "Objective").field(
+        "Draw negative samples by the weights in this file of `word weight` lines."
     )
-    threads: int | None = option(
-        None, "int", "The number of threads to use.  [default: one for each available CPU]", low=1, high=1024
+    threads: int | None = Option("int", None, "Start here", low=1, high=1024).field(
+        "The number of threads to use.  [default: one for each available CPU]"
     )
-    mpi: bool = option(
-        False,
-        "bool",
+    mpi: bool = Option("bool", False, "Machines", for_tuning=False).field(
         "Train one model across the processes that mpiexec or srun starts, each of which holds a part of it. This "
-        "implies --repeatable.",
+        "implies --repeatable."
     )
-    vocab: str | None = option(None, "path", "Keep only the words listed in this file.")
-    attributes: str | None = option(
-        None,
-        "path",
+    vocab: str | None = Option("path", None, "Vocabulary").field("Keep only the words listed in this file.")
+    attributes: str | None = Option("path", None, "Vocabulary").field(
         "A file of `item attribute...` rows, or a table with a column for each kind of attribute, such as the brand. "
         "An item's attributes become part of its vector, so even an item with no events gets one. With --graph, walks "
         "pass through the attributes instead, and the defaults become --walks 80, --negative 1, and an --lr of 0.006, "
-        "or more with fewer walks.",
+        "or more with fewer walks."
     )
-    plain_text: bool = option(
-        False,
-        "bool",
+    plain_text: bool = Option("bool", False, "Corpus").field(
         "Read the corpus as text even if it looks like a table, JSON, markup or an edge list.  [default: on only with "
-        "--tokenize whitespace]",
+        "--tokenize whitespace]"
     )
-    separator: str | None = option(
-        None,
-        "delimiter",
+    separator: str | None = Option("delimiter", None, "Layout").field(
         "What separates the items on a line of text, in place of spaces, such as , or tab. With --column, it splits "
-        "each cell into items. In a table that is read without --column, it is the same as --delimiter.",
+        "each cell into items. In a table that is read without --column, it is the same as --delimiter."
     )
-    delimiter: str | None = option(
-        None, "delimiter", "What separates the cells of a table, such as , or tab or ::.  [default: detected]"
+    delimiter: str | None = Option("delimiter", None, "Layout").field(
+        "What separates the cells of a table, such as , or tab or ::.  [default: detected]"
     )
-    header: bool | None = option(
-        None, "bool", "Whether the table has a header row that names its columns.  [default: detected]"
+    header: bool | None = Option("bool", None, "Layout").field(
+        "Whether the table has a header row that names its columns.  [default: detected]"
     )
-    column: tuple[str, ...] = option(
-        (), "names", "Read the text, or the lists of items, in this column of a table. Repeat it to join columns."
+    column: tuple[str, ...] = Option("names", (), "Corpus").field(
+        "Read the text, or the lists of items, in this column of a table. Repeat it to join columns."
     )
-    item: str | None = option(
-        None,
-        "name",
+    item: str | None = Option("name", None, "Corpus").field(
         "Read a table of events, such as purchases, with items in this column. This implies the preset baskets, or "
-        "history with --order.",
+        "history with --order."
     )
-    group: tuple[str, ...] = option(
-        (),
-        "names",
+    group: tuple[str, ...] = Option("names", (), "Corpus").field(
         "The column of the user, session or basket. Events that share it form one sequence. Repeat it to group by "
-        "several columns.",
+        "several columns."
     )
-    order: str | None = option(
-        None, "name", "Sort each group's events by this column of times or numbers.  [default: the file's order]"
+    order: str | None = Option("name", None, "Corpus").field(
+        "Sort each group's events by this column of times or numbers.  [default: the file's order]"
     )
-    gap: str | None = option(
-        None,
-        "duration",
-        "Split a group into sessions wherever the --order column has a pause longer than this, such as 30m.",
+    gap: str | None = Option("duration", None, "Corpus").field(
+        "Split a group into sessions wherever the --order column has a pause longer than this, such as 30m."
     )
-    where: tuple[str, ...] = option(
-        (), "conditions", "Keep only the table's rows that match, such as 'rating >= 4'. Repeat it to require several."
+    where: tuple[str, ...] = Option("conditions", (), "Rows").field(
+        "Keep only the table's rows that match, such as 'rating >= 4'. Repeat it to require several."
     )
-    time_format: str | None = option(
-        None,
-        "text",
+    time_format: str | None = Option("text", None, "Rows").field(
         "How the table's times are written: a strptime format such as '%d/%m/%y %H:%M', or s, ms, us or ns for "
-        "numbers.  [default: detected]",
+        "numbers.  [default: detected]"
     )
-    graph: bool = option(
-        False,
-        "bool",
-        "The input is an edge list of `node node [weight]` rows. Train on random walks over it, with the defaults "
-        "that `w2v presets graph` shows.",
+    graph: bool = Option("bool", False, "Start here").field(
+        "The input is an edge list of `node node [weight]` rows. Train on random walks over it, with the defaults that "
+        "`w2v presets graph` shows."
     )
-    source: str | None = option(None, "name", "In a table of edges, the column of each edge's first node.")
-    target: str | None = option(None, "name", "In a table of edges, the column of each edge's second node.")
-    weight: str | None = option(None, "name", "In a table of edges, the column of each edge's weight.")
-    bipartite: bool | None = option(
-        None,
-        "bool",
+    source: str | None = Option("name", None, "Edges").field(
+        "In a table of edges, the column of each edge's first node."
+    )
+    target: str | None = Option("name", None, "Edges").field(
+        "In a table of edges, the column of each edge's second node."
+    )
+    weight: str | None = Option("name", None, "Edges").field("In a table of edges, the column of each edge's weight.")
+    bipartite: bool | None = Option("bool", None, "Edges").field(
         "The two columns hold different kinds of node, such as users and films. Each id gets its column's name as a "
-        "prefix, as in userId:7.  [default: only for KONECT's bipartite files]",
+        "prefix, as in userId:7.  [default: only for KONECT's bipartite files]"
     )
-    adjacency: bool = option(False, "bool", "The graph is an adjacency list: each line is a node and its neighbours.")
-    encoding: str = option("utf-8", "codec", "The encoding of the input, such as gb18030 or cp1252.")
-    encoding_errors: str = option(
-        "strict",
-        "choice",
-        "strict stops at bytes that are not valid in the encoding. replace turns them into U+FFFD and goes on.",
-        choices=("strict", "replace"),
+    adjacency: bool = Option("bool", False, "Edges").field(
+        "The graph is an adjacency list: each line is a node and its neighbours."
     )
-    count_memory: str = option(
-        "2G",
-        "size",
+    encoding: str = Option("codec", "utf-8", "Layout").field("The encoding of the input, such as gb18030 or cp1252.")
+    encoding_errors: str = Option("strict|replace", "strict", "Layout").field(
+        "strict stops at bytes that are not valid in the encoding. replace turns them into U+FFFD and goes on."
+    )
+    count_memory: str = Option("size", "2G", "Machines").field(
         "The most memory to use for counting words. If there are too many distinct ones, the rarest are dropped and "
-        "the counts become approximate.",
+        "the counts become approximate."
     )
-    temp_dir: str | None = option(
-        None,
-        "path",
-        "The folder for temporary files. The encoded corpus takes 4 bytes a token there.  [default: the system's]",
+    temp_dir: str | None = Option("path", None, "Machines").field(
+        "The folder for temporary files. The encoded corpus takes 4 bytes a token there.  [default: the system's]"
     )
-    checkpoint: str | None = option(
-        None, "path", "Save the state of training to this file at intervals, on Ctrl-C or SIGTERM, and at the end."
+    checkpoint: str | None = Option("path", None, "Continuing", for_tuning=False).field(
+        "Save the state of training to this file at intervals, on Ctrl-C or SIGTERM, and at the end."
     )
-    checkpoint_every: str = option("10m", "duration", "The time between checkpoints.")
-    resume: bool = option(
-        False, "bool", "Continue from the --checkpoint file if it exists, and otherwise start afresh."
+    checkpoint_every: str = Option("duration", "10m", "Continuing", for_tuning=False).field(
+        "The time between checkpoints."
     )
-    update: str | None = option(
-        None,
-        "path",
-        "Continue training this .npz model on the corpus, adding any new words. Its settings are kept, except "
-        "--seed and --inertia, and for words --epochs and --lr. The result goes to --output, which may be this same "
-        "file.",
+    resume: bool = Option("bool", False, "Continuing", for_tuning=False).field(
+        "Continue from the --checkpoint file if it exists, and otherwise start afresh."
     )
-    create: bool = option(
-        False,
-        "bool",
+    update: str | None = Option("path", None, "Continuing", for_tuning=False).field(
+        "Continue training this .npz model on the corpus, adding any new words. Its settings are kept, except --seed "
+        "and --inertia, and for words --epochs and --lr. The result goes to --output, which may be this same file."
+    )
+    create: bool = Option("bool", False, "Continuing", for_tuning=False).field(
         "For a scheduled job: update the --update model in place. If it does not exist yet, create it. If there is "
-        "nothing to learn, leave it as it is.",
+        "nothing to learn, leave it as it is."
     )
-    init: str | None = option(
-        None, "path", "Start from the word vectors in this file, and from random vectors for any other words."
+    init: str | None = Option("path", None, "Continuing").field(
+        "Start from the word vectors in this file, and from random vectors for any other words."
     )
-    eval: tuple[str, ...] = option(
-        (),
-        "paths",
+    eval: tuple[str, ...] = Option("paths", (), "Scoring").field(
         "Score the model on this file while it trains. The file may hold analogies, rated word pairs, held-out "
-        "baskets, node labels or held-out edges. Repeat it for several.",
+        "baskets, node labels or held-out edges. Repeat it for several."
     )
-    eval_kind: str | None = option(
-        None,
-        "choice",
+    eval_kind: str | None = Option("analogies|pairs|items|labels|links", None, "Scoring").field(
         "What the --eval files hold: analogy questions, rated word pairs, held-out baskets or sessions, node labels, "
-        "or held-out edges.  [default: detected from each file]",
-        choices=("analogies", "pairs", "items", "labels", "links"),
+        "or held-out edges.  [default: detected from each file]"
     )
-    score_column: str | None = option(
-        None, "name", "In a file of rated word pairs, the column of the ratings, by name or by number from 1."
+    score_column: str | None = Option("name", None, "Scoring").field(
+        "In a file of rated word pairs, the column of the ratings, by name or by number from 1."
     )
-    label_column: str | None = option(None, "name", "The column of the labels, in a file with several columns.")
-    keep_case: bool = option(False, "bool", "Match the words of --eval files exactly, so that Apple is not apple.")
-    report: str | None = option(
-        None, "path", "Write a JSON report of the run to this file, with its counts, losses, scores and times."
+    label_column: str | None = Option("name", None, "Scoring").field(
+        "The column of the labels, in a file with several columns."
     )
-    quiet: bool = option(False, "bool", "Print only warnings and errors.")
+    keep_case: bool = Option("bool", False, "Scoring").field(
+        "Match the words of --eval files exactly, so that Apple is not apple."
+    )
+    report: str | None = Option("path", None, "Scoring", for_tuning=False).field(
+        "Write a JSON report of the run to this file, with its counts, losses, scores and times."
+    )
+    quiet: bool = Option("bool", False, "Start here").field("Print only warnings and errors.")
 
     @property
     def side_inputs(self) -> list[str]:
@@ -548,27 +428,37 @@ class RunSettings:
         return bool(self.column) or self.item is not None
 
 
+@dataclass(frozen=True)
+class Rules:
+    """The options that say how a basket, a session or a user's history becomes a query."""
+
+    last: int | None = Option("int", None, "Scoring", low=1, high=2**31 - 1).field(
+        "Use only the last N items of each basket, session or user."
+    )
+    repeats: bool = Option("bool", False, "Scoring").field(
+        "Allow items to be recommended that are already in the basket or history."
+    )
+    decay: float | None = Option("float", None, "Scoring", low=1e-6, high=1).field(
+        "Each item weighs this much as the one after it.  [default: the model's --context-decay; 0.4 for other models "
+        "of sequences; otherwise 1]"
+    )
+
+
 MODEL_OPTIONS = options_of(Settings)
 RUN_OPTIONS = options_of(RunSettings)
+RULE_OPTIONS = options_of(Rules)
 OPTIONS = MODEL_OPTIONS | RUN_OPTIONS
-# A query needs these options to split and fold text as its model did.
+
+
+def in_sections(*titles: str) -> tuple[str, ...]:
+    """Return the names of the options in some sections of the help."""
+    return tuple(name for title in titles for name, option in OPTIONS.items() if option.section == title)
+
+
 TOKENIZING = ("tokenize", "lowercase", "keep_inside", "normalize_text", "fold_dotted_i")
+WALKING = in_sections("Walks")
+NOT_FOR_TUNING = tuple(name for name, option in OPTIONS.items() if not option.for_tuning)
 AS_TYPED = {"tokenize": "whitespace", "normalize_text": "off"}  # Ids are never changed.
-# These options shape the random walks over a graph.
-WALKING = ("walks", "walk_length", "p", "q", "directed")
-# `tune` trains afresh on one machine and keeps no model, so it does not take these options.
-NOT_FOR_TUNING = (
-    "output",
-    "format",
-    "report",
-    "checkpoint",
-    "checkpoint_every",
-    "resume",
-    "update",
-    "create",
-    "inertia",
-    "mpi",
-)
 # An epoch of the preset for baskets is a thin sample of the pairs. With few epochs, --partners is raised so that their
 # product is at least this. At 5 a model only ties with popularity, and at 100 it has nine tenths of its best hit rate.
 LEAST_PARTNERS_IN_A_RUN = 100
@@ -599,8 +489,6 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in options.items():
         if name in GENSIM_NAMES:
             raise W2VError(f"{name} is gensim's name; here it is {GENSIM_NAMES[name]}")
-        if name in GENSIM_ONLY:
-            raise W2VError(f"{name} is gensim's, and has no counterpart here; drop it")
         if name not in OPTIONS:
             raise W2VError(f"unknown option {name!r}; the options are {', '.join(OPTIONS)}")
         if value is not None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from w2v_cli.config.settings import Rules
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.model.matrix import unit_rows
 from w2v_cli.model.model import Model
@@ -31,15 +32,6 @@ _MIXED_SCORES = 1 << 27
 _VOTES_AT_ONCE = 1 << 23
 _MOST_QUERIES = 1 << 14
 _MOST_THREADS = 8
-
-
-@dataclass(frozen=True)
-class Rules:
-    """The options that say how a basket or session becomes a query."""
-
-    last: int | None = None  # Only this many of its last items are used, and excluded from the answer.
-    repeats: bool = False  # Whether its own items may be recommended.
-    decay: float | None = None  # Each item weighs this much as the next. None means the recommender's own.
 
 
 class Query(NamedTuple):
