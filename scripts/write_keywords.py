@@ -1,4 +1,4 @@
-"""Print the options of training as a TypedDict, since editors and type checkers read only source code.
+"""Print the options as TypedDicts, since editors and type checkers read only source code.
 
 A test fails when the file is out of date. This command rewrites it:
 
@@ -8,7 +8,7 @@ A test fails when the file is out of date. This command rewrites it:
 import json
 
 from w2v_cli.config.options import Option
-from w2v_cli.config.settings import OPTIONS
+from w2v_cli.config.settings import OPTIONS, READING, RULE_OPTIONS
 
 LINE_LENGTH = 120
 TYPES = {
@@ -21,17 +21,18 @@ TYPES = {
     "name": "str | int",
     "conditions": "str | Sequence[str]",
 }
-HEADER = '''"""The options of training as typed keywords, for editors. scripts/write_keywords.py generates this file."""
+HEADER = '''"""The options as typed keywords, for editors. scripts/write_keywords.py generates this file."""
 
+import os
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
-from w2v_cli.api.arguments import Path
-
-
-class Options(TypedDict, total=False):
-    """The keywords that `train` and its relatives take. Each is a flag of `w2v train`, with _ in place of -."""
-'''
+Path = str | os.PathLike[str]'''
+CLASSES = {
+    "RuleOptions(TypedDict": RULE_OPTIONS,
+    "ReadingOptions(TypedDict": {name: OPTIONS[name] for name in READING},
+    "Options(ReadingOptions": {name: option for name, option in OPTIONS.items() if name not in READING},
+}
 
 
 def declaration(name: str, option: Option) -> str:
@@ -48,5 +49,7 @@ def declaration(name: str, option: Option) -> str:
 
 if __name__ == "__main__":
     print(HEADER)
-    for name, option in OPTIONS.items():
-        print(declaration(name, option))
+    for heading, options in CLASSES.items():
+        print(f"\n\nclass {heading}, total=False):")
+        for name, option in options.items():
+            print(declaration(name, option))

@@ -10,7 +10,7 @@ from typing import Any
 class Progress:
     """One report on work in progress."""
 
-    stage: str  # This names the work, such as "reading", "walking", "training" or "tuning".
+    stage: str  # Such as "reading", "walking", "training" or "tuning".
     fraction: float | None  # The share of the stage that is done, or None if its size is unknown, as with a pipe.
     words: int  # The number of tokens that this process has handled in this stage, before subsampling.
     seconds: float  # The time that this process has spent in this stage.
@@ -23,7 +23,6 @@ class Progress:
     scores: Sequence[dict[str, Any]] = ()  # The scores of the epoch that has just ended, one for each --eval file.
 
 
-# A watcher is a function that receives the reports.
 Watcher = Callable[[Progress], None]
 
 

@@ -49,7 +49,7 @@ def test_documents_are_searched_by_a_sentence(model):
 
 def test_sif_weighs_a_word_by_its_frequency(model):
     vectors = w2v_cli.load(model)
-    weights = [1e-3 / (1e-3 + vectors.counts[word] / vectors.model.tokens) for word in ("g0w0", "g1w0")]
+    weights = [1e-3 / (1e-3 + vectors.counts[word] / vectors.info()["tokens"]) for word in ("g0w0", "g1w0")]
     assert np.allclose(vectors.embed("g0w0 g1w0", weighting="sif"), weights @ vectors[["g0w0", "g1w0"]] / 2)
 
 
@@ -57,7 +57,8 @@ def test_all_neighbours_are_exact(monkeypatch):
     monkeypatch.setattr(neighbours, "_ALL_WORDS_IN_A_TILE", 64)
     monkeypatch.setattr(neighbours, "_ALL_SCORES_IN_A_TILE", 64 * 50)
     vectors = Embeddings.from_vectors(range(700), np.random.default_rng(0).normal(size=(700, 8)))
-    cosines = vectors.unit @ vectors.unit.T - 9 * np.eye(700)
+    units = vectors.converted(normalize=True).matrix
+    cosines = units @ units.T - 9 * np.eye(700)
     cosines[:, ::3] = -9
     found = dict(vectors.similar_all(5, exclude=range(0, 700, 3)))
     assert list(found) == vectors.words
@@ -176,8 +177,6 @@ def test_python_takes_vectors_files_and_graphs():
     vectors = Embeddings.from_vectors(["a", "b", "c"], [[1, 0], [0, 2], [1, 1]])
     assert vectors.similarity("a", [3.0, 4.0]) == pytest.approx(0.6)
     assert vectors.similar("a", only=str(write("stock.txt", "b\n"))) == [("b", 0)]
-    vectors.matrix = np.array([[3, 4], [0, 1], [1, 1]])
-    assert vectors.similar("b", 1) == [("a", pytest.approx(0.8))]
     assert w2v_cli.vocab([("x", "y")], graph=True, walks=1, walk_length=4) == {"x": 4, "y": 4}
     with pytest.raises(W2VError, match="repeated"):
         Embeddings.from_vectors(["a", "a"], np.zeros((2, DIM)))

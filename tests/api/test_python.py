@@ -2,6 +2,7 @@
 
 import inspect
 import pydoc
+import re
 import subprocess
 import sys
 
@@ -97,9 +98,11 @@ def test_the_interface_can_be_discovered(vectors):
         "similar_batch" in pydoc.plain(pydoc.render_doc(w2v_cli))
         and "negative samples (noise words)" in w2v_cli.train.__doc__
     )
-    assert OPTIONS.keys() <= inspect.signature(w2v_cli.train).parameters.keys()
+    assert all(f"\n    {name}" in w2v_cli.train.__doc__ for name in OPTIONS)
     methods = [name for name in dir(vectors) if name[0] != "_" and inspect.ismethod(getattr(vectors, name))]
-    assert [name for name in methods if not getattr(vectors, name).__doc__] == []
+    for function in [getattr(vectors, name) for name in methods] + [w2v_cli.load, w2v_cli.train, w2v_cli.convert]:
+        described = re.findall(r"\w+", function.__doc__ + vectors.__doc__)
+        assert set(inspect.signature(function).parameters) - set(described) == set(), function
     written = subprocess.check_output([sys.executable, ROOT / "scripts" / "write_keywords.py"], text=True)
     assert written == (ROOT / "w2v_cli" / "api" / "keywords.py").read_text()
 
@@ -109,8 +112,6 @@ def test_gensim_names_are_refused_with_ours(corpus, vectors):
         w2v_cli.train(corpus, vector_size=3)
     with pytest.raises(w2v_cli.W2VError, match="the first argument"):
         w2v_cli.train(sentences=[["a"]])
-    with pytest.raises(w2v_cli.W2VError, match="here it is n"):
-        vectors.similar("g0w0", topn=3)
     with pytest.raises(AttributeError, match="here it is similar"):
         vectors.most_similar("g0w0")
 
@@ -133,10 +134,8 @@ def test_arguments_as_people_pass_them(model, vectors):
         lambda: vectors.similar([[1.0, 2.0]]),
         lambda: vectors.eval_similarity([("a", "b")]),
         lambda: vectors.eval_similarity([("g0w0", "g0w1", np.nan)]),
-        lambda: vectors.save("v.bin", binary=True),
-        lambda: vectors.predict("g0w0", topn=1),
-        lambda: w2v_cli.load(model, binary=True),
-        lambda: w2v_cli.vocab([["a"]], output="counts"),
+        lambda: vectors.recommend("g0w0", topn=1),
+        lambda: vectors.recommend("g0w0", decay=2),
         lambda: w2v_cli.train([["a"]], config={"dim": 3}),
     ):
         with pytest.raises(w2v_cli.W2VError):

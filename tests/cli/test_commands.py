@@ -9,11 +9,10 @@ from pathlib import Path
 import click
 import numpy as np
 import pytest
-from support import DIM, ROOT, objects, refusal, rows, start, w2v, write
+from support import DIM, ROOT, commands, objects, refusal, rows, start, w2v, write
 
 import w2v_cli
-from w2v_cli.cli.main import cli
-from w2v_cli.config.settings import OPTIONS, Settings
+from w2v_cli.config.settings import OPTIONS, Settings, flag
 
 VECTORS = "5 2\nking 1 0\nqueen 1 1\nman 0 -1\n猫 -1 0.5\n$x^$ -2 -1\n"
 
@@ -93,7 +92,7 @@ def test_a_closed_pipe_ends_quietly(model, arguments):
 
 
 def test_convert(model):
-    trained = w2v_cli.load(model).model
+    trained = w2v_cli.load(model)._model
     w2v("convert", model, "sum.bin.gz", "--vectors", "sum", "--center", "--normalize")
     expected = trained.inputs + trained.outputs
     expected -= expected.mean(axis=0)
@@ -121,13 +120,6 @@ def test_plot(model, small):
     assert "whole model" in refusal("plot", small, "--loss", "-o", "loss.png")
 
 
-def commands(group=cli, path=()):
-    for name, command in group.commands.items():
-        yield " ".join([*path, name]), command
-        if isinstance(command, click.Group):
-            yield from commands(command, (*path, name))
-
-
 def test_every_command_has_an_example_and_every_flag_is_in_the_manual():
     manual = "".join(path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
     for name, command in commands():
@@ -136,10 +128,12 @@ def test_every_command_has_an_example_and_every_flag_is_in_the_manual():
         assert [names for names in flags if not any(spelling in manual for spelling in names)] == []
 
 
-@pytest.mark.parametrize("command", [[], ["train"], ["tune"]])
-def test_help_is_grouped_and_leaves_nothing_over(command):
-    rest = w2v(*command, "--help").stdout.partition("Other:")[2].partition("Presets")[0]
-    assert rest.split()[:2] == ["-h,", "--help"][: len(command) * 2] and rest.count("--") == len(command)
+@pytest.mark.parametrize("command", ["train", "tune"])
+def test_help_lists_each_option_in_its_section(command):
+    sections = dict(re.findall(r"^(\w+):\n(.*?)(?:\n\n|\Z)", w2v(command, "--help").stdout, re.DOTALL | re.MULTILINE))
+    for name, option in OPTIONS.items():
+        if command == "train" or option.for_tuning:
+            assert re.search(rf"^  (-o, )?{flag(name)} ", sections[option.section], re.MULTILINE), name
 
 
 def test_the_brief_help_of_train_fits_on_a_screen_and_has_the_real_defaults():

@@ -60,7 +60,7 @@ def test_pipes_are_written_to_and_links_are_followed(corpus):
 def test_flags_win_over_the_config(corpus):
     write("c.toml", f'\ufeffdim = {DIM}\r\nmin-count = 2\nlowercase = true\nepochs = 9\noutput = "m.npz"\n')
     w2v("train", corpus, "--config", "c.toml", "--epochs", 1, "--no-lowercase")
-    settings = w2v_cli.load("m.npz").model.settings
+    settings = w2v_cli.load("m.npz")._model.settings
     assert (settings.dim, settings.min_count, settings.epochs, settings.lowercase) == (DIM, 2, 1, False)
 
 
@@ -111,11 +111,3 @@ def test_a_terminal_gets_a_bar(corpus):
             process.kill()
     os.close(ours)
     assert "\r" in shown and "epoch" in shown
-
-
-@pytest.mark.parametrize(
-    ("theirs", "ours"),
-    [("-size", "--dim"), ("--vector-size", "--dim"), ("-min-count", "--min-count"), ("--sg", "--arch")],
-)
-def test_a_flag_of_another_trainer_is_answered_with_ours(theirs, ours):
-    assert f"use {ours}" in w2v("train", "c.txt", theirs, "1", status=2).stderr

@@ -62,7 +62,7 @@ def test_align_writes_one_model_in_the_space_of_another(pair):
 def test_an_aligned_model_stays_whole(corpus, model, options):
     before = w2v_cli.train(corpus, dim=DIM, sample=0, seed=2, output="b.npz", **options)
     w2v("convert", "b.npz", "out.npz", "--align", model)
-    after, words = w2v_cli.load("out.npz"), ["g0w0", "g1w99" if before.subwords else "g1w1"]
+    after, words = w2v_cli.load("out.npz"), ["g0w0", "g1w99" if "subwords" in options else "g1w1"]
     assert dict(after.predict("g0w0", 96)) == pytest.approx(dict(before.predict("g0w0", 96)), rel=1e-3)
     assert after.similarity(*words) == pytest.approx(before.similarity(*words), abs=1e-5)
     assert after.matrix == pytest.approx(before.aligned(w2v_cli.load(model)).matrix, abs=1e-5)

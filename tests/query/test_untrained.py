@@ -34,7 +34,10 @@ def test_it_is_never_an_answer(vectors):
     answers = [ask("g0w0", 999) for ask in (vectors.similar, vectors.predict, vectors.recommend)]
     answers += [vectors.analogy("g0w0", "g0w1", "g1w0", 999), vectors.recommend([], 999), everyone["g0w0"]]
     assert all(len(ranked) > 90 and "alone" not in dict(ranked) for ranked in answers) and not everyone.get("alone")
-    assert vectors.close_spellings("alonee") == [] and vectors.compare(vectors)["shared_words"] == len(vectors) - 1
+    with pytest.raises(w2v_cli.UnknownWord) as error:
+        vectors["alonee"]
+    assert "spellings" not in str(error.value)
+    assert vectors.compare(vectors)["shared_words"] == len(vectors) - 1
 
 
 def test_derived_vectors_leave_it_out(vectors):

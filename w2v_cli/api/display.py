@@ -7,7 +7,8 @@ from typing import Any
 
 from w2v_cli.progress import Progress, Watcher, unwatched
 
-_SECONDS_BETWEEN_LINES = 30  # This applies when there is no bar.
+ShowProgress = Watcher | bool  # True asks for a bar.
+_SECONDS_BETWEEN_LINES = 30  # When there is no bar.
 _QUICK_QUERY = 1  # A query gets a bar only after this many seconds.
 _QUERY_UNITS = {"embedding": "documents", "recommending": "users", "searching": "words", "clustering": "words"}
 _open_bars: list[Any] = []  # It holds at most one tqdm bar.
@@ -22,7 +23,7 @@ def say(message: str) -> None:
 
 
 @contextlib.contextmanager
-def showing(progress: Watcher | bool | None) -> Iterator[Watcher]:
+def showing(progress: ShowProgress) -> Iterator[Watcher]:
     """Turn a `progress` argument into a watcher, and remove any bar at the end.
 
     True asks for a bar even if standard error is not a terminal, as in a notebook.

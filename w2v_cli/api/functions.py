@@ -1,99 +1,99 @@
 """The functions of the Python interface. Those that read a corpus import the kernels only when they are called."""
 
-import contextlib
 import dataclasses
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Iterable, Iterator
+from typing import Any, Unpack
 
 from w2v_cli.api import arguments
-from w2v_cli.api.arguments import Path, as_source, as_user_options, listing_options, refusing_gensim, whole
-from w2v_cli.api.display import showing
+from w2v_cli.api.arguments import Corpus, ItemOptions, as_source, as_user_options, listing_options, whole
+from w2v_cli.api.display import ShowProgress, showing
 from w2v_cli.api.embeddings import Embeddings
-from w2v_cli.api.keywords import Options
+from w2v_cli.api.keywords import Options, Path
+from w2v_cli.config.options import Option
 from w2v_cli.config.presets import PRESETS
-from w2v_cli.config.settings import DEFAULT_MODEL, DEFAULT_OUTPUTS, DEFAULT_RECOMMENDATIONS, OPTIONS
-from w2v_cli.config.user_options import UserOptions, read_config
+from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, OPTIONS
+from w2v_cli.config.user_options import UserOptions, read_preset
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import ZIP_MAGIC, one_stdin, open_source
 from w2v_cli.files.targets import KeepOld, open_target
 from w2v_cli.formats import loading
-from w2v_cli.formats.kinds import Kind, check_outputs, native_kind
+from w2v_cli.formats.kinds import Kind, check_outputs
 from w2v_cli.formats.outputs import Output
 from w2v_cli.model.vocabulary import Vocabulary
-from w2v_cli.progress import Watcher
-from w2v_cli.query.comparing import Alignment
-
-if TYPE_CHECKING:
-    from w2v_cli.corpus.graphs.walking import Walks
-    from w2v_cli.corpus.source import Source
-    from w2v_cli.training.run import Result
 
 log = logging.getLogger(__name__)
 
 
-# Opening and converting models.
+@listing_options
+def train(
+    corpus: Corpus = None, *, config: Path | None = None, progress: ShowProgress = False, **options: Unpack[Options]
+) -> Embeddings:
+    """Train a model, and return it as `Embeddings`. Nothing is written unless `output` is given.
+
+    corpus: a path, several paths, token lists, which are read once, or a pandas, Polars or Arrow table. With
+        graph=True it may also be (node, node[, weight]) tuples.
+    config: a preset's name or a TOML file, which the options override.
+    progress: True for a bar, or a function that is told how far the work has come.
+    options: the flags of `w2v train`, with _ for -. With mpi=True, all ranks but the first exit at the end.
+    """
+    from w2v_cli.training import run
+
+    user = as_user_options(options, config)
+    models = [path for path in user.run.output if Output.named(path, user.run.format).format == "model"]
+    if user.run.mpi and not models:
+        raise W2VError("with mpi=True no rank holds the model, so it needs an .npz as its output")
+    with showing(progress) as watch:
+        result = run.train(as_source(corpus), user, watch)
+    if result is None:
+        raise SystemExit(0)
+    return Embeddings(loading.load(models[0]) if user.run.mpi else result.model, result.report)
 
 
-@refusing_gensim
+def tune(
+    corpus: Corpus,
+    *,
+    budget: str | float = "5m",
+    config: Path | None = None,
+    n: int = DEFAULT_RECOMMENDATIONS,
+    hide: str | None = None,
+    progress: ShowProgress = False,
+    **options: Unpack[ItemOptions],
+) -> dict[str, Any]:
+    """Search for `budget`, a time or a number of seconds, for the settings that score best on the files of `eval`.
+
+    Items are scored as by `Embeddings.eval_items`, with its `n`, `hide` and rules. The other parameters are those of
+    `train`, but `output` gets a config. Return the scores at the `start` and of the `best`, and the best `options`.
+    """
+    from w2v_cli.evaluation.items import ItemTest
+    from w2v_cli.tuning import run
+
+    output = _take_output(options)
+    budget = budget if isinstance(budget, str) else f"{budget}s"
+    hide = hide and arguments.one_of("hide", hide, "random", "last")
+    test = ItemTest(whole("n", n), hide, arguments.take_rules(options))
+    with showing(progress) as watch:
+        return run.tune(as_source(corpus), as_user_options(options, config), budget, output, test, watch)
+
+
+def presets() -> dict[str, dict[str, Any]]:
+    """Return the options of each preset that `config` takes by name."""
+    return {name: read_preset(name) for name in PRESETS}
+
+
 def load(path: Path, limit: int | None = None, encoding: str = "utf-8", *, mapped: bool = False) -> Embeddings:
-    """Open a model or any vector file. With `limit`, only the vectors of the first words are kept.
+    """Return the `Embeddings` at `path`, a model or any vector file, whose words are in `encoding`.
 
-    With `mapped`, a native model opens at once and is read as it is used, so its file must not be written over.
-    A fastText model is always opened so.
+    limit: keep only the vectors of this many of the first words.
+    mapped: read a native model only as it is used, so that it opens at once. Its file must not be written over
+        meanwhile. A fastText model is always opened so.
     """
     limit = None if limit is None else whole("limit", limit)
-    content = loading.load(os.fspath(path), limit, OPTIONS["encoding"].checked("encoding", encoding), mapped)
-    if limit is not None:
-        content = dataclasses.replace(content.word_vectors().first(limit), file=content.file, origin=content.origin)
-    return Embeddings(content)
-
-
-def load_for(purpose: str, path: str) -> Embeddings:
-    """Open a whole model, and refuse a file of vectors alone without reading it all."""
-    return Embeddings(loading.load_model(path, purpose))
-
-
-def load_recommender(path: str, limit: int | None, encoding: str) -> Embeddings:
-    """Open a model to recommend with, and warn if the file holds only word vectors."""
-    content = loading.load(path, limit, encoding)
-    if content.has_outputs and limit:
-        raise W2VError(f"--limit cannot cut {path}, whose probabilities sum over every item; `recommend` takes --only")
-    if not content.has_outputs:
-        log.warning(
-            f"{path} holds vectors alone, so items are ranked by cosine; the probabilities of the whole model that "
-            "`w2v train -o model.npz` writes recommend far better"
-        )
-    return Embeddings(content).first(limit)
-
-
-def describe(path: str, limit: int | None, encoding: str) -> dict[str, Any]:
-    """Return `Embeddings.info` for a file, of which only the first `limit` words count."""
-    return loading.describe(loading.load(path, limit, encoding), limit)
-
-
-def eval_analogies(
-    first: str | None, second: str | None, limit: int | None, model_encoding: str, **options: Any
-) -> dict[str, Any]:
-    """Score a model on questions, given either, both or neither. A lone file is recognised by its first line."""
-    from w2v_cli.tabular.benchmarks import opens_with_section
-    from w2v_cli.tabular.options import TableOptions
-    from w2v_cli.tabular.reader import Lines
-
-    one_stdin(first, second)
-    with contextlib.ExitStack() as stack:
-        questions: Any = second
-        if first and not second:
-            source = stack.enter_context(open_source(first))
-            if not opens_with_section(source.head.decode(options["encoding"], "replace")):
-                return Embeddings(loading.read(source, limit, model_encoding)).first(limit).eval_analogies(**options)
-            reading = {name: value for name, value in options.items() if name in OPTIONS}
-            questions = Lines.of(source, TableOptions.of(arguments.table_options(reading)))
-        if not second and not os.path.exists(DEFAULT_MODEL):
-            raise W2VError(f"there is no {DEFAULT_MODEL} here; run `w2v train CORPUS` first, or name a model")
-        model = load(first if first and second else DEFAULT_MODEL, limit, model_encoding, mapped=True)
-        return model.eval_analogies(questions, **options)
+    vectors = Embeddings(
+        loading.load(os.fspath(path), limit, OPTIONS["encoding"].checked("encoding", encoding), mapped)
+    )
+    return vectors.converted().first(limit) if limit else vectors
 
 
 def convert(
@@ -111,150 +111,111 @@ def convert(
     keep_rare: bool = True,
     force: bool = False,
 ) -> None:
-    """Write a model or a vector file in another format, as `w2v convert` does."""
+    """Write the file `model` to `output` in another format.
+
+    `limit` and `encoding` are those of `load`. `vectors`, `center` and `normalize` are those of `Embeddings.converted`,
+    and `format`, `dtype` and `force` those of `Embeddings.save`. `align` is a model into whose space the result is
+    rotated. Without `keep_rare`, the tokens that a model stores from outside its vocabulary are dropped.
+    """
     inputs = arguments.paths_among(model, align)
     target = Output.named(os.fspath(output), format, arguments.one_of("dtype", dtype, "float32", "float16"))
     check_outputs(target.targets(None), inputs, force)  # What an .npz will hold depends on the model.
     one_stdin(*inputs)
-    content = original = loading.load(inputs[0], limit, encoding)
-    if vectors not in (None, "input"):
-        content.require_outputs(f"--vectors {vectors}", inputs[0])
+    content = loading.load(inputs[0], limit, encoding)
+    if not keep_rare:
+        settings = dataclasses.replace(content.settings, keep_rare=False)
+        content = dataclasses.replace(content, settings=settings, rare=Vocabulary.ranked([]))
+    result = Embeddings(content)
     if vectors or center or normalize or limit:
-        content = content.word_vectors(vectors).first(limit)
-        if original.has_outputs and target.format in ("model", "fasttext"):
+        result = result.converted(vectors=vectors).first(limit).converted(center=center, normalize=normalize)
+        if content.has_outputs and target.format in ("model", "fasttext"):
             log.warning(
                 f"{target.path} gets word vectors alone, so it cannot give probabilities to `predict` or `recommend`, "
                 "nor be updated; --limit, --vectors, --center and --normalize each drop the rest of the model"
             )
-    # Centring and rotating take documents out of their model's space.
-    content = dataclasses.replace(content, origin="" if center or align else original.origin)
-    check_outputs(target.targets(native_kind(content)), inputs, force)
-    if center:
-        content = content.centered()
-    if normalize:
-        content = dataclasses.replace(content.normalized(), origin=content.origin)
     if align:
-        content = Alignment(loading.load(inputs[1], None, encoding), content, f"{align} and {model}").aligned()
-    if not keep_rare:
-        settings = dataclasses.replace(content.settings, keep_rare=False)
-        content = dataclasses.replace(content, settings=settings, rare=Vocabulary.ranked([]))
-    target.write(content)
+        result = result.aligned(load(align, encoding=encoding, mapped=True))
+    result.save(output, format, dtype=dtype, force=force)
     target.warn_of_lost_tokenizer(content)
 
 
-# Training.
-
-
-@listing_options
-def train(
-    corpus: Any = None, *, config: Path | None = None, progress: Watcher | bool = False, **options: Unpack[Options]
-) -> Embeddings:
-    """Train on a path, several paths, token lists, which are read once, or a pandas, Polars or Arrow table.
-
-    With graph=True it may also be (node, node[, weight]) tuples. `config` is a preset's name or a file. `progress` is
-    True for a bar, or a function that is told how far the run has come. The options are the flags of `w2v train`,
-    with _ for -. Nothing is written unless `output` is given. With mpi=True, all ranks but the first exit at the end.
-    """
-    user = training_options(options, config)
-    models = [path for path in user.run.output if Output.named(path, user.run.format).format == "model"]
-    if user.run.mpi and not models:
-        raise W2VError("with mpi=True no rank holds the model, so it needs an .npz as its output")
-    result = run_training(corpus, user, progress)
-    if result is None:
-        raise SystemExit(0)
-    return Embeddings(loading.load(models[0]) if user.run.mpi else result.model, result.report)
-
-
-def training_options(options: Any, config: Path | None, default_output: bool = False) -> UserOptions:
-    """Check the options of a run. With `default_output`, a run that names no output gets the usual one."""
-    try:
-        user = as_user_options(options, config)
-    except W2VError as error:
-        if options.get("mpi"):
-            from w2v_cli.training.repeatable.launch import fail_together
-
-            fail_together(error)
-            raise SystemExit(0) from None
-        raise
-    if default_output and not user.run.output:
-        # A regular job must find its model where it left it.
-        output = (user.run.create and user.run.update) or KeepOld(DEFAULT_OUTPUTS[user.run.format or "model"])
-        return dataclasses.replace(user, flags={**user.flags, "output": (output,)})
-    return user
-
-
-def run_training(corpus: Any, user: UserOptions, progress: Watcher | bool) -> "Result | None":
-    """Train with options that have been checked. If several processes share the run, only the first gets a result."""
-    from w2v_cli.training import run
-
-    with showing(progress) as watch:
-        return run.train(as_source(corpus), user, watch)
-
-
-@listing_options
-def tune(
-    corpus: Any,
-    *,
-    budget: str | float = "5m",
-    config: Path | None = None,
-    n: int = DEFAULT_RECOMMENDATIONS,
-    hide: str | None = None,
-    last: int | None = None,
-    repeats: bool = False,
-    decay: float | None = None,
-    progress: Watcher | bool = False,
-    **options: Unpack[Options],
-) -> dict[str, Any]:
-    """Search for settings against the files of `eval`, as `w2v tune` does. An `output` gets the config.
-
-    The result has the scores at the `start` and of the `best`, and the `options` to pass to `train`.
-    """
-    from w2v_cli.tuning import run
-
-    outputs = OPTIONS["output"].checked("output", options.pop("output", None) or ())
-    budget = budget if isinstance(budget, str) else f"{budget}s"
-    test = arguments.as_item_test(n, hide, last, repeats, decay)
-    with showing(progress) as watch:
-        return run.tune(
-            as_source(corpus), as_user_options(options, config), budget, next(iter(outputs), None), test, watch
-        )
-
-
-def presets() -> dict[str, dict[str, Any]]:
-    """Return the options of each preset that `config` takes by name."""
-    return {name: read_config(str(path)) for name, path in PRESETS.items()}
-
-
-# Preparing a corpus. Each function returns its result, and has a twin that writes it to a file.
-
-
 def vocab(
-    corpus: Any, *, config: Path | None = None, progress: Watcher | bool = False, **options: Unpack[Options]
+    corpus: Corpus, *, config: Path | None = None, progress: ShowProgress = False, **options: Unpack[Options]
 ) -> dict[str, int]:
-    """Return the words that `train` would keep with the same options, and their counts. A model gives its own."""
-    return dict(_counted_words(corpus, as_user_options(options, config, writes=False), progress, None))
+    """Return the words that `train` would keep, given the same parameters, and their counts.
 
-
-def write_vocab(corpus: Any, output: str, config: Path | None, progress: Watcher | bool, **options: Any) -> None:
-    rows = _counted_words(corpus, as_user_options(options, config), progress, output)
-    with open_target(output) as stream:
-        stream.writelines(f"{word}\t{count}\n".encode() for word, count in rows)
-
-
-def _counted_words(
-    corpus: Any, user: UserOptions, progress: Watcher | bool, output: str | None
-) -> Iterable[tuple[str, int]]:
+    `corpus` may also be a native model, which gives its own words. Any `output` gets a line for each word.
+    """
     from w2v_cli.corpus.inputs import open_input
 
+    output = _take_output(options)
+    user = as_user_options(options, config)
     source = open_input(as_source(corpus), user.run)
-    _check_files(source, user, output, Kind.COUNTS)
+    _check_files(source.paths, user, output, Kind.COUNTS)
     if len(source.paths) == 1 and os.path.isfile(source.paths[0]) and _is_native(source.paths[0]):
-        return _model_words(source.paths[0], user)
-    from w2v_cli.training.reading import count_words
+        model = load(source.paths[0], mapped=True)
+        least = user.options.get("min_count", 0) if model.counts else 0  # Vectors alone have no counts.
+        words = [word for word in model if model.counts.get(word, 0) >= least][: user.settings.max_vocab]
+        counts = {word: model.counts.get(word, 0) for word in words}
+    else:
+        from w2v_cli.training.reading import count_words
 
-    with showing(progress) as watch:
-        vocabulary = count_words(source, user.settings, user.run, watch)
-    return zip(vocabulary.words, vocabulary.counts.tolist(), strict=True)
+        with showing(progress) as watch:
+            vocabulary = count_words(source, user.settings, user.run, watch)
+        counts = dict(zip(vocabulary.words, vocabulary.counts.tolist(), strict=True))
+    if output:
+        with open_target(output) as stream:
+            stream.writelines(f"{word}\t{count}\n".encode() for word, count in counts.items())
+    return counts
+
+
+def phrases(
+    corpus: Corpus,
+    *,
+    scoring: str = "mikolov",
+    threshold: float | None = None,
+    progress: ShowProgress = False,
+    **options: Unpack[Options],
+) -> Iterator[list[str]]:
+    """Yield each line's tokens, with collocations joined by _. Given an `output`, write them there instead.
+
+    A pair is joined if its `scoring`, mikolov or npmi, is above `threshold`. The other parameters are those of `train`.
+    """
+    from w2v_cli.corpus.inputs import open_corpus
+    from w2v_cli.corpus.phrases import with_phrases
+
+    output = _take_output(options)
+    user = as_user_options(options, None)
+    text = open_corpus(as_source(corpus), user.run)
+    _check_files(text.paths, user, output, Kind.TEXT)
+
+    def blocks() -> Iterator[bytes]:
+        with showing(progress) as watch:
+            for block in with_phrases(text, user.settings, user.run, scoring, threshold, watch):
+                yield block.tobytes()
+
+    def lines() -> Iterator[list[str]]:
+        rest = b""
+        for block in blocks():
+            *whole_lines, rest = (rest + block).split(b"\n")
+            yield from (line.decode().split() for line in whole_lines)
+
+    return _write_corpus(output, blocks(), user) if output else lines()
+
+
+def walks(edges: Corpus, *, config: Path | None = None, **options: Unpack[Options]) -> Iterator[list[str]]:
+    """Yield the random walks that `train(edges, graph=True)` learns from, given the same parameters.
+
+    Given an `output`, write them there instead.
+    """
+    from w2v_cli.corpus.inputs import open_graph
+
+    output = _take_output(options)
+    user = as_user_options({**options, "graph": True}, config)
+    graph = open_graph(as_source(edges), user.run)
+    _check_files(graph.paths, user, output, Kind.TEXT)
+    walked = graph.walks(user.settings)
+    return _write_corpus(output, walked.as_text(user.run.separator), user) if output else walked.as_lists()
 
 
 def _is_native(path: str) -> bool:
@@ -262,86 +223,20 @@ def _is_native(path: str) -> bool:
         return source.head.startswith(ZIP_MAGIC)
 
 
-def _model_words(path: str, user: UserOptions) -> list[tuple[str, int]]:
-    """Return a model's words, within any --min-count and --max-vocab. Vectors alone have no counts, so theirs are 0."""
-    model = loading.load(path)
-    counts = model.vocabulary.counts.tolist() if model.has_outputs else [0] * len(model)
-    least = user.options.get("min_count", 0) if model.has_outputs else 0
-    rows = [(word, count) for word, count in zip(model.words, counts, strict=True) if count >= least]
-    return rows[: user.settings.max_vocab]
+def _take_output(options: Options) -> str | None:
+    """Remove the keyword `output` and return it. The `output` of a config names a model, so it is never used here."""
+    output = options.pop("output", None)
+    return None if output is None else Option("path").checked("output", output)
 
 
-def phrases(
-    corpus: Any,
-    *,
-    scoring: str = "mikolov",
-    threshold: float | None = None,
-    progress: Watcher | bool = False,
-    **options: Unpack[Options],
-) -> Iterator[list[str]]:
-    """Yield each line's tokens, with collocations joined by _, as `w2v phrases` writes them."""
-    blocks = _joined_text(corpus, as_user_options(options, None, writes=False), scoring, threshold, progress, None)
-
-    def lines() -> Iterator[list[str]]:
-        rest = b""
-        for block in blocks:
-            *whole_lines, rest = (rest + block).split(b"\n")
-            yield from (line.decode().split() for line in whole_lines)
-
-    return lines()
-
-
-def write_phrases(
-    corpus: Any, output: str, scoring: str, threshold: float | None, progress: Watcher | bool, **options: Any
-) -> None:
-    user = as_user_options(options, None)
-    _write_corpus(output, _joined_text(corpus, user, scoring, threshold, progress, output), user)
-
-
-def _joined_text(
-    corpus: Any, user: UserOptions, scoring: str, threshold: float | None, progress: Watcher | bool, output: str | None
-) -> Iterator[bytes]:
-    from w2v_cli.corpus.inputs import open_corpus
-    from w2v_cli.corpus.phrases import with_phrases
-
-    text = open_corpus(as_source(corpus), user.run)
-    _check_files(text, user, output, Kind.TEXT)
-
-    def blocks() -> Iterator[bytes]:
-        with showing(progress) as watch:
-            for block in with_phrases(text, user.settings, user.run, scoring, threshold, watch):
-                yield block.tobytes()
-
-    return blocks()
-
-
-def walks(
-    edges: Path | Iterable[Any] | Any, *, config: Path | None = None, **options: Unpack[Options]
-) -> Iterator[list[str]]:
-    """Yield the random walks that `train(edges, graph=True)` learns from, with the same options."""
-    return _walks(edges, as_user_options({**options, "graph": True}, config, writes=False), None).as_lists()
-
-
-def write_walks(edges: Sequence[str], output: str, config: Path | None, **options: Any) -> None:
-    user = as_user_options({**options, "graph": True}, config)
-    _write_corpus(output, _walks(edges, user, output).as_text(user.run.separator), user)
-
-
-def _walks(edges: Any, user: UserOptions, output: str | None) -> "Walks":
-    from w2v_cli.corpus.inputs import open_graph
-
-    graph = open_graph(as_source(edges), user.run)
-    _check_files(graph, user, output, Kind.TEXT)
-    return graph.walks(user.settings)
-
-
-def _write_corpus(output: str, blocks: Iterable[bytes], user: UserOptions) -> None:
-    """Write text. An earlier result cannot be told from the user's own corpus, so any other text there is kept."""
-    with open_target(output if user.run.force else KeepOld(output)) as stream:
-        stream.writelines(blocks)
-
-
-def _check_files(source: "Source", user: UserOptions, output: str | None, kind: Kind) -> None:
-    inputs = [*source.paths, *filter(None, [user.config_path, user.run.vocab])]
+def _check_files(paths: Iterable[str], user: UserOptions, output: str | None, kind: Kind) -> None:
+    inputs = [*paths, *filter(None, [user.config_path, user.run.vocab])]
     one_stdin(*inputs)
     check_outputs([(output, kind)] if output else [], inputs, user.run.force)
+
+
+def _write_corpus(output: str, blocks: Iterable[bytes], user: UserOptions) -> Iterator[list[str]]:
+    """Write text, and return no lines. A result cannot be told from a user's corpus, so earlier text is kept."""
+    with open_target(output if user.run.force else KeepOld(output)) as stream:
+        stream.writelines(blocks)
+    return iter(())

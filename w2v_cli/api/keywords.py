@@ -1,14 +1,44 @@
-"""The options of training as typed keywords, for editors. scripts/write_keywords.py generates this file."""
+"""The options as typed keywords, for editors. scripts/write_keywords.py generates this file."""
 
+import os
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
-from w2v_cli.api.arguments import Path
+Path = str | os.PathLike[str]
 
 
-class Options(TypedDict, total=False):
-    """The keywords that `train` and its relatives take. Each is a flag of `w2v train`, with _ in place of -."""
+class RuleOptions(TypedDict, total=False):
+    last: int | None
+    repeats: bool
+    decay: float | None
 
+
+class ReadingOptions(TypedDict, total=False):
+    separator: str | None
+    delimiter: str | None
+    header: bool | None
+    encoding: str
+    encoding_errors: Literal["strict", "replace"]
+    where: str | Sequence[str]
+    time_format: str | None
+    plain_text: bool
+    column: str | int | Sequence[str | int]
+    item: str | int | None
+    group: str | int | Sequence[str | int]
+    order: str | int | None
+    gap: str | None
+    source: str | int | None
+    target: str | int | None
+    weight: str | int | None
+    bipartite: bool | None
+    adjacency: bool
+    score_column: str | int | None
+    label_column: str | int | None
+    temp_dir: Path | None
+    force: bool
+
+
+class Options(ReadingOptions, total=False):
     objective: Literal[
         "neg", "nce", "sampled-logistic", "sampled-softmax", "full-logistic", "full-softmax", "hierarchical-softmax"
     ]
@@ -57,33 +87,13 @@ class Options(TypedDict, total=False):
     directed: bool
     output: Path | Sequence[Path]
     format: Literal["model", "text", "binary", "glove", "projector", "fasttext", "csv", "parquet", "npy"] | None
-    force: bool
     noise_file: Path | None
     threads: int | None
     mpi: bool
     vocab: Path | None
     attributes: Path | None
-    plain_text: bool
-    separator: str | None
-    delimiter: str | None
-    header: bool | None
-    column: str | int | Sequence[str | int]
-    item: str | int | None
-    group: str | int | Sequence[str | int]
-    order: str | int | None
-    gap: str | None
-    where: str | Sequence[str]
-    time_format: str | None
     graph: bool
-    source: str | int | None
-    target: str | int | None
-    weight: str | int | None
-    bipartite: bool | None
-    adjacency: bool
-    encoding: str
-    encoding_errors: Literal["strict", "replace"]
     count_memory: str
-    temp_dir: Path | None
     checkpoint: Path | None
     checkpoint_every: str
     resume: bool
@@ -92,8 +102,6 @@ class Options(TypedDict, total=False):
     init: Path | None
     eval: Path | Sequence[Path]
     eval_kind: Literal["analogies", "pairs", "items", "labels", "links"] | None
-    score_column: str | int | None
-    label_column: str | int | None
     keep_case: bool
     report: Path | None
     quiet: bool

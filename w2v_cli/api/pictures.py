@@ -6,7 +6,6 @@ import os
 import re
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import BinaryIO, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -28,6 +27,7 @@ from w2v_cli.tabular.benchmarks import Labels
 
 log = logging.getLogger(__name__)
 Losses = Sequence[float | None]  # The mean loss of each epoch.
+Classes = dict[str, list[int]]  # The ids of each label's words.
 
 MOST_LABELS = 300
 _COMMON_WORDS = 60  # A map for which no word is named shows this many.
@@ -76,27 +76,35 @@ class Picture:
                 )
         words = {i: model.words[i] for group in groups for i in group}
         captions = {i: _label(f"{word} {titles[word]}" if word in titles else word) for i, word in words.items()}
-        content = Map(model, groups, bool(queries), captions, _classes(model, labels) if labels is not None else {})
+        classes = _classes(model, labels) if labels is not None else {}
+        logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
+        fonts = _fonts_for("".join([*captions.values(), *map(_label, list(classes)[:_MOST_IN_LEGEND])]), self._font)
+        has_map = bool(groups or classes)
+        widths = [_MAP_WIDTH] * has_map + [_CURVE_WIDTH] * (losses is not None)
+        picture = io.BytesIO()
+        # Users' words are text, even those with dollar signs in them.
+        style = matplotlib.rc_context({"text.parse_math": False, "font.family": fonts})
+        with style, warnings.catch_warnings(action="ignore"):
+            figure = Figure((sum(widths), 7.5 if has_map else 4), dpi=130, layout="constrained")
+            canvas = FigureCanvasAgg(figure)
+            (panels,) = figure.subplots(1, len(widths), squeeze=False, width_ratios=widths)
+            if losses is not None:
+                _draw_curve(panels[-1], losses)
+            if has_map:
+                drawn = _draw_map(panels[0], model, groups, queries, captions, classes)
+                canvas.draw()  # This fixes the layout, so that the captions can be measured.
+                if drawn:
+                    _separate_labels(panels[0], drawn)
+            figure.savefig(picture, format=self._format)
         with open_target(self._path) as stream:
-            draw(stream, self._format, content, losses, self._font)
+            stream.write(picture.getvalue())
 
 
-class Map(NamedTuple):
-    """What a map shows."""
-
-    model: Model
-    groups: Sequence[Sequence[int]]  # These words get captions, and each group has its own colour.
-    first_is_query: bool  # Whether the first word of each group is drawn in bold.
-    captions: Mapping[int, str]
-    classes: Mapping[str, Sequence[int]]  # These words get only dots, in the colour of their label.
-
-
-def _classes(model: Model, labels: Labels) -> dict[str, list[int]]:
+def _classes(model: Model, labels: Labels) -> Classes:
     """Return the ids of each label's words, largest class first. A word with several labels counts under its first."""
-    classes: dict[str, list[int]] = {}
+    classes: Classes = {}
     for word, own in labels.items():
-        found = model.find(word)
-        if found is not None:
+        if (found := model.find(word)) is not None:
             classes.setdefault(own[0], []).append(found)
     drawn = sum(map(len, classes.values()))
     if not drawn:
@@ -109,37 +117,6 @@ def _classes(model: Model, labels: Labels) -> dict[str, list[int]]:
     return dict(sorted(classes.items(), key=lambda entry: -len(entry[1])))
 
 
-def draw(stream: BinaryIO, format: str, content: Map, losses: Losses | None, first_font: str | None = None) -> None:
-    """Write a figure with a map, a training curve or both."""
-    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
-    legend = map(_label, list(content.classes)[:_MOST_IN_LEGEND])
-    fonts = _fonts_for("".join([*content.captions.values(), *legend]), first_font)
-    has_map = bool(content.groups or content.classes)
-    widths = []
-    if has_map:
-        widths.append(_MAP_WIDTH)
-    if losses is not None:
-        widths.append(_CURVE_WIDTH)
-    picture = io.BytesIO()
-    # Users' words are text, even those with dollar signs in them.
-    with (
-        matplotlib.rc_context({"text.parse_math": False, "font.family": fonts}),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        figure = Figure((sum(widths), 7.5 if has_map else 4), dpi=130, layout="constrained")
-        canvas = FigureCanvasAgg(figure)
-        (panels,) = figure.subplots(1, len(widths), squeeze=False, width_ratios=widths)
-        if losses is not None:
-            _draw_curve(panels[-1], losses)
-        if has_map:
-            captions = _draw_map(panels[0], content)
-            canvas.draw()  # This fixes the layout, so that the captions can be measured.
-            if captions:
-                _separate_labels(panels[0], captions)
-        figure.savefig(picture, format=format)
-    stream.write(picture.getvalue())
-
-
 def _draw_curve(axes: Axes, losses: Losses) -> None:
     axes.plot(np.arange(len(losses)) + 1, np.array(losses, float), marker="o" if len(losses) < 50 else "")
     axes.set(xlabel="epoch", ylabel="mean loss per pair", title="Training loss")
@@ -147,7 +124,7 @@ def _draw_curve(axes: Axes, losses: Losses) -> None:
     axes.grid(alpha=0.3)
 
 
-def _draw_classes(axes: Axes, classes: Mapping[str, Sequence[int]], points: np.ndarray) -> None:
+def _draw_classes(axes: Axes, classes: Classes, points: np.ndarray) -> None:
     """Draw the points of the classes, which are in that order, with a legend of the largest."""
     palette = matplotlib.colormaps["tab10" if len(classes) <= 10 else "tab20"]
     numbers = np.repeat(np.arange(len(classes)), list(map(len, classes.values())))
@@ -162,21 +139,27 @@ def _draw_classes(axes: Axes, classes: Mapping[str, Sequence[int]], points: np.n
     axes.legend(dots, list(map(_label, shown)), title=title, loc="upper left", bbox_to_anchor=(1, 1), fontsize=9)
 
 
-def _draw_map(axes: Axes, content: Map) -> list[Annotation]:
-    """Draw a dot for each word, and a caption for those of the groups. Return the captions."""
-    groups = content.groups
-    queries = {group[0]: number for number, group in enumerate(groups)} if content.first_is_query else {}
-    group_of = queries | {i: number for number, group in enumerate(groups) for i in group if i not in queries}
-    classified = [i for ids in content.classes.values() for i in ids]
-    points = _principal_components(content.model.rows([*group_of, *classified]))
+def _draw_map(
+    axes: Axes,
+    model: Model,
+    groups: list[list[int]],
+    queries: Sequence[int],
+    captions: dict[int, str],
+    classes: Classes,
+) -> list[Annotation]:
+    """Draw the `groups` with captions, each in its own colour, and the `classes` as bare dots. Return the captions."""
+    group_of = {i: number for number, i in enumerate(dict.fromkeys(queries))}
+    group_of |= {i: number for number, group in enumerate(groups) for i in group if i not in queries}
+    classified = [i for ids in classes.values() for i in ids]
+    points = _principal_components(model.rows([*group_of, *classified]))
     if classified:
-        _draw_classes(axes, content.classes, points[len(group_of) :])
+        _draw_classes(axes, classes, points[len(group_of) :])
     labels = []
     for (i, number), (x, y) in zip(group_of.items(), points[: len(group_of)].tolist(), strict=True):
         colour = "black" if classified else f"C{number % 10}"
         axes.plot(x, y, "o", color=colour, markersize=7 if i in queries else 4)
         label = axes.annotate(
-            content.captions[i],
+            captions[i],
             xy=(x, y),
             xytext=(5, 0),
             textcoords="offset points",

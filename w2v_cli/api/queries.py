@@ -7,49 +7,53 @@ import numbers
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from w2v_cli.api.arguments import as_names, is_several, whole
-from w2v_cli.api.display import showing
-from w2v_cli.config.settings import RunSettings
+from w2v_cli.api.display import ShowProgress, showing
+from w2v_cli.api.keywords import Path
+from w2v_cli.config.settings import Rules, RunSettings
 from w2v_cli.errors import W2VError, excerpt, plural
+from w2v_cli.formats import origins
 from w2v_cli.model.matrix import unit_rows
 from w2v_cli.model.model import Model
-from w2v_cli.progress import Stopwatch, Watcher
+from w2v_cli.progress import Stopwatch
 from w2v_cli.query import neighbours
-from w2v_cli.query.lookup import OnUnknown, find_ids, look_up
-from w2v_cli.query.probabilities import Predictor
+from w2v_cli.query.lookup import look_up
 from w2v_cli.query.ranking import Ranked, named
-from w2v_cli.query.recommending import Query, Recommender, Rules
+from w2v_cli.query.recommending import Query, Recommender
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Candidates:
     """The words that may be answers, as `Embeddings.candidates` finds them once for many queries."""
 
-    excluded: np.ndarray | None  # A flag for each word, or None if every word is allowed.
+    excluded: np.ndarray  # A flag for each word.
 
 
-def find_candidates(model: Model, only: Any, exclude: Any) -> Candidates:
-    """Return the words that `only` allows and `exclude` does not rule out. Each is names, a file or None."""
-    if isinstance(only, Candidates) and exclude is None:
-        return only
-    if only is None and exclude is None:
-        return Candidates(None)
-    excluded = np.zeros(len(model), bool)
-    if isinstance(only, Candidates):
-        if only.excluded is not None:
-            excluded |= only.excluded
-    elif only is not None:
-        excluded[:] = True
+Names = Iterable[object] | Path | Candidates | None  # Words, a file that lists them, or prepared candidates.
+Term = str | int | ArrayLike  # A word, an id or a vector.
+Terms = Term | Iterable[Term | tuple[str | int, float]] | Mapping[Any, float] | None
+Basket = str | Iterable[object]
+
+
+def find_candidates(model: Model, only: Names, exclude: Names, min_count: int | None) -> Candidates:
+    """Return the words that `only` allows, `exclude` does not rule out, and that were seen `min_count` times."""
+    excluded = only.excluded.copy() if isinstance(only, Candidates) else np.full(len(model), only is not None)
+    if not isinstance(only, Candidates | None):
         excluded[_listed_ids(model, only, required=True)] = False
-    if exclude is not None:
-        excluded[_listed_ids(model, exclude, required=False)] = True
+    excluded[_listed_ids(model, exclude, required=False)] = True
+    if min_count is not None:
+        model.require_outputs("--min-count")
+        is_rare = model.vocabulary.counts < whole("min_count", min_count)
+        if is_rare.all():
+            raise W2VError(f"no word was seen {min_count:,} times; lower --min-count")
+        excluded |= is_rare
     return Candidates(excluded)
 
 
@@ -79,18 +83,6 @@ def _listed_ids(model: Model, given: Any, required: bool) -> list[int]:
     return [i for i in map(model.row_of, names) if i is not None]
 
 
-def without_rare_words(candidates: Candidates, model: Model | None, min_count: int | None) -> Candidates:
-    """Also exclude the words that were seen under `min_count` times, which only a whole `model` knows."""
-    if min_count is None:
-        return candidates
-    if model is None:
-        raise W2VError("--min-count needs counts, which vectors alone lack; use the .npz from training, or --only")
-    is_rare = model.vocabulary.counts < whole("min_count", min_count)
-    if is_rare.all():
-        raise W2VError(f"no word was seen {min_count:,} times; lower --min-count")
-    return Candidates(is_rare if candidates.excluded is None else is_rare | candidates.excluded)
-
-
 def find_titles(model: Model, names: Any, encoding: str) -> dict[str, str]:
     """Return the title of each of the model's words that has one, from a mapping or from a file."""
     if not isinstance(names, Mapping):
@@ -108,40 +100,27 @@ def find_titles(model: Model, names: Any, encoding: str) -> dict[str, str]:
     return {model.words[i]: str(title) for i, title in found if i is not None}
 
 
-# Cosines.
-
-
-@dataclass
 class Sum:
     """A query for neighbours: the sum of some words' unit vectors, each with a weight, and of some raw vectors."""
 
-    words: list[str] = field(default_factory=list)
-    weights: list[float] = field(default_factory=list)
-    vectors: list[np.ndarray] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, dim: int, plus: Any, minus: Any = ()) -> "Sum":
-        """Read a query, in which each side is a word, a vector, a mapping to weights, or a list of terms."""
-        query = cls()
+    def __init__(self, model: Model, plus: Terms, minus: Terms = ()) -> None:
+        self.words: list[str] = []
+        self.weights: list[float] = []
+        self.vectors: list[np.ndarray] = []
         for sign, side in ((1, plus), (-1, minus)):
             for term in _terms(side):
-                query._add(term, sign, dim)
-        return query
+                self._add(term, sign, model)
 
-    def _add(self, term: Any, sign: int, dim: int) -> None:
+    def _add(self, term: Any, sign: int, model: Model) -> None:
         if not isinstance(term, np.ndarray):
             term = list(term) if is_several(term) else [str(term), 1]
         # Ids may be integers, but in two dimensions a pair of numbers is a vector.
-        is_pair = len(term) == 2 and (isinstance(term[0], str) or (dim != 2 and isinstance(term[0], int)))
+        is_pair = len(term) == 2 and (isinstance(term[0], str) or (model.dim != 2 and isinstance(term[0], int)))
         if is_pair and isinstance(term[1], numbers.Real) and np.isfinite(float(term[1])):
             self.words.append(str(term[0]))
             self.weights.append(sign * float(term[1]))
-            return
-        self.vectors.append(sign * _as_vector(term, dim))
-
-    @property
-    def is_one_word(self) -> bool:
-        return self.weights == [1] and not self.vectors
+        else:
+            self.vectors.append(sign * _as_vector(term, model))
 
 
 def _terms(side: Any) -> list[Any]:
@@ -156,94 +135,65 @@ def _terms(side: Any) -> list[Any]:
     return terms
 
 
-def similar(
-    model: Model, queries: Sequence[Sum], n: int, candidates: Candidates, on_unknown: OnUnknown
-) -> list[Ranked]:
-    """Return the n nearest words to each query. One with an unknown word, or whose sum is zero, has none."""
-    found = look_up(model, [word for query in queries for word in query.words], on_unknown)
+def similar(model: Model, queries: Sequence[Sum], n: int, candidates: Candidates) -> list[Ranked]:
+    """Return the n nearest words to each query. One whose sum is zero has none."""
+    found = look_up(model, [word for query in queries for word in query.words])
     units = unit_rows(found.rows)
-    ids = found.ids.tolist()
-    usable = found.usable.tolist()
     vectors = np.zeros((len(queries), model.dim), np.float32)
-    answerable = np.zeros(len(queries), bool)
-    own_ids = []
-    zeros = 0
+    own_ids = np.full((len(queries), max((len(query.words) for query in queries), default=0)), -1)
     end = 0
-    for number, query in enumerate(queries):
-        words = slice(end, end + len(query.words))
-        end = words.stop
-        if not all(usable[words]):
-            continue
-        if query.is_one_word:
-            vectors[number] = found.rows[words.start]
+    for query, vector, ids in zip(queries, vectors, own_ids, strict=True):
+        start, end = end, end + len(query.words)
+        ids[: end - start] = found.ids[start:end]
+        if query.weights == [1] and not query.vectors:
+            vector[:] = found.rows[start]  # Normalising it twice would change the last digits.
         else:
-            vectors[number] = np.array(query.weights, np.float32) @ units[words] + sum(query.vectors)
-            if not vectors[number].any():
-                zeros += 1
-                continue
-        answerable[number] = True
-        own_ids.append(ids[words])
-    if zeros:
-        log.warning(f"{zeros:,} of the queries are all zeros, and have no neighbours")
-    best = neighbours.nearest_to(model, vectors[answerable], own_ids, n, candidates.excluded)
-    return _spread(named(model.words, *best), answerable)
+            vector[:] = np.array(query.weights, np.float32) @ units[start:end] + sum(query.vectors)
+    best, cosines = neighbours.nearest(model, own_ids, n, "add", candidates.excluded, vectors[:, None])
+    is_zero = ~vectors.any(axis=1)
+    if is_zero.any():
+        log.warning(f"{is_zero.sum():,} of the queries are all zeros, and have no neighbours")
+        cosines[is_zero] = -np.inf
+    return named(model.words, best, cosines)
 
 
-def analogies(
-    model: Model, triples: Iterable[Sequence[str]], n: int, method: str, on_unknown: OnUnknown
-) -> list[Ranked]:
-    """Return the n best answers to each analogy. One with an unknown word has none."""
-    found = look_up(model, _flattened(triples, 3), on_unknown).grouped(3)
-    asked = found.only(found.answerable)
-    best = neighbours.nearest(model, asked.ids, n, method, rows=asked.rows)
-    return _spread(named(model.words, *best), found.answerable)
-
-
-def similarities(model: Model, pairs: Iterable[Sequence[Any]], on_unknown: OnUnknown) -> np.ndarray:
-    """Return the cosine of each pair of words or vectors, or NaN if a word is unknown."""
-    groups = [list(pair) if is_several(pair) else [pair] for pair in pairs]
-    if any(len(pair) != 2 for pair in groups):
-        raise W2VError("each query must be 2 words or vectors")
-    terms = [term for pair in groups for term in pair]
+def similarities(model: Model, pairs: Iterable[Sequence[Term]]) -> np.ndarray:
+    """Return the cosine of each pair of words or vectors."""
+    terms = flattened(pairs, 2)
     is_vector = np.array(list(map(is_several, terms)), bool)
-    found = look_up(model, [str(term) for term in itertools.compress(terms, ~is_vector)], on_unknown)
     rows = np.empty((len(terms), model.dim), np.float32)
-    rows[~is_vector] = np.where(found.usable[:, None], found.rows, np.nan)
+    rows[~is_vector] = look_up(model, as_names(itertools.compress(terms, ~is_vector))).rows
     for index in np.flatnonzero(is_vector):
-        rows[index] = _as_vector(terms[index], model.dim)
+        rows[index] = _as_vector(terms[index], model)
     return neighbours.row_cosines(rows[::2], rows[1::2])
 
 
-def _as_vector(given: Any, dim: int) -> np.ndarray:
+def _as_vector(given: Any, model: Model) -> np.ndarray:
+    if isinstance(given, origins.Embedded):
+        origins.require_origin(given.origin, origins.known_origin(model), "the query")
     vector = np.asarray(given)
-    if vector.shape != (dim,) or vector.dtype.kind not in "fiu" or not np.isfinite(vector).all():
-        raise W2VError(f"a query is made of words, (word, weight) pairs and vectors of {dim} finite numbers")
+    if vector.shape != (model.dim,) or vector.dtype.kind not in "fiu" or not np.isfinite(vector).all():
+        raise W2VError(f"a query is made of words, (word, weight) pairs and vectors of {model.dim} finite numbers")
     return vector.astype(np.float32)
 
 
-def _flattened(queries: Iterable[Sequence[str]], width: int) -> list[str]:
-    """Return the words of queries that must each have `width` of them, in one list."""
-    groups = list(map(as_names, queries))
+def flattened(queries: Iterable[Any], width: int) -> list[Any]:
+    """Return the terms of queries that must each have `width` of them, in one list."""
+    groups = [list(query) if is_several(query) else [query] for query in queries]
     if any(len(group) != width for group in groups):
         raise W2VError(f"each query must be {width} words")
-    return [word for group in groups for word in group]
+    return [term for group in groups for term in group]
 
 
-def _spread(rankings: Iterable[Ranked], answerable: Iterable[bool]) -> list[Ranked]:
-    """Given the rankings of the answerable queries, return one for every query, which is empty for the others."""
-    remaining = iter(rankings)
-    return [next(remaining) if answered else [] for answered in answerable]
+@dataclasses.dataclass
+class _Skipped:
+    """The unknown items of some baskets, which get one warning at the end."""
 
-
-# Probabilities.
-
-
-def likeliest_contexts(predictor: Predictor, words: Sequence[str], n: int, on_unknown: OnUnknown) -> list[Ranked]:
-    """Return the n likeliest contexts of each word. An unknown word has none."""
-    ids = find_ids(predictor.model, words, on_unknown)
-    known = [i for i in ids if i is not None]
-    rankings = named(predictor.model.words, *predictor.likeliest(np.array(known), n)) if known else []
-    return _spread(rankings, (i is not None for i in ids))
+    baskets: int = 0
+    empty_baskets: int = 0  # Those with no known item.
+    items: int = 0
+    example: str = ""
+    split_at_spaces: bool = False
 
 
 class Recommendations:
@@ -265,24 +215,21 @@ class Recommendations:
         self._rules = rules
         self._candidates = candidates
         self._tokenizer = dataclasses.replace(self._model.tokenizer, separator=separator)
-        self._baskets = 0
-        self._baskets_with_no_known_item = 0
-        self._unknown_items = 0
-        self._first_unknown_item = ""
-        self._split_at_spaces = False
 
-    def answer(self, baskets: Iterable[Any]) -> list[Ranked]:
-        """Return the recommendations for each basket, which is a list of items or a line of text."""
+    def answer(self, baskets: Iterable[Basket]) -> list[Ranked]:
+        """Return a ranking for each of the `baskets`, which are lists of items or lines of text."""
         (rankings,) = self.stream([baskets])
         return rankings
 
-    def stream(self, batches: Iterable[Iterable[Any]]) -> Iterator[list[Ranked]]:
-        """Yield the answer to each batch as it arrives, and warn at the end about unknown items."""
+    def stream(self, batches: Iterable[Iterable[Basket]]) -> Iterator[list[Ranked]]:
+        """Yield the `answer` to each of the `batches` as it arrives."""
+        skipped = _Skipped()
         for baskets in batches:
-            yield self._ranked([self._recommender.query(self._items(basket), self._rules) for basket in baskets])
-        self._warn_of_unknown_items("baskets")
+            queries = [self._recommender.query(self._items(basket, skipped), self._rules) for basket in baskets]
+            yield self._ranked(queries, skipped)
+        self._warn(skipped, "baskets")
 
-    def for_users(self, events: Any, run: RunSettings, progress: Watcher | bool) -> Iterator[tuple[str, Ranked]]:
+    def for_users(self, events: Any, run: RunSettings, progress: ShowProgress) -> Iterator[tuple[str, Ranked]]:
         """Yield each user of a table with their recommendations, in the order of the users' first rows."""
         from w2v_cli.api.evaluations import read_histories, warn_if_unordered
         from w2v_cli.corpus.inputs import open_corpus
@@ -292,38 +239,37 @@ class Recommendations:
         corpus = open_corpus(events, run)
         warn_if_unordered(self._model, run)
         histories = read_histories(corpus, self._model.tokenizer)
+        skipped = _Skipped()
         with showing(progress) as watch:
             stopwatch = Stopwatch("recommending", watch)
             while users := list(itertools.islice(histories, self._recommender.queries_at_once)):
                 queries = [self._recommender.query(user.past, self._rules, user.had) for user in users]
-                yield from zip((user.user for user in users), self._ranked(queries), strict=True)
-                stopwatch.report(corpus.position / corpus.size, self._baskets)
-        self._warn_of_unknown_items("users")
+                yield from zip((user.user for user in users), self._ranked(queries, skipped), strict=True)
+                stopwatch.report(corpus.position / corpus.size, skipped.baskets)
+        self._warn(skipped, "users")
 
-    def _ranked(self, queries: Sequence[Query]) -> list[Ranked]:
-        self._count(queries)
+    def _ranked(self, queries: Sequence[Query], skipped: _Skipped) -> list[Ranked]:
+        for query in queries:
+            skipped.baskets += 1
+            skipped.empty_baskets += not query.weights
+            skipped.items += len(query.unknown)
+            skipped.example = skipped.example or "".join(query.unknown[:1])
         with self._reading():
             rankings = self._recommender.rank(queries, self._n, self._candidates.excluded)
             return [named(self._model.words, ids[None], scores[None])[0] for ids, scores in rankings]
 
-    def _warn_of_unknown_items(self, askers: str) -> None:
-        if self._unknown_items:
-            example = self._first_unknown_item
-            message = f"skipped {plural(self._unknown_items, 'unknown item')}, such as {excerpt(example)}"
-            if reason := self._model.why_absent(self._model.tokenizer.as_token(example)):
-                message += f": {reason}"
-            log.warning(message)
-        if self._baskets_with_no_known_item:
-            message = (
-                f"{self._baskets_with_no_known_item:,} of {self._baskets:,} {askers} had no known item, "
-                "and got the most popular ones"
-            )
-            if self._split_at_spaces and self._baskets_with_no_known_item == self._baskets:
+    def _warn(self, skipped: _Skipped, askers: str) -> None:
+        if skipped.items:
+            message = f"skipped {plural(skipped.items, 'unknown item')}, such as {excerpt(skipped.example)}"
+            reason = self._model.why_absent(self._model.tokenizer.as_token(skipped.example))
+            log.warning(f"{message}: {reason}" if reason else message)
+        if empty := skipped.empty_baskets:
+            message = f"{empty:,} of {skipped.baskets:,} {askers} had no known item, and got the most popular ones"
+            if skipped.split_at_spaces and empty == skipped.baskets:
                 message += "; if anything but spaces separates the items, pass --separator"
             log.warning(message)
-        self._baskets = self._baskets_with_no_known_item = self._unknown_items = 0
 
-    def _items(self, basket: Any) -> list[str]:
+    def _items(self, basket: Any, skipped: _Skipped) -> list[str]:
         """Return a basket's items. Text is one item if the model has that name, and is otherwise split."""
         if not isinstance(basket, str):
             items = list(basket) if is_several(basket) else basket
@@ -333,14 +279,5 @@ class Recommendations:
         if not self._tokenizer.separator:
             if self._model.tokenizer.fold(basket) in self._model.index:
                 return [basket]
-            self._split_at_spaces = True
+            skipped.split_at_spaces = True
         return self._tokenizer.split(basket)
-
-    def _count(self, queries: Sequence[Query]) -> None:
-        self._baskets += len(queries)
-        for query in queries:
-            if not query.weights:
-                self._baskets_with_no_known_item += 1
-            if query.unknown and not self._unknown_items:
-                self._first_unknown_item = query.unknown[0]
-            self._unknown_items += len(query.unknown)

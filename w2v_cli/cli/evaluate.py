@@ -1,5 +1,6 @@
 """`w2v eval` and its subcommands."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,10 +8,26 @@ import click
 
 from w2v_cli.cli import options
 from w2v_cli.cli.console import print_json, print_table
-from w2v_cli.config.settings import DEFAULT_SPLITS, DEFAULT_TRAIN_SHARE, flag
+from w2v_cli.config.settings import (
+    DEFAULT_MODEL,
+    DEFAULT_RESTRICT,
+    DEFAULT_SPLITS,
+    DEFAULT_TRAIN_SHARE,
+    flag,
+    in_sections,
+)
+from w2v_cli.errors import W2VError
+from w2v_cli.files.sources import open_source
 
-_keep_case = click.option("--keep-case", is_flag=True, help="Match words exactly, so that Apple is not apple.")
-_small_table = options.together(options.setting_flags("separator", "delimiter", "header"), options.text_encoding)
+_word_test = options.together(
+    options.count("--restrict", DEFAULT_RESTRICT, "Use only the N most frequent words; 0 means all.", low=0),
+    click.option("--keep-case", is_flag=True, help="Match words exactly, so that Apple is not apple."),
+    options.as_json,
+    options.setting_flags("delimiter", "header"),
+    options.text_encoding,
+    options.model_reading,
+)
+_corpus_reading = options.setting_flags(*in_sections("Corpus", "Layout", "Rows"), "temp_dir")
 
 
 @click.group("eval")
@@ -26,27 +43,29 @@ def evaluate() -> None:
 @evaluate.command()
 @click.argument("model", type=options.FILE, required=False)
 @click.argument("questions", type=options.FILE, required=False)
-@options.restrict
-@_keep_case
 @options.method
-@options.as_json
-@options.model_reading
-@_small_table
-def analogies(model: str | None, questions: str | None, as_json: bool, **arguments: Any) -> None:
+@_word_test
+def analogies(model: str | None, questions: str | None, as_json: bool, **flags: Any) -> None:
     """Score accuracy on analogy questions, as gensim counts it.
 
     MODEL defaults to model.npz. QUESTIONS has `a b c d` lines, or BATS's `word answer/answer` lines, under any
     `: section` lines. It defaults to a small model-labelled English set whose score is not comparable with published
-    ones. A lone argument that opens with a section line is QUESTIONS.
+    ones. With one file of questions and no model, model.npz is scored.
 
     \b
     Example:
       w2v eval analogies
       w2v eval analogies vectors.bin questions-words.txt --restrict 30000
     """
-    from w2v_cli.api.functions import eval_analogies
+    from w2v_cli.tabular.benchmarks import opens_with_section
 
-    result = eval_analogies(model, questions, **arguments)
+    if model and not questions and os.path.isfile(model):
+        with open_source(model) as source:
+            if opens_with_section(source.head.decode(flags["encoding"], "replace")):
+                model, questions = None, model
+    if not model and not os.path.exists(DEFAULT_MODEL):
+        raise W2VError(f"there is no {DEFAULT_MODEL} here; run `w2v train CORPUS` first, or name a model")
+    result = options.load(model or DEFAULT_MODEL, flags).eval_analogies(questions, **flags)
     if as_json:
         print_json(result)
         return
@@ -64,16 +83,10 @@ def analogies(model: str | None, questions: str | None, as_json: bool, **argumen
 
 @evaluate.command()
 @options.model_argument
-@click.argument("pairs", nargs=-1, required=True, type=options.FILE)
+@options.files_argument("pairs")
 @options.setting_flags("score_column")
-@options.restrict
-@_keep_case
-@options.as_json
-@options.model_reading
-@_small_table
-def similarity(
-    model: str, pairs: Sequence[str], as_json: bool, limit: int | None, model_encoding: str, **arguments: Any
-) -> None:
+@_word_test
+def similarity(model: str, pairs: Sequence[str], as_json: bool, **flags: Any) -> None:
     """Correlate cosines with people's ratings of word pairs.
 
     Each file has `word word score` lines, separated by tabs, commas, semicolons or spaces, with or without a
@@ -83,9 +96,8 @@ def similarity(
     Example:
       w2v eval similarity model.npz wordsim353.tsv simlex999.txt
     """
-    options.check_files([model, *pairs])
-    vectors = options.load(model, limit, model_encoding)
-    results: list[dict[str, Any]] = [{"file": path} | vectors.eval_similarity(path, **arguments) for path in pairs]
+    vectors = options.load(model, flags)
+    results: list[dict[str, Any]] = [{"file": path} | vectors.eval_similarity(path, **flags) for path in pairs]
     rows = []
     for result in results:
         if as_json:
@@ -98,18 +110,11 @@ def similarity(
 
 @evaluate.command()
 @options.model_argument
-@click.argument("text", nargs=-1, required=True, type=options.FILE)
-@click.option(
-    "--positions",
-    type=options.COUNT,
-    metavar="N",
-    default=10_000,
-    show_default=True,
-    help="Score the windows of at most this many randomly chosen tokens.",
-)
+@options.files_argument("text")
+@options.count("--positions", 10_000, "Score the windows of at most this many randomly chosen tokens.")
 @options.as_json
-@options.corpus_reading
-def likelihood(model: str, text: Sequence[str], as_json: bool, **arguments: Any) -> None:
+@_corpus_reading
+def likelihood(model: str, text: Sequence[str], as_json: bool, **flags: Any) -> None:
     """Give the cross-entropy and perplexity of held-out text.
 
     TEXT is tokenised, subsampled and windowed as the corpus was, from a fixed seed, so models that share a
@@ -120,10 +125,7 @@ def likelihood(model: str, text: Sequence[str], as_json: bool, **arguments: Any)
     Example:
       w2v eval likelihood model.npz held-out.txt
     """
-    from w2v_cli.api.functions import load_for
-
-    options.check_files([model, *text])
-    result = load_for("eval likelihood", model).eval_likelihood(text, **arguments)
+    result = options.load(model, flags, "eval likelihood").eval_likelihood(text, **flags)
     if as_json:
         print_json(result)
         return
@@ -139,33 +141,14 @@ def likelihood(model: str, text: Sequence[str], as_json: bool, **arguments: Any)
 
 @evaluate.command()
 @options.model_argument
-@click.argument("held_out", nargs=-1, required=True, type=options.FILE)
-@click.option(
-    "--from",
-    "start",
-    metavar="TIME",
-    help="Ask with each user's events before this value of --order, and score those from it on.",
-)
+@options.files_argument("held_out")
+@options.value("--from start", "text", None, "Score the events from this value of --order on.", metavar="TIME")
 @options.item_test
-@click.option(
-    "--baselines",
-    type=options.FILE,
-    metavar="TRAIN",
-    multiple=True,
-    help="Also score a recommender that counts co-occurrences in this training data; repeatable.",
-)
+@options.value("--baselines", "paths", None, "Also score counting co-occurrences in this training data; repeatable.")
 @options.as_json
-@options.corpus_reading
-@options.model_reading
-def items(
-    model: str,
-    held_out: Sequence[str],
-    baselines: Sequence[str],
-    as_json: bool,
-    limit: int | None,
-    model_encoding: str,
-    **arguments: Any,
-) -> None:
+@_corpus_reading
+@options.model_encoding
+def items(model: str, held_out: Sequence[str], as_json: bool, **flags: Any) -> None:
     """Score recommendations, beside popularity and counting.
 
     With --from, HELD_OUT is the whole table of events, and the model was trained on those before that time. Otherwise
@@ -176,12 +159,7 @@ def items(
       w2v eval items model.npz ratings.csv --item movie --group user --order time --from 2024-06-01
       w2v eval items model.npz next-month.txt --baselines train.txt
     """
-    from w2v_cli.api.functions import load_recommender
-
-    options.check_files([model, *held_out, *baselines])
-    result = load_recommender(model, limit, model_encoding).eval_items(
-        held_out, baselines=baselines or None, **arguments
-    )
+    result = options.load(model, flags).eval_items(held_out, **flags)
     if as_json:
         print_json(result)
     elif "from" in result:
@@ -219,41 +197,14 @@ def _print_hidden_item_scores(result: dict[str, Any]) -> None:
 @evaluate.command()
 @options.model_argument
 @click.argument("path", type=options.FILE, metavar="LABELS")
-@click.option(
-    "--splits",
-    type=options.WholeNumber(1, 1000),
-    metavar="N",
-    default=DEFAULT_SPLITS,
-    show_default=True,
-    help="How many random splits to average over.",
-)
-@click.option(
-    "--train-share",
-    type=float,
-    metavar="X",
-    default=DEFAULT_TRAIN_SHARE,
-    show_default=True,
-    callback=options.within("--train-share", 0.001, 0.999),
-    help="The share of the nodes that a random split fits on.",
-)
-@click.option(
-    "--fixed-split",
-    type=options.FILE,
-    metavar="FILE",
-    help="Use this split of `node train|val|test` rows, and no random ones.",
-)
-@click.option(
-    "--predictions",
-    "-o",
-    type=options.FILE,
-    metavar="FILE",
-    help="Write the labels that the test nodes were given to this file.",
-)
-@options.setting_flags("force", "label_column")
+@options.count("--splits", DEFAULT_SPLITS, "How many random splits to average over.", high=1000)
+@options.value("--train-share", "float", DEFAULT_TRAIN_SHARE, "The share of the nodes that a random split fits on.")
+@options.file("--fixed-split", "Use this split of `node train|val|test` rows, and no random ones.")
+@options.file("--predictions -o", "Write the labels that the test nodes were given to this file.")
 @options.as_json
+@options.setting_flags("force", "label_column", *in_sections("Layout"))
 @options.model_reading
-@_small_table
-def labels(model: str, path: str, as_json: bool, limit: int | None, model_encoding: str, **arguments: Any) -> None:
+def labels(model: str, path: str, as_json: bool, **flags: Any) -> None:
     """Score how well the vectors predict labels.
 
     LABELS has `node label` rows, and a node may have several. A logistic regression for each label is fitted on some
@@ -264,13 +215,12 @@ def labels(model: str, path: str, as_json: bool, limit: int | None, model_encodi
       w2v eval labels model.npz labels.txt
       w2v eval labels model.npz labels.txt --fixed-split split.txt --predictions predicted.csv
     """
-    options.check_files([model, path, arguments["fixed_split"]], arguments["predictions"])
-    result = options.load(model, limit, model_encoding).eval_labels(path, **arguments)
+    result = options.load(model, flags).eval_labels(path, **flags)
     if as_json:
         print_json(result)
         return
     counts = f"\n{result['answered']:,} nodes and {result['labels']:,} labels, fitted on {result['train_share']:.0%}"
-    if arguments["fixed_split"]:
+    if flags["fixed_split"]:
         fields = ["accuracy", "micro_f1", "macro_f1"]
         rows = [[name, *(_figure(row[field]) for field in fields)] for name, row in _methods(result)]
         note = f"{counts} and tested on {result['tested']:,}."
@@ -284,28 +234,12 @@ def labels(model: str, path: str, as_json: bool, limit: int | None, model_encodi
 
 @evaluate.command()
 @options.model_argument
-@click.argument("held_out", nargs=-1, required=True, type=options.FILE)
-@click.option(
-    "--known",
-    type=options.FILE,
-    metavar="TRAIN",
-    multiple=True,
-    required=True,
-    help="The edges that the model was trained on; repeatable.",
-)
+@options.files_argument("held_out")
+@options.value("--known", "paths", None, "The edges that the model was trained on; repeatable.", required=True)
 @options.as_json
-@options.setting_flags(*options.EDGES, "temp_dir")
+@options.setting_flags(*in_sections("Edges", "Layout", "Rows"), "temp_dir")
 @options.model_reading
-@options.text_encoding
-def links(
-    model: str,
-    held_out: Sequence[str],
-    known: Sequence[str],
-    as_json: bool,
-    limit: int | None,
-    model_encoding: str,
-    **flags: Any,
-) -> None:
+def links(model: str, held_out: Sequence[str], as_json: bool, **flags: Any) -> None:
     """Score link prediction by cosine, beside Adamic-Adar.
 
     HELD_OUT is an edge list that was kept out of training. The AUC is the chance that one of its edges scores higher
@@ -315,8 +249,7 @@ def links(
     Example:
       w2v eval links model.npz held-out-edges.txt --known edges.txt
     """
-    options.check_files([model, *held_out, *known])
-    result = options.load(model, limit, model_encoding).eval_links(held_out, known, **flags)
+    result = options.load(model, flags).eval_links(held_out, **flags)
     if as_json:
         print_json(result)
         return

@@ -9,6 +9,7 @@ import click
 
 from w2v_cli.cli import console, options
 from w2v_cli.cli.asking import UnknownWords
+from w2v_cli.config.options import Option
 from w2v_cli.config.settings import DEFAULT_FREQUENT, DEFAULT_MOVED, flag
 
 _MOST_LOSSES = 12  # Of a longer list of losses, only this many are printed.
@@ -18,7 +19,7 @@ _MOST_LOSSES = 12  # Of a longer list of losses, only this many are printed.
 @options.model_argument
 @options.as_json
 @options.model_reading
-def info(model: str, as_json: bool, limit: int | None, model_encoding: str) -> None:
+def info(model: str, as_json: bool, **flags: Any) -> None:
     """Describe a model: size, settings, tokens seen and loss by epoch.
 
     A word counts as never trained if it was in no training pair, so that its vector is still the random start. Of many
@@ -28,9 +29,7 @@ def info(model: str, as_json: bool, limit: int | None, model_encoding: str) -> N
     Example:
       w2v info model.npz
     """
-    from w2v_cli.api.functions import describe
-
-    facts = describe(model, limit, model_encoding)
+    facts = options.load(model, flags).info()
     if as_json:
         console.print_json(facts)
         return
@@ -58,35 +57,14 @@ def info(model: str, as_json: bool, limit: int | None, model_encoding: str) -> N
 @click.command()
 @click.argument("a", type=options.FILE)
 @click.argument("b", type=options.FILE)
-@click.argument("words", nargs=-1, metavar="[WORD]...")
-@click.option(
-    "-n",
-    type=options.WholeNumber(1, 1000),
-    metavar="N",
-    default=10,
-    show_default=True,
-    help="How many neighbours of a word to compare.",
-)
-@click.option(
-    "--frequent",
-    type=options.COUNT,
-    metavar="N",
-    default=DEFAULT_FREQUENT,
-    show_default=True,
-    help="Compare the neighbours, and rank the movement, of this many of the commonest shared words.",
-)
-@click.option(
-    "--moved",
-    type=options.WholeNumber(0),
-    metavar="N",
-    default=DEFAULT_MOVED,
-    show_default=True,
-    help="How many of the words that moved most to list.",
-)
+@options.words_argument
+@options.count("-n", 10, "How many neighbours of a word to compare.", high=1000)
+@options.count("--frequent", DEFAULT_FREQUENT, "Compare the neighbours of this many of the commonest shared words.")
+@options.count("--moved", DEFAULT_MOVED, "List this many of those words that moved most.", low=0)
 @options.as_json
 @options.model_reading
 def compare(
-    a: str, b: str, words: Sequence[str], n: int, frequent: int, moved: int, as_json: bool, **reading: Any
+    a: str, b: str, words: Sequence[str], n: int, frequent: int, moved: int, as_json: bool, **flags: Any
 ) -> None:
     """Say how far two models agree, and which words moved.
 
@@ -98,22 +76,15 @@ def compare(
       w2v compare old.npz new.npz
       w2v compare old.npz new.npz mouse cloud
     """
-
-    def report_unknown(word: str) -> None:
-        name, lacking = (b, second) if word in first else (a, first)
-        console.say(f"{name}: {lacking.unknown(word)}")
-
-    options.check_files([a, b])
-    first = options.load(a, **reading)
-    second = options.load(b, **reading)
-    result = first.compare(
-        second, words, n, frequent=frequent, moved=moved, on_unknown=report_unknown, names=f"{a} and {b}"
-    )
+    first, second = options.load(a, dict(flags)), options.load(b, flags)
+    in_a, in_b = UnknownWords(first, f"{a}: "), UnknownWords(second, f"{b}: ")
+    known = [word for word in words if in_a.can_ask([word]) and in_b.can_ask([word])]
+    result = first.compare(second, known, n, frequent=frequent, moved=moved)
     if as_json:
         console.print_json(result)
     else:
         _print_comparison(result, a, b, lists_moved=bool(moved and not words))
-    if len(result["words"]) < len(words):
+    if len(known) < len(words):
         raise click.exceptions.Exit(console.NOT_FOUND)
 
 
@@ -131,14 +102,12 @@ def _print_comparison(result: dict[str, Any], a: str, b: str, lists_moved: bool)
 
 @click.command()
 @options.model_argument
-@click.option("-k", type=options.COUNT, metavar="N", required=True, help="The number of clusters.")
-@options.setting_flags("seed", "quiet", defaults=True)
+@options.declare("-k", Option("int", low=1, help="The number of clusters."), required=True)
+@options.setting_flags("seed", "quiet", use_default=True)
 @options.table_output
 @options.as_json
 @options.model_reading
-def cluster(
-    model: str, k: int, seed: int, quiet: bool, output: str, force: bool | None, as_json: bool, **reading: Any
-) -> None:
+def cluster(model: str, k: int, seed: int, quiet: bool, output: str, as_json: bool, **flags: Any) -> None:
     """Group the words into clusters by k-means.
 
     Prints word and cluster, separated by a tab, with clusters numbered from 0. Vectors are scaled to length 1 first.
@@ -152,41 +121,23 @@ def cluster(
     from w2v_cli.api.tables import TableOutput
     from w2v_cli.formats.kinds import Kind
 
-    target = TableOutput.named(output, as_json, [model], Kind.CLUSTERS, force)
-    clusters = options.load(model, **reading).cluster(k, seed=seed, progress=console.progress(quiet))
+    target = TableOutput.named(output, as_json, [model], Kind.CLUSTERS, flags["force"])
+    clusters = options.load(model, flags).cluster(k, seed=seed, progress=console.progress(quiet))
     target.write(("word", "cluster"), [clusters.items()])
 
 
 @click.command()
 @options.model_argument
-@click.argument("words", nargs=-1, metavar="[WORD]...")
-@click.option(
-    "-o", "--output", type=options.FILE, metavar="FILE", required=True, help="The picture: .png, .svg or .pdf."
-)
-@options.force
-@click.option(
-    "-n",
-    type=options.WholeNumber(0),
-    metavar="N",
-    default=8,
-    show_default=True,
-    help="How many neighbours of each WORD to draw.",
-)
-@click.option(
-    "--labels",
-    type=options.FILE,
-    metavar="FILE",
-    help="Draw every word of this file of `word label` rows, coloured by label.",
-)
-@options.setting_flags("label_column", "separator", "delimiter", "header")
-@options.names
+@options.words_argument
+@options.file("-o --output", "The picture: .png, .svg or .pdf.", required=True)
+@options.count("-n", 8, "How many neighbours of each WORD to draw.", low=0)
 @click.option("--loss", is_flag=True, help="Draw the training curve: alone, or beside the map if there are words.")
-@click.option("--font", type=options.FILE, metavar="FILE", help="A .ttf, .otf or .ttc font for the words.")
+@options.file("--font", "A .ttf, .otf or .ttc font for the words.")
+@options.names
+@options.file("--labels", "Draw every word of this file of `word label` rows, coloured by label.")
+@options.setting_flags("label_column", "delimiter", "header", "encoding", "encoding_errors", "force")
 @options.model_reading
-@options.text_encoding
-def plot(
-    model: str, words: Sequence[str], output: str, limit: int | None, model_encoding: str, **arguments: Any
-) -> None:
+def plot(model: str, words: Sequence[str], output: str, **flags: Any) -> None:
     """Draw a 2-D map of words, or the training curve.
 
     The map shows the first two principal components of the words' unit vectors. With no WORD and no --labels it shows
@@ -198,10 +149,9 @@ def plot(
       w2v plot model.npz --labels labels.txt -o classes.png
       w2v plot model.npz --loss -o loss.png
     """
-    from w2v_cli.api.functions import load_for
-
-    options.check_files([model, arguments["labels"], arguments["names"]], output)
-    vectors = load_for("--loss", model) if arguments["loss"] else options.load(model, limit, model_encoding)
-    unknown = UnknownWords(vectors)
-    vectors.plot(output, words, on_unknown=unknown, **arguments)
+    vectors = options.load(model, flags, "--loss" if flags["loss"] else None)
+    unknown = UnknownWords(vectors, guesses=False)
+    known = [word for word in words if unknown.can_ask([word])]
+    if known or not words:
+        vectors.plot(output, known, **flags)
     unknown.exit_if_any()

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import io
+import itertools
 import os
 import signal
 import sys
@@ -13,10 +14,15 @@ import click
 
 from w2v_cli import __version__
 from w2v_cli.cli import console, evaluate, inspecting, preparing, queries, training
-from w2v_cli.cli.help import GroupedCommands
 from w2v_cli.errors import W2VError, reader_left
 from w2v_cli.training.repeatable.launch import is_later_rank
 
+_SECTIONS = {
+    "Train": [training.train, training.tune, training.presets],
+    "Ask": [queries.similar, queries.analogy, queries.similarity, queries.predict, queries.recommend, preparing.embed],
+    "Judge": [evaluate.evaluate, inspecting.compare, inspecting.info, inspecting.cluster, inspecting.plot],
+    "Prepare and export": [preparing.vocab, preparing.phrases, preparing.walks, preparing.convert],
+}
 FAILED = 2
 _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _BROKEN_PIPE = 141  # A shell reports this status for a program that SIGPIPE ended.
@@ -26,11 +32,13 @@ class _Terminated(KeyboardInterrupt):
     """SIGTERM or SIGHUP, which are handled as Ctrl-C is. Its argument is the signal."""
 
 
-class _Commands(GroupedCommands):
-    """The top-level group, which turns every error into a message and an exit status."""
+class _Commands(click.Group):
+    """The top-level group, which lists the commands in sections and turns every error into a message and a status."""
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(str(command.name), command.get_short_help_str(90)) for command in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -72,11 +80,8 @@ def cli() -> None:
     console.show_messages()
 
 
-for _module in (training, queries, inspecting, preparing):
-    for _command in vars(_module).values():
-        if isinstance(_command, click.Command):
-            cli.add_command(_command)
-cli.add_command(evaluate.evaluate)
+for _command in itertools.chain(*_SECTIONS.values()):
+    cli.add_command(_command)
 
 
 def _terminate(number: int, _: object) -> NoReturn:

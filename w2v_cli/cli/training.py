@@ -1,20 +1,23 @@
 """The commands that train: `train`, `tune` and `presets`."""
 
+import dataclasses
 from typing import Any
 
 import click
 
+from w2v_cli.api.display import showing
 from w2v_cli.cli import console, options
 from w2v_cli.cli.help import GroupedOptions, TrainCommand
 from w2v_cli.config.presets import PRESETS, summary_of
-from w2v_cli.config.settings import NOT_FOR_TUNING, OPTIONS
+from w2v_cli.config.settings import DEFAULT_OUTPUTS, OPTIONS
 from w2v_cli.files.machine import in_units
+from w2v_cli.files.targets import KeepOld
 
 
 @click.command(cls=TrainCommand)
-@options.corpus_argument
-@options.config("Start from a preset, or from a TOML file of these options. Flags override it.")
-@options.setting_flags(*dict.fromkeys(["output", "format", *OPTIONS]))
+@options.files_argument("corpus")
+@options.config()
+@options.setting_flags(*dict.fromkeys(["output", "format", "update", *OPTIONS]))
 def train(corpus: tuple[str, ...], config: str | None, **flags: Any) -> None:
     """Train vectors on text, events or a graph.
 
@@ -27,31 +30,35 @@ def train(corpus: tuple[str, ...], config: str | None, **flags: Any) -> None:
       w2v train ratings.csv --item movie --group user --order time
       w2v train edges.txt --graph
     """
-    from w2v_cli.api import functions
+    from w2v_cli.api.arguments import as_user_options
+    from w2v_cli.training import run
 
-    user = functions.training_options(flags, config, default_output=True)
-    result = functions.run_training(corpus, user, console.progress(user.run.quiet))
+    user = as_user_options(flags, config)
+    if not user.run.output:
+        # A regular job must find its model where it left it.
+        output = (user.run.create and user.run.update) or KeepOld(DEFAULT_OUTPUTS[user.run.format or "model"])
+        user = dataclasses.replace(user, flags={**user.flags, "output": (output,)})
+    with showing(console.progress(user.run.quiet)) as watch:
+        result = run.train(corpus, user, watch)
     if result is None or user.run.quiet or result.report.get("unchanged"):
         return
     report = result.report
     if user.run.mpi:
-        console.say(
-            f"{report['ranks']} ranks sent {in_units(report['bytes_sent'])}, and each waited "
-            f"{report['waiting_seconds']:.1f} s on average"
-        )
+        sent, waited = in_units(report["bytes_sent"]), report["waiting_seconds"]
+        console.say(f"{report['ranks']} ranks sent {sent}, and each waited {waited:.1f} s on average")
     names = ", ".join("standard output" if path == "-" else path for path in user.run.output)
     console.say(f"wrote {names} after {report['seconds']:.1f} s")
 
 
 @click.command(cls=GroupedOptions)
-@options.corpus_argument
-@options.text_output
-@click.option("--budget", metavar="TIME", default="5m", show_default=True, help="How long the search may take.")
-@options.config("Start the search from this preset or TOML file.")
+@options.files_argument("corpus")
+@options.output()
+@options.value("--budget", "duration", "5m", "How long the search may take.")
+@options.config()
 @options.item_test
 @options.as_json
-@options.setting_flags(*(name for name in OPTIONS if name not in NOT_FOR_TUNING))
-def tune(corpus: tuple[str, ...], output: str, as_json: bool, **arguments: Any) -> None:
+@options.setting_flags(*(name for name, option in OPTIONS.items() if option.for_tuning and name != "force"))
+def tune(corpus: tuple[str, ...], output: str, as_json: bool, **flags: Any) -> None:
     """Search for the settings that suit a corpus, and write them as a config.
 
     It chooses on one half of each --eval file and reports on the other. A flag that you give is held fixed, and the
@@ -62,18 +69,15 @@ def tune(corpus: tuple[str, ...], output: str, as_json: bool, **arguments: Any) 
       w2v tune corpus.txt --eval questions-words.txt --budget 5m -o best.toml
       w2v train corpus.txt --config best.toml
     """
-    from w2v_cli import api
+    from w2v_cli.api import functions
 
-    arguments["output"] = None if as_json and output == "-" else output
-    result = api.tune(corpus, progress=console.progress(arguments["quiet"]), **arguments)
+    flags["output"] = None if as_json and output == "-" else output
+    result = functions.tune(corpus, progress=console.progress(flags["quiet"]), **flags)
     if as_json:
         console.print_json(result)
     elif output != "-":
         cells = ("{tuning:.4f}", "{held_out:.4f}", "{training_seconds:.1f} s")
-        rows = [
-            [name, *(cell.format(**result[name]) if result[name] else "-" for cell in cells)]
-            for name in ("start", "best")
-        ]
+        rows = [[row, *(c.format(**result[row]) if result[row] else "-" for c in cells)] for row in ("start", "best")]
         console.print_table([(result["metric"], "tuning half", "held-out half", "training"), *rows])
 
 

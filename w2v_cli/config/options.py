@@ -29,7 +29,7 @@ class Option:
 
     kind: str  # int, float, duration, size, a key of _CHECKS, or choices between bars, as in "add|mul".
     default: Any = None
-    section: str = "Start here"  # Its heading in the help. Commands that read files take whole sections.
+    section: str = "Options"  # Its heading in the help. Commands that read files take whole sections.
     low: float = -math.inf
     high: float = math.inf
     fixed: bool = False  # Whether a model fixes it, so that an update cannot change it.
@@ -44,6 +44,13 @@ class Option:
     @property
     def choices(self) -> tuple[str, ...]:
         return tuple(self.kind.split("|")) if "|" in self.kind else ()
+
+    @property
+    def described(self) -> str:
+        """The help text, with the default unless the text gives it already or there is none."""
+        if not self.default or "[default" in self.help:
+            return self.help
+        return f"{self.help}  [default: {'on' if self.default is True else self.default}]"
 
     @property
     def repeats(self) -> bool:

@@ -56,7 +56,7 @@ class Settings:
         "skipgram predicts a word from each word near it, one pair at a time. cbow predicts it from the mean of those "
         "words' vectors."
     )
-    dim: int = Option("int", 100, "Start here", low=1, high=65_536, fixed=True).field(
+    dim: int = Option("int", 100, "Options", low=1, high=65_536, fixed=True).field(
         "The number of dimensions of each vector."
     )
     subwords: str = Option("lengths", "off", "Vocabulary", fixed=True).field(
@@ -109,7 +109,7 @@ class Settings:
         "word2vec's threshold t for subsampling frequent words: a word with frequency f keeps a share sqrt(t/f) + t/f "
         "of its occurrences. 0 keeps all.  [default: 1e-4, or more for a small corpus]"
     )
-    epochs: int = Option("int", 5, "Start here", low=1, high=1_000_000, inherited=False).field(
+    epochs: int = Option("int", 5, "Options", low=1, high=1_000_000, inherited=False).field(
         "The number of passes over the corpus.  [default: 5, or more for a small corpus]"
     )
     lr: float | None = Option("float", None, "Learning", low=1e-12, inherited=False).field(
@@ -280,21 +280,21 @@ class Settings:
 class RunSettings:
     """The options that steer one run: where things come from and go, and what it may use."""
 
-    output: tuple[str, ...] = Option("paths", (), "Start here", for_tuning=False).field(
+    output: tuple[str, ...] = Option("paths", (), "Options", for_tuning=False).field(
         "The file to write; repeat it for several. An .npz holds the whole model. For vectors alone, use .txt, .bin, "
         f".csv, .parquet or .npy.  [default: {DEFAULT_MODEL}]"
     )
-    format: str | None = Option("|".join(FORMATS), None, "Start here", for_tuning=False).field(
+    format: str | None = Option("|".join(FORMATS), None, "Options", for_tuning=False).field(
         "The output's format, if its extension does not say so. model is the .npz, text and binary are word2vec's "
         "formats, and projector is TensorBoard's."
     )
-    force: bool = Option("bool", False, "Start here").field(
+    force: bool = Option("bool", False, "Options").field(
         "Replace an output or a checkpoint even if it holds another kind of file, or an unfinished run."
     )
     noise_file: str | None = Option("path", None, "Objective").field(
         "Draw negative samples by the weights in this file of `word weight` lines."
     )
-    threads: int | None = Option("int", None, "Start here", low=1, high=1024).field(
+    threads: int | None = Option("int", None, "Options", low=1, high=1024).field(
         "The number of threads to use.  [default: one for each available CPU]"
     )
     mpi: bool = Option("bool", False, "Machines", for_tuning=False).field(
@@ -346,7 +346,7 @@ class RunSettings:
         "How the table's times are written: a strptime format such as '%d/%m/%y %H:%M', or s, ms, us or ns for "
         "numbers.  [default: detected]"
     )
-    graph: bool = Option("bool", False, "Start here").field(
+    graph: bool = Option("bool", False, "Options").field(
         "The input is an edge list of `node node [weight]` rows. Train on random walks over it, with the defaults that "
         "`w2v presets graph` shows."
     )
@@ -415,7 +415,7 @@ class RunSettings:
     report: str | None = Option("path", None, "Scoring", for_tuning=False).field(
         "Write a JSON report of the run to this file, with its counts, losses, scores and times."
     )
-    quiet: bool = Option("bool", False, "Start here").field("Print only warnings and errors.")
+    quiet: bool = Option("bool", False, "Options").field("Print only warnings and errors.")
 
     @property
     def side_inputs(self) -> list[str]:
@@ -457,6 +457,8 @@ def in_sections(*titles: str) -> tuple[str, ...]:
 
 TOKENIZING = ("tokenize", "lowercase", "keep_inside", "normalize_text", "fold_dotted_i")
 WALKING = in_sections("Walks")
+# The options that functions other than training may take for their files.
+READING = (*in_sections("Layout", "Rows", "Corpus", "Edges"), "score_column", "label_column", "temp_dir", "force")
 NOT_FOR_TUNING = tuple(name for name, option in OPTIONS.items() if not option.for_tuning)
 AS_TYPED = {"tokenize": "whitespace", "normalize_text": "off"}  # Ids are never changed.
 # An epoch of the preset for baskets is a thin sample of the pairs. With few epochs, --partners is raised so that their

@@ -9,7 +9,7 @@ import numpy as np
 from w2v_cli.errors import W2VError
 from w2v_cli.model.matrix import tile_slices, unit_rows
 from w2v_cli.model.model import Model
-from w2v_cli.query.lookup import Found, OnUnknown, look_up
+from w2v_cli.query.lookup import Found, look_up
 from w2v_cli.query.neighbours import nearest
 from w2v_cli.query.ranking import named
 
@@ -20,19 +20,19 @@ _WORDS_FOR_EACH_DIMENSION = 5  # With fewer shared words than this, the rotation
 class Alignment:
     """The rotation that takes b's vectors into a's space, fitted on the unit vectors of the words that they share."""
 
-    def __init__(self, a: Model, b: Model, names: str = "the models") -> None:
+    def __init__(self, a: Model, b: Model) -> None:
         shared = np.array([(i, b.index[word]) for word, i in a.index.items() if word in b.index], np.int64)
         dim = max(a.dim, b.dim)
         if len(shared) < 2:
-            raise W2VError(f"{names} share {len(shared)} words; check their language, case and --tokenize")
+            raise W2VError(f"the models share {len(shared)} words; check their language, case and --tokenize")
         if len(shared) < _WORDS_FOR_EACH_DIMENSION * dim:
             log.warning(
-                f"{names} share only {len(shared):,} words for {dim:,} dimensions, so even unrelated "
+                f"the models share only {len(shared):,} words for {dim:,} dimensions, so even unrelated "
                 "vectors could be rotated to fit; trust the neighbours more than the cosines"
             )
         self.a = a
         self.b = b
-        # These are the shared words' ids in each model. The words that are frequent in both come first.
+        # The shared words' ids in each model. The words that are frequent in both come first.
         self._ids_in_a, self._ids_in_b = shared[np.argsort(shared.max(axis=1), kind="stable")].T
         self._tiles = list(tile_slices(len(shared), a.dim))
         covariance = np.zeros((b.dim, a.dim))
@@ -72,16 +72,11 @@ class Alignment:
             ],
         }
 
-    def side_by_side(self, word: str, n: int, on_unknown: OnUnknown = None) -> dict[str, Any] | None:
-        """Return a word's neighbours among all the words of each model, or None if either model lacks the word."""
-        found = []
-        for model in (self.a, self.b):
-            found.append(look_up(model, [word], on_unknown))
-            if not found[-1].usable.all():
-                return None
-        in_a = _neighbours_of(self.a, found[0], n)
-        in_b = _neighbours_of(self.b, found[1], n)
-        cosine = float(self._cosines(found[0].rows, found[1].rows)[0])
+    def side_by_side(self, word: str, n: int) -> dict[str, Any]:
+        """Return a word's neighbours among all the words of each model."""
+        found_in_a, found_in_b = look_up(self.a, [word]), look_up(self.b, [word])
+        in_a, in_b = _neighbours_of(self.a, found_in_a, n), _neighbours_of(self.b, found_in_b, n)
+        cosine = float(self._cosines(found_in_a.rows, found_in_b.rows)[0])
         return {"word": word, "cosine": cosine, "neighbour_overlap": _overlap(in_a, in_b), "a": in_a, "b": in_b}
 
     def aligned(self) -> Model:

@@ -7,8 +7,8 @@ import itertools
 import logging
 import re
 import weakref
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,9 +18,6 @@ from w2v_cli.model.tokens import MAX_TOKEN_BYTES
 from w2v_cli.query.ranking import top
 
 log = logging.getLogger(__name__)
-
-# A function that is told each unknown word. None means that the first unknown word raises UnknownWord.
-OnUnknown = Callable[[str], None] | None
 
 TAG = r"[-_/|#.]([A-Z]+|[nvjar]|noun|verb|adj|adv)(\.\d+)?"  # A part of speech, as it may follow a word.
 _MOST_GUESSES_ANNOUNCED = 20  # For each model.
@@ -61,23 +58,22 @@ class Found(NamedTuple):
         return Found(self.ids[which], self.rows[which], self.guessed[which])
 
 
-def look_up(model: Model, words: Sequence[str], on_unknown: OnUnknown = None) -> Found:
-    """Return the vectors of a user's words, with a warning for those that had to be guessed."""
+def look_up(model: Model, words: Sequence[str]) -> Found:
+    """Return the vectors of a user's words, with a warning for those that had to be guessed, or raise UnknownWord."""
     found = with_guesses(model, words, list(map(model.find, words)))
+    if not found.usable.all():
+        raise unknown(model, words[int(found.usable.argmin())])
     for word in itertools.compress(words, found.guessed):
-        _announce_guess(model, str(word))
-    for word in itertools.compress(words, ~found.usable):
-        _report_unknown(model, str(word), on_unknown)
+        _announce_guess(model, word)
     return found
 
 
-def find_ids(model: Model, words: Sequence[str], on_unknown: OnUnknown = None) -> list[int | None]:
-    """Return the id of each word, or None, for a question that a guessed vector cannot answer."""
+def ids_of(model: Model, words: Sequence[str]) -> list[int]:
+    """Return the id of each word, or raise UnknownWord, for a question that a guessed vector cannot answer."""
     ids = list(map(model.find, words))
-    for word, found in zip(words, ids, strict=True):
-        if found is None:
-            _report_unknown(model, str(word), on_unknown)
-    return ids
+    if None in ids:
+        raise unknown(model, words[ids.index(None)])
+    return cast(list[int], ids)
 
 
 def with_guesses(model: Model, words: Sequence[str], ids: Sequence[int | None], guess: bool = True) -> Found:
@@ -107,12 +103,6 @@ def _announce_guess(model: Model, word: str) -> None:
     if len(announced) == _MOST_GUESSES_ANNOUNCED:
         message += "; further such words are not listed"
     log.warning(message)
-
-
-def _report_unknown(model: Model, word: str, on_unknown: OnUnknown) -> None:
-    if on_unknown is None:
-        raise unknown(model, word)
-    on_unknown(word)
 
 
 def unknown(model: Model, word: str) -> UnknownWord:

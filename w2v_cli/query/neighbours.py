@@ -6,7 +6,7 @@ are divided out there.
 
 import collections
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from w2v_cli.query.ranking import query_slices, top_of_tiles
 # A tile of scores fits the cache. Queries are batched so that it spans at least this many words.
 _SCORES_IN_A_TILE = 1 << 19
 _WORDS_IN_A_TILE = 1024
-# These are the same for `all_nearest`.
+# The same for `all_nearest`.
 _ALL_SCORES_IN_A_TILE = 1 << 19
 _ALL_WORDS_IN_A_TILE = 2048
 
@@ -56,18 +56,8 @@ def nearest(
     return np.vstack([ids for ids, _ in found]), np.vstack([scores for _, scores in found])
 
 
-def nearest_to(
-    model: Model, vectors: np.ndarray, own_ids: Sequence[Sequence[int]], n: int, excluded: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Do the work of `nearest` for one vector a query. `own_ids` lists, for each, the words to leave out."""
-    padded = np.full((len(vectors), max(map(len, own_ids), default=0)), -1)
-    for row, ids in zip(padded, own_ids, strict=True):
-        row[: len(ids)] = ids
-    return nearest(model, padded, n, "add", excluded, vectors[:, None])
-
-
 def all_nearest(
-    model: Model, n: int, excluded: np.ndarray | None, watch: Watcher
+    model: Model, n: int, excluded: np.ndarray, watch: Watcher
 ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
     """Yield the result of `nearest` for every word, a run of words at a time and in order.
 
@@ -77,7 +67,7 @@ def all_nearest(
 
     from threadpoolctl import threadpool_limits
 
-    allowed = np.flatnonzero(model.trained if excluded is None else model.trained & ~excluded)
+    allowed = np.flatnonzero(model.trained & ~excluded)
     # Neighbours often lie close together in a vocabulary. Spreading each tile over all of it lets the first tiles set
     # thresholds that few later scores pass.
     order = allowed[np.argsort(np.arange(len(allowed)) % max(1, len(allowed) // _ALL_WORDS_IN_A_TILE), kind="stable")]
