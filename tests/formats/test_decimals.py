@@ -5,7 +5,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from w2v_cli.formats.text import number_rows
+from w2v_cli.formats.outputs import number_rows
 
 
 def texts_of(values):

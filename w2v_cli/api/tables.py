@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from w2v_cli.config.extras import require_extra
 from w2v_cli.errors import W2VError
-from w2v_cli.files.targets import is_stream, open_target
+from w2v_cli.files.targets import extension_of, open_target
 from w2v_cli.formats.kinds import Kind, check_outputs
-from w2v_cli.formats.outputs import extension_of
+from w2v_cli.formats.outputs import format_of
 from w2v_cli.tabular.writing import csv_cell
 
 Row = Sequence[Any]
@@ -38,15 +37,9 @@ class TableOutput:
         force: bool | None = False,
     ) -> "TableOutput":
         """Return the output for a path, and refuse one that could not be written or that would lose a file."""
-        format = _FORMATS.get(extension_of(path), "tsv" if is_stream(path) else None)
-        if as_json and format in ("csv", "parquet"):
+        if as_json and extension_of(path) in (".csv", ".parquet"):
             raise W2VError(f"--json would write JSON to {path}; drop it, or end the name in .jsonl")
-        if as_json:
-            format = "json"
-        if format is None:
-            raise W2VError(f"cannot tell the format of {path}; end its name in .tsv, .csv, .jsonl or .parquet")
-        if format == "parquet":
-            require_extra("tables", "writing Parquet")
+        format = "json" if as_json else format_of(path, None, _FORMATS)
         check_outputs([(path, kind)], filter(None, inputs), force)
         return cls(path, format)
 

@@ -51,6 +51,17 @@ def split_compression(path: str) -> tuple[str, str]:
     return (stem, suffix) if suffix.lower() in COMPRESSIONS else (path, "")
 
 
+def extension_of(path: str) -> str:
+    """Return a path's extension in lower case, looking past one for compression."""
+    return os.path.splitext(split_compression(path)[0])[1].lower()
+
+
+def with_extension(path: str, extension: str) -> str:
+    """Return the name of a file that goes with `path`, and is compressed in the same way."""
+    stem, compression = split_compression(path)
+    return os.path.splitext(stem)[0] + extension + compression
+
+
 def is_stream(path: str) -> bool:
     """Return whether an output is standard output, a pipe or a device, which is written to and never replaced."""
     if path == "-" or path.startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")):

@@ -1,9 +1,10 @@
 """Opening a model or a vector file. Its format is recognised by its content."""
 
+import codecs
 import dataclasses
-import itertools
-import json
+import io
 import logging
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,19 +13,15 @@ from w2v_cli.config.extras import require_extra
 from w2v_cli.corpus.paths import is_parquet
 from w2v_cli.errors import W2VError, excerpt, excerpts
 from w2v_cli.files.machine import require_memory
-from w2v_cli.files.sources import HEAD, ZIP_MAGIC, Source, open_source
-from w2v_cli.formats import binary, fasttext, npy, text
-from w2v_cli.formats.layout import Layout, layout_of
+from w2v_cli.files.sources import ZIP_MAGIC, Source, open_source
+from w2v_cli.formats import binary, fasttext, npy
 from w2v_cli.formats.native import open_native
-from w2v_cli.formats.origins import require_origin
-from w2v_cli.formats.vector_rows import as_exported
+from w2v_cli.formats.text import TextRows
 from w2v_cli.model.matrix import ArrayMatrix, all_finite
 from w2v_cli.model.model import Model
 
 log = logging.getLogger(__name__)
 _PICKLES = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
-_MOST_DIMENSIONS = 1 << 24
-_SURPLUS = 1000  # This many rows past a header's count are read, to say how many there really are.
 
 
 def load(path: str, limit: int | None = None, encoding: str = "utf-8", mapped: bool = True) -> Model:
@@ -75,79 +72,72 @@ def read(source: Source, limit: int | None = None, encoding: str = "utf-8", mapp
     if source.head.startswith(_PICKLES):
         raise W2VError(f"{source.name} is a pickle, such as a gensim model; export it with wv.save_word2vec_format")
     if source.head.startswith(npy.MAGIC):
-        words, matrix = npy.read_vectors(source, encoding)
-    elif source.head.startswith(b'{"id":'):
-        return _read_documents(source, limit)
-    elif is_parquet(source.head):
+        return _checked_vectors(source.name, *npy.read_vectors(source, encoding))
+    if is_parquet(source.head):
         require_extra("tables", "reading Parquet")
         from w2v_cli.formats import parquet
 
-        words, matrix = parquet.read_vectors(source, limit)
-    else:
-        words, matrix = _read_rows(source, layout_of(source, encoding), limit, encoding)
-    return checked_vectors(source.name, words, matrix, encoding)
-
-
-def _read_documents(source: Source, limit: int | None) -> Model:
-    """Read the JSON Lines that `w2v embed --id` writes."""
-    ids = []
-    origin = ""
-    rows: list[np.ndarray] = []
-    for number, line in itertools.islice(source.lines(), limit):
-        try:
-            record = json.loads(line)
-            ids.append(str(record["id"]).replace("\n", " "))
-            rows.append(np.array(record["vector"], np.float32).reshape(len(rows[0]) if rows else -1))
-        except (ValueError, KeyError, TypeError, RecursionError):
-            raise W2VError(
-                f"{source.name}, line {number}: this is not an object with an id and a vector as long as the others"
-            ) from None
-        require_origin(record.get("origin", ""), origin, f"{source.name}, line {number}: this vector")
-        origin = origin or str(record.get("origin", ""))
-    return dataclasses.replace(checked_vectors(source.name, ids, np.array(rows), "utf-8"), origin=origin)
-
-
-def _read_rows(source: Source, layout: Layout, limit: int | None, encoding: str) -> tuple[list[str], np.ndarray]:
-    promised = layout.promised
-    most = limit
-    if promised is not None:
-        most = min(promised + _SURPLUS, limit or promised + _SURPLUS)
-        if len(source.head) >= HEAD:  # A smaller file is already in memory, and reading it gives a better message.
-            _require_possible(source.name, min(promised, most), layout.dim)
+        return _checked_vectors(source.name, *parquet.read_vectors(source, limit))
+    if kind := source.binary_kind:
+        raise W2VError(f"{source.name} is {kind}, not a model or a vector file; check the order of the arguments")
+    if source.head.startswith((b"\xff\xfe", b"\xfe\xff")) and codecs.lookup(encoding).name == "utf-8":
+        raise W2VError(f"{source.name} is UTF-16; pass --model-encoding utf-16")
     try:
-        if layout.split:
-            words, values = text.read_rows(source, encoding, layout, most)
-        else:
-            words, values = binary.read_rows(source, encoding, layout.dim, most)
-    except UnicodeError as error:
+        if shape := binary.binary_shape(source.head, encoding):
+            batches = binary.read_rows(source, encoding, shape[1], limit)
+            return _checked_vectors(source.name, *_gathered(source.name, batches, *shape, limit))
+        return _read_text(source, limit, encoding)
+    except UnicodeError as error:  # The UTF-16 and UTF-32 codecs insist on a byte order mark.
         raise W2VError(f"{source.name} is not {encoding} ({error}); try another --model-encoding") from None
-    if promised is not None and len(words) not in (promised, limit):
-        adds_unknown_row = len(words) == promised + 1 and words[-1] == "<unk>"  # GloVe's header leaves that out.
-        if not adds_unknown_row:
-            held = f"{len(words):,} or more" if len(words) == most else f"{len(words):,}"
-            fix = "correct its first line"
-            if len(words) < promised:
-                fix = f"if it is truncated, fetch it again; otherwise {fix}"
-            raise W2VError(f"{source.name}: its header promises {promised:,} rows and it holds {held}; {fix}")
-    if layout.above and layout.split is not as_exported:
-        log.info(f"{source.name}: skipping the header row {excerpt(layout.above[-1])}")
-    return words, np.frombuffer(values, np.float32).reshape(-1, layout.dim)
 
 
-def _require_possible(name: str, rows: int, dim: int) -> None:
-    if dim > _MOST_DIMENSIONS:
+def _read_text(source: Source, limit: int | None, encoding: str) -> Model:
+    name = source.name
+    text = io.TextIOWrapper(source.stream, encoding, "replace")
+    block = ""
+    rows = TextRows(name, (block := more for more in iter(lambda: text.read(1 << 21), "")))
+    if not rows.dim:
+        raise W2VError(f"{name} is empty; give a model or a vector file")
+    words, matrix = _gathered(name, rows.read(limit), rows.promised, rows.dim, limit)
+    if rows.promised is None and len(words) > 2 and _ends_in_totals(words, matrix):
+        raise W2VError(f"{name}: its last row, {excerpt(words[-1])}, holds the totals of the others; remove it")
+    if len(words) != limit and not block[-1].isspace():
+        log.warning(f"{name} does not end with a newline; if it was truncated, its last value is cut short")
+    if rows.header and not rows.is_exported:
+        log.info(f"{name}: skipping the header row {excerpt(rows.header)}")
+    return dataclasses.replace(_checked_vectors(name, words, matrix), origin=rows.origin)
+
+
+def _ends_in_totals(words: list[str], matrix: np.ndarray) -> bool:
+    """Whether the last row is the sum of the rest. In a small example that may be so, and its word must say it."""
+    last = matrix[-1, :8].astype(np.float64)
+    is_sum = np.linalg.norm(matrix[:-1, :8].sum(axis=0, dtype=np.float64) - last) < 0.01 * np.linalg.norm(last)
+    return bool(is_sum) and ("total" in words[-1].lower() or (len(words) > 10 and len(last) > 1))
+
+
+def _gathered(
+    name: str, batches: Iterable[tuple[list[str], np.ndarray]], promised: int | None, dim: int, limit: int | None
+) -> tuple[list[str], np.ndarray]:
+    """Join batches of rows, and hold them to the number that a header promised."""
+    if promised is not None:
+        what = f"{name}, whose header promises {promised:,} rows of {dim:,} values,"
+        fix = "read only the first rows with --limit, or correct its first line if that is wrong"
+        require_memory(4 * dim * max(1, min(promised, limit or promised)), what, fix)
+    words: list[str] = []
+    values = bytearray()  # Unlike an array, this grows in place.
+    for new_words, matrix in batches:
+        words += new_words
+        values += matrix.data
+    adds_unknown_row = len(words) - 1 == promised and words[-1] == "<unk>"  # GloVe's header leaves that out.
+    if promised is not None and len(words) not in (promised, limit) and not adds_unknown_row:
         raise W2VError(
-            f"{name}: its header gives each row {dim:,} values, which is impossible, so the file is damaged; "
-            "correct its first line, or fetch it again"
+            f"{name}: its header promises {promised:,} rows and it holds {len(words):,}; if it is truncated, fetch it "
+            "again, and otherwise correct its first line"
         )
-    require_memory(
-        4 * rows * dim,
-        f"{name}, whose header promises {rows:,} rows of {dim:,} values,",
-        "read only the first rows with --limit, or correct its first line if that is wrong",
-    )
+    return words, np.frombuffer(values, np.float32).reshape(-1, dim)
 
 
-def checked_vectors(name: str, words: list[str], matrix: np.ndarray, encoding: str) -> Model:
+def _checked_vectors(name: str, words: list[str], matrix: np.ndarray) -> Model:
     """Return a model of these vectors. Refuse values that are not finite, and drop empty and repeated words."""
     if not all_finite(matrix):
         row = int(np.isfinite(matrix).all(axis=1).argmin())
@@ -158,7 +148,7 @@ def checked_vectors(name: str, words: list[str], matrix: np.ndarray, encoding: s
     garbled = [word for word in words if "\ufffd" in word]
     if garbled:
         log.warning(
-            f"{name}: {len(garbled):,} of the words, such as {excerpt(garbled[0])}, are not valid {encoding}; "
+            f"{name}: {len(garbled):,} of the words, such as {excerpt(garbled[0])}, cannot be decoded; "
             "if the file has another encoding, name it with --model-encoding"
         )
     blank = [row for row, word in enumerate(words) if not word.strip(" ")]
