@@ -64,6 +64,11 @@ class TextRows:
         self._is_json = lines[0].startswith('{"') and lines[0].rstrip().endswith("}")
         self.is_exported = bool(re.fullmatch(r"word(,dim_\d+)+", lines[0]))  # As w2v writes CSV, with exact names.
         self._delimiter = "," if self.is_exported else _delimiter_of(lines)
+        if any(re.search(r'[\t,;"]\[ *-?\d+\.\d*[-+e\d]* [^\]]*$', line) for line in lines[:2]):
+            raise W2VError(
+                f"{self.name} has brackets that run over several lines, as NumPy prints an array; save the column as "
+                "lists, with .tolist(), or as Parquet"
+            )
         size = SIZE_LINE.fullmatch(lines[0])
         if size and (not self._are_queries or int(size[2]) == self.dim != 2):
             self.promised, self.dim = int(size[1]), int(size[2])
