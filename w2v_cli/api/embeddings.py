@@ -27,7 +27,7 @@ from w2v_cli.formats.kinds import Kind, check_outputs, native_kind
 from w2v_cli.formats.outputs import Output
 from w2v_cli.model.matrix import ArrayMatrix
 from w2v_cli.model.model import Model
-from w2v_cli.query import documents, lookup, neighbours
+from w2v_cli.query import clusters, documents, lookup, neighbours
 from w2v_cli.query.comparing import Alignment
 from w2v_cli.query.probabilities import Predictor
 from w2v_cli.query.ranking import Ranked, named
@@ -196,16 +196,10 @@ class Embeddings:
             return queries.similar(model, sums, whole("n", n), self.candidates(only, exclude))
 
     def similar_all(
-        self,
-        n: int = 10,
-        *,
-        min_count: int | None = None,
-        only: Names = None,
-        exclude: Names = None,
-        progress: ShowProgress = False,
+        self, n: int = 10, *, only: Names = None, exclude: Names = None, progress: ShowProgress = False
     ) -> Iterator[tuple[str, Ranked]]:
-        """Yield every word with its `similar`, using all cores. No word seen under `min_count` times is an answer."""
-        allowed = self.candidates(only, exclude, min_count=min_count)
+        """Yield every word with its `similar`, using all cores."""
+        allowed = self.candidates(only, exclude)
         with showing(progress) as watch, self._reading() as model:
             for part, ids, scores in neighbours.all_nearest(model, whole("n", n), allowed.excluded, watch):
                 with self._reading():
@@ -232,10 +226,8 @@ class Embeddings:
 
     def cluster(self, k: int, *, seed: int = 1, progress: ShowProgress = False) -> dict[str, int]:
         """Group the words into `k` clusters by k-means from a random `seed`, and return each word's, counted from 0."""
-        from w2v_cli.query.clusters import cluster
-
         with showing(progress) as watch, self._reading() as model:
-            return cluster(model, whole("k", k), whole("seed", seed, 0), watch)
+            return clusters.cluster(model, whole("k", k), whole("seed", seed, 0), watch)
 
     # Documents.
 

@@ -196,25 +196,20 @@ class _Skipped:
     split_at_spaces: bool = False
 
 
+@dataclasses.dataclass(repr=False)
 class Recommendations:
-    """Recommends for batches of baskets under one set of options, and counts the items that it had to skip."""
+    """Recommends for batches of baskets under one set of options, and warns of the items that it had to skip."""
 
-    def __init__(
-        self,
-        recommender: Recommender,
-        n: int,
-        rules: Rules,
-        candidates: Candidates,
-        separator: str | None,
-        reading: Callable[[], AbstractContextManager[Any]],
-    ) -> None:
-        self._reading = reading  # The model's file is checked on entering and leaving this.
-        self._recommender = recommender
-        self._model = recommender.vectors
-        self._n = n
-        self._rules = rules
-        self._candidates = candidates
-        self._tokenizer = dataclasses.replace(self._model.tokenizer, separator=separator)
+    _recommender: Recommender
+    _n: int
+    _rules: Rules
+    _candidates: Candidates
+    _separator: str | None
+    _reading: Callable[[], AbstractContextManager[Any]]  # The model's file is checked on entering and leaving this.
+
+    def __post_init__(self) -> None:
+        self._model = self._recommender.vectors
+        self._tokenizer = dataclasses.replace(self._model.tokenizer, separator=self._separator)
 
     def answer(self, baskets: Iterable[Basket]) -> list[Ranked]:
         """Return a ranking for each of the `baskets`, which are lists of items or lines of text."""

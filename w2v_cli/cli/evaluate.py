@@ -22,7 +22,6 @@ from w2v_cli.files.sources import open_source
 _word_test = options.together(
     options.count("--restrict", DEFAULT_RESTRICT, "Use only the N most frequent words; 0 means all.", low=0),
     click.option("--keep-case", is_flag=True, help="Match words exactly, so that Apple is not apple."),
-    options.as_json,
     options.setting_flags("delimiter", "header"),
     options.text_encoding,
     options.model_reading,
@@ -44,6 +43,7 @@ def evaluate() -> None:
 @click.argument("model", type=options.FILE, required=False)
 @click.argument("questions", type=options.FILE, required=False)
 @options.method
+@options.as_json
 @_word_test
 def analogies(model: str | None, questions: str | None, as_json: bool, **flags: Any) -> None:
     """Score accuracy on analogy questions, as gensim counts it.
@@ -66,23 +66,17 @@ def analogies(model: str | None, questions: str | None, as_json: bool, **flags: 
     if not model and not os.path.exists(DEFAULT_MODEL):
         raise W2VError(f"there is no {DEFAULT_MODEL} here; run `w2v train CORPUS` first, or name a model")
     result = options.load(model or DEFAULT_MODEL, flags).eval_analogies(questions, **flags)
-    if as_json:
-        print_json(result)
-        return
-    rows = []
+    rows = [("section", "accuracy", "correct", "answered", "total")]
     for row in [*result["sections"], result | {"name": "total"}]:
         accuracy = f"{row['accuracy']:.2%}" if row["answered"] else "-"
         rows.append((row["name"], accuracy, row["correct"], row["answered"], row["total"]))
-    print_table([("section", "accuracy", "correct", "answered", "total"), *rows])
     cut = f"the {result['restrict']:,} most frequent words" if result["restrict"] else "none"
     coverage = result["answered"] / result["total"]
-    print(f"\nCut-off: {cut} ({result['words']:,} used). Coverage: {coverage:.1%} of the questions.")
-    if "note" in result:
-        print(result["note"])
+    note = f"Cut-off: {cut} ({result['words']:,} used). Coverage: {coverage:.1%} of the questions."
+    _report(result, as_json, rows, note, result.get("note"))
 
 
-@evaluate.command()
-@options.model_argument
+@options.model_command(group=evaluate)
 @options.files_argument("pairs")
 @options.setting_flags("score_column")
 @_word_test
@@ -102,17 +96,15 @@ def similarity(model: str, pairs: Sequence[str], as_json: bool, **flags: Any) ->
     for result in results:
         if as_json:
             print_json(result)
-        correlations = (_figure(result[name]) for name in ("spearman", "pearson"))
+        correlations = ("-" if result[name] is None else f"{result[name]:.4f}" for name in ("spearman", "pearson"))
         rows.append((result["file"], *correlations, f"{result['coverage']:.1%}", result["answered"], result["total"]))
     if not as_json:
         print_table([("file", "spearman", "pearson", "coverage", "answered", "total"), *rows])
 
 
-@evaluate.command()
-@options.model_argument
+@options.model_command(group=evaluate)
 @options.files_argument("text")
 @options.count("--positions", 10_000, "Score the windows of at most this many randomly chosen tokens.")
-@options.as_json
 @_corpus_reading
 def likelihood(model: str, text: Sequence[str], as_json: bool, **flags: Any) -> None:
     """Give the cross-entropy and perplexity of held-out text.
@@ -126,28 +118,21 @@ def likelihood(model: str, text: Sequence[str], as_json: bool, **flags: Any) -> 
       w2v eval likelihood model.npz held-out.txt
     """
     result = options.load(model, flags, "eval likelihood").eval_likelihood(text, **flags)
-    if as_json:
-        print_json(result)
-        return
-    rows = [
-        (name, f"{result[prefix + 'cross_entropy']:.4f}", f"{result[prefix + 'perplexity']:,.1f}")
-        for name, prefix in ((result["objective"], ""), ("unigram baseline", "unigram_"))
-    ]
-    print_table([("model", "cross-entropy (nats)", "perplexity"), *rows])
-    print(f"\nlog Z: mean {result['log_z_mean']:.3f}, standard deviation {result['log_z_std']:.3f}")
-    print("{pairs:,} pairs at {positions:,} positions, seed {seed}, {vocabulary:,} words".format(**result))
-    print(*(f"{flag(name)} {result[name]}" for name in ("architecture", "window", "window_mode", "context", "sample")))
+    rows = [("model", "cross-entropy (nats)", "perplexity")]
+    for name, prefix in ((result["objective"], ""), ("unigram baseline", "unigram_")):
+        rows.append((name, f"{result[prefix + 'cross_entropy']:.4f}", f"{result[prefix + 'perplexity']:,.1f}"))
+    log_z = "log Z: mean {log_z_mean:.3f}, standard deviation {log_z_std:.3f}".format(**result)
+    sizes = "{pairs:,} pairs at {positions:,} positions, seed {seed}, {vocabulary:,} words".format(**result)
+    used = (f"{flag(name)} {result[name]}" for name in ("architecture", "window", "window_mode", "context", "sample"))
+    _report(result, as_json, rows, log_z, sizes, " ".join(used))
 
 
-@evaluate.command()
-@options.model_argument
+@options.model_command(options.model_encoding, group=evaluate)
 @options.files_argument("held_out")
 @options.value("--from start", "text", None, "Score the events from this value of --order on.", metavar="TIME")
 @options.item_test
 @options.value("--baselines", "paths", None, "Also score counting co-occurrences in this training data; repeatable.")
-@options.as_json
 @_corpus_reading
-@options.model_encoding
 def items(model: str, held_out: Sequence[str], as_json: bool, **flags: Any) -> None:
     """Score recommendations, beside popularity and counting.
 
@@ -160,50 +145,26 @@ def items(model: str, held_out: Sequence[str], as_json: bool, **flags: Any) -> N
       w2v eval items model.npz next-month.txt --baselines train.txt
     """
     result = options.load(model, flags).eval_items(held_out, **flags)
-    if as_json:
-        print_json(result)
-    elif "from" in result:
-        _print_future_scores(result)
+    if "from" in result:
+        heading = ["method", f"recall at {result['n']}", "NDCG", "users with a hit"]
+        cells = ["{recall:.2%} ± {standard_error:.2%}", "{ndcg:.4f}", "{hit_rate:.2%}"]
+        note = "Asked for {answered:,} users with {future_items:,} items from {from} on, of which the model knows "
+        note += "{coverage:.1%}."
     else:
-        _print_hidden_item_scores(result)
+        heading = ["method", f"hit rate at {result['n']}", "MRR", "NDCG", "catalogue"]
+        cells = ["{hit_rate:.2%} ± {standard_error:.2%}", "{mrr:.4f}", "{ndcg:.4f}", "{catalogue_share:.1%}"]
+        note = "Hid the last item" if result["hide"] == "last" else "Hid a random item"
+        note += " of {total:,} lines and answered {answered:,} ({coverage:.1%}). The others count as misses."
+    _report(result, as_json, [heading, *_method_rows(result, cells)], note.format(**result) + " ± is a standard error.")
 
 
-def _print_future_scores(result: dict[str, Any]) -> None:
-    rows = [
-        [name, f"{row['recall']:.2%} ± {row['standard_error']:.2%}", f"{row['ndcg']:.4f}", f"{row['hit_rate']:.2%}"]
-        for name, row in _methods(result)
-    ]
-    print_table([("method", f"recall at {result['n']}", "NDCG", "users with a hit"), *rows])
-    print(
-        f"\nAsked for {result['answered']:,} users with {result['future_items']:,} items from {result['from']} on, "
-        f"of which the model knows {result['coverage']:.1%}. ± is a standard error."
-    )
-
-
-def _print_hidden_item_scores(result: dict[str, Any]) -> None:
-    rows = []
-    for name, row in _methods(result):
-        hit_rate = f"{row['hit_rate']:.2%} ± {row['standard_error']:.2%}"
-        cells = [hit_rate, f"{row['mrr']:.4f}", f"{row['ndcg']:.4f}", f"{row['catalogue_share']:.1%}"]
-        rows.append([name, *(cells if result["answered"] else "----")])
-    print_table([("method", f"hit rate at {result['n']}", "MRR", "NDCG", "catalogue"), *rows])
-    hidden = "the last item" if result["hide"] == "last" else "a random item"
-    print(
-        f"\nHid {hidden} of {result['total']:,} lines and answered {result['answered']:,} ({result['coverage']:.1%}). "
-        "The others count as misses. ± is a standard error."
-    )
-
-
-@evaluate.command()
-@options.model_argument
+@options.model_command(options.model_reading, group=evaluate)
 @click.argument("path", type=options.FILE, metavar="LABELS")
 @options.count("--splits", DEFAULT_SPLITS, "How many random splits to average over.", high=1000)
 @options.value("--train-share", "float", DEFAULT_TRAIN_SHARE, "The share of the nodes that a random split fits on.")
 @options.file("--fixed-split", "Use this split of `node train|val|test` rows, and no random ones.")
 @options.file("--predictions -o", "Write the labels that the test nodes were given to this file.")
-@options.as_json
 @options.setting_flags("force", "label_column", *in_sections("Layout"))
-@options.model_reading
 def labels(model: str, path: str, as_json: bool, **flags: Any) -> None:
     """Score how well the vectors predict labels.
 
@@ -216,29 +177,22 @@ def labels(model: str, path: str, as_json: bool, **flags: Any) -> None:
       w2v eval labels model.npz labels.txt --fixed-split split.txt --predictions predicted.csv
     """
     result = options.load(model, flags).eval_labels(path, **flags)
-    if as_json:
-        print_json(result)
-        return
-    counts = f"\n{result['answered']:,} nodes and {result['labels']:,} labels, fitted on {result['train_share']:.0%}"
+    note = "{answered:,} nodes and {labels:,} labels, fitted on {train_share:.0%}"
     if flags["fixed_split"]:
-        fields = ["accuracy", "micro_f1", "macro_f1"]
-        rows = [[name, *(_figure(row[field]) for field in fields)] for name, row in _methods(result)]
-        note = f"{counts} and tested on {result['tested']:,}."
+        heading = ["method", "accuracy", "micro_f1", "macro_f1"]
+        cells = ["{accuracy:.4f}", "{micro_f1:.4f}", "{macro_f1:.4f}"]
+        note += " and tested on {tested:,}."
     else:
-        fields = ["micro_f1", "macro_f1"]
-        rows = [[name, *(f"{row[f]:.4f} ± {row[f + '_std']:.4f}" for f in fields)] for name, row in _methods(result)]
-        note = f"{counts}. ± is the standard deviation over {result['splits']} splits."
-    print_table([("method", *fields), *rows])
-    print(note)
+        heading = ["method", "micro_f1", "macro_f1"]
+        cells = ["{micro_f1:.4f} ± {micro_f1_std:.4f}", "{macro_f1:.4f} ± {macro_f1_std:.4f}"]
+        note += ". ± is the standard deviation over {splits} splits."
+    _report(result, as_json, [heading, *_method_rows(result, cells)], note.format(**result))
 
 
-@evaluate.command()
-@options.model_argument
+@options.model_command(options.model_reading, group=evaluate)
 @options.files_argument("held_out")
 @options.value("--known", "paths", None, "The edges that the model was trained on; repeatable.", required=True)
-@options.as_json
 @options.setting_flags(*in_sections("Edges", "Layout", "Rows"), "temp_dir")
-@options.model_reading
 def links(model: str, held_out: Sequence[str], as_json: bool, **flags: Any) -> None:
     """Score link prediction by cosine, beside Adamic-Adar.
 
@@ -250,17 +204,20 @@ def links(model: str, held_out: Sequence[str], as_json: bool, **flags: Any) -> N
       w2v eval links model.npz held-out-edges.txt --known edges.txt
     """
     result = options.load(model, flags).eval_links(held_out, **flags)
+    note = "Scored {answered:,} of {total:,} edges against {non_edges:,} non-edges.".format(**result)
+    _report(result, as_json, [["method", "auc"], *_method_rows(result, ["{auc:.4f}"])], note)
+
+
+def _method_rows(result: dict[str, Any], cells: Sequence[str]) -> list[list[str]]:
+    """Return a row of scores for the model, and then for each baseline. `cells` are format strings."""
+    shown = cells if result["answered"] else ["-"] * len(cells)
+    methods = {"model": result, **result["baselines"]}
+    return [[name, *(cell.format(**scores) for cell in shown)] for name, scores in methods.items()]
+
+
+def _report(result: dict[str, Any], as_json: bool, rows: Sequence[Sequence[Any]], *notes: str | None) -> None:
     if as_json:
         print_json(result)
-        return
-    print_table([("method", "auc"), *((name, _figure(row["auc"])) for name, row in _methods(result))])
-    print(f"\nScored {result['answered']:,} of {result['total']:,} edges against {result['non_edges']:,} non-edges.")
-
-
-def _methods(result: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-    """Return the name and the scores of the model, and then of each baseline."""
-    return [("model", result), *result["baselines"].items()]
-
-
-def _figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4f}"
+    else:
+        print_table(rows)
+        print("", *filter(None, notes), sep="\n")

@@ -15,10 +15,7 @@ from w2v_cli.config.settings import DEFAULT_FREQUENT, DEFAULT_MOVED, flag
 _MOST_LOSSES = 12  # Of a longer list of losses, only this many are printed.
 
 
-@click.command()
-@options.model_argument
-@options.as_json
-@options.model_reading
+@options.model_command(options.model_reading)
 def info(model: str, as_json: bool, **flags: Any) -> None:
     """Describe a model: size, settings, tokens seen and loss by epoch.
 
@@ -100,13 +97,10 @@ def _print_comparison(result: dict[str, Any], a: str, b: str, lists_moved: bool)
         console.print_table([("word", "cosine", "neighbour_overlap"), *rows])
 
 
-@click.command()
-@options.model_argument
+@options.model_command(options.model_reading)
 @options.declare("-k", Option("int", low=1, help="The number of clusters."), required=True)
 @options.setting_flags("seed", "quiet", use_default=True)
 @options.table_output
-@options.as_json
-@options.model_reading
 def cluster(model: str, k: int, seed: int, quiet: bool, output: str, as_json: bool, **flags: Any) -> None:
     """Group the words into clusters by k-means.
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from w2v_cli.api.display import say
+from w2v_cli.cli.help import GroupedOptions
 from w2v_cli.config.options import Option
 from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, OPTIONS, RULE_OPTIONS, flag
 from w2v_cli.files.sources import one_stdin
@@ -114,6 +115,11 @@ item_test = together(
     value("--hide", "random|last", None, "Which item of each line to hide.  [default: last for sequences, or random]"),
     setting_flags(*RULE_OPTIONS),
 )
+
+
+def model_command(*reading: Decorator, group: Any = click) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command whose first argument is a model, and whose last flags are --json and those of `reading` it."""
+    return together(*reading, as_json, group.command(cls=GroupedOptions), model_argument)
 
 
 def input_files() -> list[str]:

@@ -107,16 +107,13 @@ def convert(model: str, output: str, model_encoding: str, **flags: Any) -> None:
     functions.convert(model, output, encoding=model_encoding, **flags)
 
 
-@click.command(cls=GroupedOptions)
-@options.model_argument
+@options.model_command(options.model_reading)
 @click.argument("file", type=options.FILE, default="-")
 @options.output()
 @options.value("--format", "tsv|jsonl|npy|csv|parquet|model", None, "The output's format, whatever its extension.")
-@options.as_json
 @options.value("--weighting", "mean|sif", "mean", "sif gives frequent words less weight, which suits sentences.")
 @options.value("--id", "name", None, "Name each vector by this column of the table.")
 @options.setting_flags("column", "plain_text", *in_sections("Layout", "Rows"), "temp_dir", "quiet")
-@options.model_reading
 def embed(model: str, file: str, output: str, as_json: bool, quiet: bool | None, **flags: Any) -> None:
     """Give each document a vector: the mean of its known words.
 

@@ -8,14 +8,12 @@ import click
 
 from w2v_cli.cli import options
 from w2v_cli.cli.asking import Answers, Asking, gathered
-from w2v_cli.cli.help import GroupedOptions
 from w2v_cli.config.settings import RULE_OPTIONS, in_sections
 from w2v_cli.files.sources import lines_as_they_arrive, open_source
 
 _ROWS_AT_ONCE = 1 << 16
 _EVENTS = ("item", "group", "order", "delimiter", "header", *in_sections("Rows"))
 _how_many = options.count("-n", 10, "How many answers to give for each query.")
-_shared = options.together(options.as_json, options.text_encoding)
 _answers = options.together(
     _how_many,
     options.file("--only", "Answer only with the words or items in this file, one on each line."),
@@ -23,7 +21,6 @@ _answers = options.together(
     options.names,
     options.table_output,
     options.setting_flags("quiet"),
-    _shared,
 )
 
 
@@ -32,8 +29,7 @@ def _in_batches(answers: Iterable[tuple[str, Any]], n: int) -> Iterator[Answers]
     return iter(lambda: list(itertools.islice(remaining, _ROWS_AT_ONCE // n + 1)), [])
 
 
-@click.command()
-@options.model_argument
+@options.model_command(options.model_reading, options.text_encoding)
 @options.words_argument
 @click.option("--plus", metavar="WORD", multiple=True, help="Add this word to any WORD, to make one query; repeatable.")
 @click.option("--minus", metavar="WORD", multiple=True, help="Subtract this word from that query; repeatable.")
@@ -41,7 +37,6 @@ def _in_batches(answers: Iterable[tuple[str, Any]], n: int) -> Iterator[Answers]
 @click.option("--all", "every", is_flag=True, help="Ask with every word of the model, and print each answer's rank.")
 @options.count("--min-count", None, "Answer only with words seen at least N times in training.")
 @_answers
-@options.model_reading
 def similar(model: str, words: Sequence[str], vector: str | None, every: bool, n: int, **flags: Any) -> None:
     """List the nearest words to each WORD.
 
@@ -82,13 +77,10 @@ def similar(model: str, words: Sequence[str], vector: str | None, every: bool, n
     ask.print("query rank word cosine" if every else "query word cosine", batches)
 
 
-@click.command()
-@options.model_argument
+@options.model_command(options.model_reading, options.text_encoding)
 @click.argument("words", nargs=-1, metavar="[A B C]")
 @_how_many
 @options.method
-@_shared
-@options.model_reading
 def analogy(model: str, words: Sequence[str], n: int, method: str, **flags: Any) -> None:
     """A is to B as C is to what?
 
@@ -103,11 +95,8 @@ def analogy(model: str, words: Sequence[str], n: int, method: str, **flags: Any)
     ask.print("a b c word score", ask.answers(words, 3, n, lambda batch: ask.vectors.analogy_batch(batch, n, method)))
 
 
-@click.command()
-@options.model_argument
+@options.model_command(options.model_reading, options.text_encoding)
 @click.argument("words", nargs=-1, metavar="[A B]")
-@_shared
-@options.model_reading
 def similarity(model: str, words: Sequence[str], **flags: Any) -> None:
     """Give the cosine of two words.
 
@@ -129,11 +118,9 @@ def similarity(model: str, words: Sequence[str], **flags: Any) -> None:
     ask.unknown.exit_if_any()
 
 
-@click.command()
-@options.model_argument
+@options.model_command(options.text_encoding)
 @options.words_argument
 @_how_many
-@_shared
 def predict(model: str, words: Sequence[str], n: int, **flags: Any) -> None:
     """List the likeliest contexts of each WORD.
 
@@ -151,13 +138,11 @@ def predict(model: str, words: Sequence[str], n: int, **flags: Any) -> None:
     ask.print("word context probability", batches, ".6g")
 
 
-@click.command(cls=GroupedOptions)
-@options.model_argument
+@options.model_command(options.model_encoding, options.text_encoding)
 @click.argument("items", nargs=-1, metavar="[ITEM]...")
 @options.value("--events", "paths", (), "Recommend for every user of this table, with --item and --group; repeatable.")
 @options.setting_flags(*_EVENTS, "separator", "temp_dir", *RULE_OPTIONS)
 @_answers
-@options.model_encoding
 def recommend(model: str, items: Sequence[str], events: Sequence[str], n: int, **flags: Any) -> None:
     """Recommend items for a basket, a session or every user.
 

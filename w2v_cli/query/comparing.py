@@ -1,7 +1,7 @@
 """Comparing two models. Their axes differ, so the second is first rotated to fit the first (orthogonal Procrustes)."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,12 +34,15 @@ class Alignment:
         self.b = b
         # The shared words' ids in each model. The words that are frequent in both come first.
         self._ids_in_a, self._ids_in_b = shared[np.argsort(shared.max(axis=1), kind="stable")].T
-        self._tiles = list(tile_slices(len(shared), a.dim))
         covariance = np.zeros((b.dim, a.dim))
-        for tile in self._tiles:
-            covariance += unit_rows(b.rows(self._ids_in_b[tile])).T @ unit_rows(a.rows(self._ids_in_a[tile]))
+        for rows_of_a, rows_of_b in self._shared_rows():
+            covariance += unit_rows(rows_of_b).T @ unit_rows(rows_of_a)
         left, _, right = np.linalg.svd(covariance, full_matrices=False)
         self.rotation = (left @ right).astype(np.float32)
+
+    def _shared_rows(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for tile in tile_slices(len(self._ids_in_a), self.a.dim):
+            yield self.a.rows(self._ids_in_a[tile]), self.b.rows(self._ids_in_b[tile])
 
     def _cosines(self, rows_of_a: np.ndarray, rows_of_b: np.ndarray) -> np.ndarray:
         """Return the cosine of each pair of rows. If a has fewer dimensions, the length that b loses lowers it."""
@@ -48,12 +51,7 @@ class Alignment:
     def summary(self, n: int, frequent: int, moved: int) -> dict[str, Any]:
         """Return how far the models agree, and the `moved` words that differ most among the `frequent` commonest."""
         shared = len(self._ids_in_a)
-        cosines = np.concatenate(
-            [
-                self._cosines(self.a.rows(self._ids_in_a[tile]), self.b.rows(self._ids_in_b[tile]))
-                for tile in self._tiles
-            ]
-        )
+        cosines = np.concatenate([self._cosines(*rows) for rows in self._shared_rows()])
         in_a = _neighbours_among(self.a, self._ids_in_a, frequent, n)
         in_b = _neighbours_among(self.b, self._ids_in_b, frequent, n)
         overlaps = list(map(_overlap, in_a, in_b))

@@ -7,6 +7,7 @@ are divided out there.
 import collections
 import itertools
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
@@ -63,8 +64,6 @@ def all_nearest(
 
     Each thread takes its own run, and multiplies on one core, so that selecting the best is spread over the cores too.
     """
-    from concurrent.futures import Future, ThreadPoolExecutor
-
     from threadpoolctl import threadpool_limits
 
     allowed = np.flatnonzero(model.trained & ~excluded)

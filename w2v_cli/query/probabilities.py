@@ -53,16 +53,13 @@ class Predictor:
 
     def likeliest(self, ids: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the ids and the probabilities of each word's n likeliest contexts."""
-        best_ids = []
-        best_logs = []
+        best = []
         for part in query_slices(len(ids), len(self.model)):
             logs, _ = self.log_probabilities(self.model.inputs[ids[part]])
             logs[~self.model.predictable] = -np.inf
-            part_ids, part_logs = top(logs, n)
-            best_ids.append(part_ids)
-            best_logs.append(part_logs)
-        logs = np.vstack(best_logs)
-        return np.vstack(best_ids), np.where(logs > -np.inf, np.exp(logs, dtype=np.float64), -np.inf)
+            best.append(top(logs, n))
+        best_ids, logs = map(np.vstack, zip(*best, strict=True))
+        return best_ids, np.where(logs > -np.inf, np.exp(logs, dtype=np.float64), -np.inf)
 
     @functools.cached_property
     def _kept_shares(self) -> np.ndarray:

@@ -7,8 +7,9 @@ candidate's final score is the weighted mean of the votes for it.
 import collections
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,9 +19,6 @@ from w2v_cli.model.matrix import unit_rows
 from w2v_cli.model.model import Model
 from w2v_cli.query.probabilities import Predictor
 from w2v_cli.query.ranking import best_of, query_slices
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 Votes = Callable[[np.ndarray], np.ndarray]  # Given item ids, it returns a new array of shape (item, candidate).
 Ranking = tuple[np.ndarray, np.ndarray]  # Ids and their scores, best first.
@@ -97,17 +95,14 @@ class Recommender:
 
     def rank(self, queries: Sequence[Query], n: int, excluded: np.ndarray | None = None) -> Iterator[Ranking]:
         """Yield the best n items for each query, or fewer if that is all there are. `excluded` flags items to omit."""
-        from concurrent.futures import ThreadPoolExecutor
-
         unpredictable = ~self.vectors.predictable
         omitted = np.flatnonzero(unpredictable if excluded is None else excluded | unpredictable)
         threads = min(usable_cpus(), _MOST_THREADS)
         with ThreadPoolExecutor(threads) as pool:
             for part in query_slices(len(queries), 1, self.queries_at_once):
-                mixed = (
-                    self._score_histories(queries[part]) if self.history else self._mix(queries[part], pool, threads)
-                )
-                for query, scores in zip(queries[part], mixed, strict=True):
+                asked = queries[part]
+                mixed = self._score_histories(asked) if self.history else self._mix(asked, pool, threads)
+                for query, scores in zip(asked, mixed, strict=True):
                     scores[query.excluded] = -np.inf
                     scores[omitted] = -np.inf
                     yield best_of(scores, n)
@@ -123,7 +118,7 @@ class Recommender:
         scores[[not query.weights for query in queries]] = self.popularity
         return scores
 
-    def _mix(self, queries: Sequence[Query], pool: "Executor", threads: int) -> np.ndarray:
+    def _mix(self, queries: Sequence[Query], pool: ThreadPoolExecutor, threads: int) -> np.ndarray:
         """Return the final scores, with shape (query, candidate)."""
         mixed = np.zeros((len(queries), len(self.vectors)), np.float32)
         uses: dict[int, list[tuple[int, float]]] = collections.defaultdict(list)  # Each item's queries and weights.
