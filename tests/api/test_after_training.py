@@ -54,8 +54,8 @@ def test_sif_weighs_a_word_by_its_frequency(model):
 
 
 def test_all_neighbours_are_exact(monkeypatch):
-    monkeypatch.setattr(neighbours, "_ALL_WORDS_IN_A_TILE", 64)
-    monkeypatch.setattr(neighbours, "_ALL_SCORES_IN_A_TILE", 64 * 50)
+    monkeypatch.setattr(neighbours, "_WORDS_IN_A_TILE", 64)
+    monkeypatch.setattr(neighbours, "_SCORES_IN_A_TILE", 64 * 50)
     vectors = Embeddings.from_vectors(range(700), np.random.default_rng(0).normal(size=(700, 8)))
     units = vectors.converted(normalize=True).matrix
     cosines = units @ units.T - 9 * np.eye(700)

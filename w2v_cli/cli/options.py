@@ -72,7 +72,8 @@ def together(*decorators: Decorator) -> Decorator:
     """Combine decorators into one, which lists their flags in the order given."""
 
     def decorate(command: Any) -> Any:
-        for decorator in reversed(decorators):
+        # Click lists a function's flags from the last one added, and a finished command's from the first.
+        for decorator in decorators if isinstance(command, click.Command) else reversed(decorators):
             command = decorator(command)
         return command
 
@@ -119,7 +120,7 @@ item_test = together(
 
 def model_command(*reading: Decorator, group: Any = click) -> Callable[[Callable[..., None]], click.Command]:
     """Make a command whose first argument is a model, and whose last flags are --json and those of `reading` it."""
-    return together(*reading, as_json, group.command(cls=GroupedOptions), model_argument)
+    return together(together(as_json, *reading), group.command(cls=GroupedOptions), model_argument)
 
 
 def input_files() -> list[str]:

@@ -48,7 +48,7 @@ class Option:
     @property
     def described(self) -> str:
         """The help text, with the default unless the text gives it already or there is none."""
-        if not self.default or "[default" in self.help:
+        if self.default in (None, False, "", (), "-") or "[default" in self.help:
             return self.help
         return f"{self.help}  [default: {'on' if self.default is True else self.default}]"
 

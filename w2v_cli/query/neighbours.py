@@ -1,7 +1,6 @@
 """Exact nearest neighbours and analogies, by cosine.
 
-Except in `all_nearest`, the matrix is not copied to normalise it. It is scored a tile at a time, and the rows' lengths
-are divided out there.
+The matrix is not copied to normalise it. It is scored a tile at a time, and the rows' lengths are divided out there.
 """
 
 import collections
@@ -13,7 +12,7 @@ import numpy as np
 
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import usable_cpus
-from w2v_cli.model.matrix import unit_rows
+from w2v_cli.model.matrix import ArrayMatrix, unit_rows
 from w2v_cli.model.model import Model
 from w2v_cli.progress import Stopwatch, Watcher
 from w2v_cli.query.ranking import query_slices, top_of_tiles
@@ -21,9 +20,6 @@ from w2v_cli.query.ranking import query_slices, top_of_tiles
 # A tile of scores fits the cache. Queries are batched so that it spans at least this many words.
 _SCORES_IN_A_TILE = 1 << 19
 _WORDS_IN_A_TILE = 1024
-# The same for `all_nearest`.
-_ALL_SCORES_IN_A_TILE = 1 << 19
-_ALL_WORDS_IN_A_TILE = 2048
 
 
 def row_cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -69,17 +65,16 @@ def all_nearest(
     allowed = np.flatnonzero(model.trained & ~excluded)
     # Neighbours often lie close together in a vocabulary. Spreading each tile over all of it lets the first tiles set
     # thresholds that few later scores pass.
-    order = allowed[np.argsort(np.arange(len(allowed)) % max(1, len(allowed) // _ALL_WORDS_IN_A_TILE), kind="stable")]
+    order = allowed[np.argsort(np.arange(len(allowed)) % max(1, len(allowed) // _WORDS_IN_A_TILE), kind="stable")]
     place_of = np.full(len(model), -1)
     place_of[order] = np.arange(len(order))
-    candidates = model.matrix[order]
-    candidates /= model.lengths[order, None]
+    candidates = Model.of_vectors([model.words[i] for i in order], ArrayMatrix(model.matrix[order]))
 
     def search(part: slice) -> tuple[slice, np.ndarray, np.ndarray]:
         if not len(order):
             nothing = np.zeros((len(place_of[part]), 0), int)
             return part, nothing, nothing
-        places, scores = top_of_tiles(_unit_tiles(candidates, unit_rows(model.matrix[part]), place_of[part], n), n)
+        places, scores = nearest(candidates, place_of[part, None], n, rows=model.matrix[part, None])
         scores[~model.trained[part]] = -np.inf
         ids = order[places]
         by_rank = np.lexsort((ids, -scores))
@@ -88,7 +83,7 @@ def all_nearest(
     stopwatch = Stopwatch("searching", watch)
     threads = usable_cpus()
     waiting = collections.deque[Future[tuple[slice, np.ndarray, np.ndarray]]]()
-    parts = query_slices(len(model), max(n, _ALL_WORDS_IN_A_TILE), _ALL_SCORES_IN_A_TILE)
+    parts = query_slices(len(model), max(n, _WORDS_IN_A_TILE), _SCORES_IN_A_TILE)
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
         while True:
             waiting.extend(pool.submit(search, part) for part in itertools.islice(parts, 2 * threads - len(waiting)))
@@ -98,18 +93,6 @@ def all_nearest(
             yield result
             done = min(result[0].stop, len(model))
             stopwatch.report(done / len(model), done)
-
-
-def _unit_tiles(candidates: np.ndarray, queries: np.ndarray, own_places: np.ndarray, n: int) -> Iterator[np.ndarray]:
-    """Yield the products of unit vectors, with shape (candidate, query), and with -inf for each query's own row."""
-    step = max(n, _ALL_WORDS_IN_A_TILE)
-    buffer = np.empty((step, len(queries)), np.float32)
-    for start in range(0, len(candidates), step):
-        rows = candidates[start : start + step]
-        scores = np.matmul(rows, queries.T, out=buffer[: len(rows)])
-        own = np.flatnonzero((start <= own_places) & (own_places < start + step))
-        scores[own_places[own] - start, own] = -np.inf
-        yield scores
 
 
 def _score_tiles(
