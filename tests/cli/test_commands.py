@@ -112,6 +112,14 @@ def test_info(model, corpus, small):
     assert "loss in epoch 1" in w2v("info", model).stdout and "vectors" in w2v("info", small).stdout
 
 
+def test_info_lists_only_the_settings_that_apply(model):
+    w2v("train", write("e.txt", "a b\nb c\nc a\n"), "--graph", "--dim", DIM, "--threads", 1, "-o", "graph.npz")
+    of_text, of_graph = (set(w2v("info", path).stdout.split()) for path in (model, "graph.npz"))
+    assert {"--negative", "--tokenize"} <= of_text and {"--directed", "--walks"} <= of_graph
+    assert not of_text & {"--directed", "--buckets", "--self-noise", "--inertia"} and "--tokenize" not in of_graph
+    assert objects(w2v("info", model, "--json"))[0]["settings"].keys() == vars(Settings()).keys()
+
+
 def test_plot(model, small):
     w2v("plot", small, "$x^$", "-o", "map.png")
     w2v("plot", model, "g0w0", "nope", "--loss", "-o", "both.svg", status=1)

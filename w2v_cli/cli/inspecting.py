@@ -10,7 +10,8 @@ import click
 from w2v_cli.cli import console, options
 from w2v_cli.cli.asking import UnknownWords
 from w2v_cli.config.options import Option
-from w2v_cli.config.settings import DEFAULT_FREQUENT, DEFAULT_MOVED, flag
+from w2v_cli.config.settings import DEFAULT_FREQUENT, DEFAULT_MOVED, RunSettings, Settings, flag
+from w2v_cli.config.unused_options import idle_options
 
 _MOST_LOSSES = 12  # Of a longer list of losses, only this many are printed.
 
@@ -19,8 +20,8 @@ _MOST_LOSSES = 12  # Of a longer list of losses, only this many are printed.
 def info(model: str, as_json: bool, **flags: Any) -> None:
     """Describe a model: size, settings, tokens seen and loss by epoch.
 
-    A word counts as never trained if it was in no training pair, so that its vector is still the random start. Of many
-    epochs, only some are listed; --json has them all.
+    A word counts as never trained if it was in no training pair, so that its vector is still the random start. Only the
+    settings that had an effect are listed, and only some of many epochs; --json has them all.
 
     \b
     Example:
@@ -37,10 +38,13 @@ def info(model: str, as_json: bool, **flags: Any) -> None:
         )
     if "done" in facts:
         lines["done"] = f"{facts['done']:.1%}"
-    for name, value in facts.get("settings", {}).items():
-        if value not in (None, ""):
-            lines[flag(name)] = json.dumps(value).strip('"')
     losses = facts.get("losses", [])
+    if stored := facts.get("settings"):
+        was_updated = len(losses) > stored["epochs"]
+        run = RunSettings(graph=bool(stored["walks"]), update=model if was_updated else None)
+        idle = idle_options(Settings(**stored), run)
+        applying = {name: value for name, value in stored.items() if value not in (None, "") and name not in idle}
+        lines |= {flag(name): json.dumps(value).strip('"') for name, value in applying.items()}
     epochs: Sequence[int] = range(len(losses))
     if len(losses) > _MOST_LOSSES:
         epochs = [step * (len(losses) - 1) // (_MOST_LOSSES - 1) for step in range(_MOST_LOSSES)]
