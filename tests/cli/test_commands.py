@@ -158,6 +158,25 @@ def test_the_help_has_the_real_defaults_of_walks_and_of_the_rate():
     assert OPTIONS["lr"].help.endswith(f"[default: {Settings().rate:g}]")
 
 
+ONE_CPU_QUOTA = """
+import os, threadpoolctl
+from w2v_cli.files import machine
+for name in [name for name in os.environ if name.endswith("_NUM_THREADS")]:
+    del os.environ[name]
+machine.usable_cpus = lambda: 1
+leave = os._exit
+def report(status):
+    print("threads", *{pool["num_threads"] for pool in threadpoolctl.threadpool_info()}, flush=True)
+    leave(status)
+os._exit = report
+"""
+
+
+def test_blas_keeps_within_the_cpu_quota(model):
+    done = w2v("eval", "analogies", model, prelude=ONE_CPU_QUOTA)
+    assert done.stdout.splitlines()[-1] in ("threads 1", "threads")  # Apple's BLAS does not report its threads.
+
+
 def test_shell_completion():
     words = {"_W2V_COMPLETE": "bash_complete", "COMP_WORDS": "w2v train --objective nc", "COMP_CWORD": "3"}
     assert w2v(env=words).stdout == "plain,nce\n"

@@ -15,6 +15,7 @@ import click
 from w2v_cli import __version__
 from w2v_cli.cli import console, evaluate, inspecting, preparing, queries, training
 from w2v_cli.errors import W2VError, reader_left
+from w2v_cli.files.machine import usable_cpus
 from w2v_cli.training.repeatable.launch import is_later_rank
 
 _SECTIONS = {
@@ -121,6 +122,8 @@ def main() -> NoReturn:
     _prepare_streams()
     if "--mpi" in sys.argv and is_later_rank():  # Only the first rank reports anything, even a mistyped flag.
         sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    # BLAS counts the host's cores, and not a container's quota. It reads this when NumPy is first imported.
+    os.environ.setdefault("OMP_NUM_THREADS", str(usable_cpus()))
     gc.set_threshold(100_000)  # Importing Numba would otherwise set off many fruitless collections.
     status: Any = 0
     try:
