@@ -20,7 +20,7 @@ def binary_shape(head: bytes, encoding: str) -> tuple[int, int] | None:
     if not (size := SIZE_LINE.fullmatch(first)):
         return None
     dim = int(size[2])
-    values = rest.strip("\r\n").partition("\n")[0].split()[1:][-dim:]
+    values = re.split("[ \t]+", rest.lstrip("\r\n").partition("\n")[0].rstrip(" \t\r"))[1:][-dim:]
     is_row = len(values) == dim and all(map(is_number, values))  # Its word may hold any byte.
     is_printable = not re.search("[\0-\x08\x0e-\x1a\ufffd]", rest)
     return None if is_row or (is_printable and re.search(r"[\s,;]-?\d[\d.,]*\s", rest + "\n")) else (int(size[1]), dim)
