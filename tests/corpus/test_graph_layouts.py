@@ -44,7 +44,7 @@ def edges_in(text, **options):
             {"directed": True},
             [("1", "1", 4), ("2", "1", 3), ("1", "2", 3)],
         ),
-        ('"a\tb",c\nc,d\n', {}, [("a b", "c", 1), ("c", "d", 1)]),
+        ('"a\tb",c\nc,d\nd,e\n', {}, [("a b", "c", 1), ("c", "d", 1), ("d", "e", 1)]),
         ("a::b\n", {}, [("a", "b", 1)]),
     ],
 )
@@ -58,7 +58,11 @@ def test_layouts(text, options, expected):
         ("1 2 3 4 5\n2 1\n", "--adjacency"),
         ("0 1 0 1\n1 0 0 0\n0 0 0 1\n1 0 1 0\n", "adjacency matrix"),
         (",a,b,c\na,0,1,2\nb,1,0,3\nc,2,3,0\n", "adjacency matrix"),
-        ("gi|1 gi|2\ngi|2 gi|3\n", "--separator"),
+        ("gi|1 gi|2\ngi|2 gi|3\n", "--delimiter"),
+        ("a b 1,5\nb c 2,5\n", "--delimiter"),
+        ("a b\t0.5\nb c\t1.5\n", "--delimiter"),
+        ("a\tb\nb c\nc\td\n", "line 2"),
+        ("a b\nb c # a remark\n", "line 2"),
     ],
 )
 def test_refusals_name_the_layout(text, message):
@@ -79,7 +83,7 @@ def as_csv(rows, delimiter, quoting):
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.tuples(NAMES, NAMES), min_size=1, max_size=8), st.sampled_from(",;\t "), QUOTING)
 def test_any_edge_list_reads_back_exactly_or_is_refused(edges, delimiter, quoting):
-    edges = [("x", "y"), *edges]
+    edges = [("x", "y"), ("y", "x"), *edges]
     text = as_csv(edges, delimiter, quoting)
     expected = [(*edge, 1) for edge in edges]
     assert edges_in(text, delimiter=delimiter, header=False) == expected
@@ -93,7 +97,7 @@ def test_any_list_of_names_with_counts_reads_back_exactly_or_is_refused(names, d
     names = ["x", *names]
     text = as_csv(zip(names, range(10, 99), strict=False), delimiter, quoting)
     with contextlib.suppress(W2VError):
-        assert read_word_list(str(write("names", text)), Tokenizer()) == names
+        assert read_word_list(str(write("names.csv", text)), Tokenizer()) == names
 
 
 @pytest.mark.parametrize(("options", "rate"), [({}, 0.006), ({"walks": 20}, 0.024), ({"walks": 1}, 0.05)])

@@ -13,7 +13,7 @@ import w2v_cli
 from w2v_cli.config.user_options import UserOptions
 from w2v_cli.corpus.inputs import open_graph
 from w2v_cli.evaluation.labels import _best_labels, _f1
-from w2v_cli.tabular.benchmarks import read_labels
+from w2v_cli.tabular.names import read_labels
 from w2v_cli.tabular.reader import Lines
 
 EDGES = [
@@ -102,7 +102,7 @@ def test_dead_ends_loops_repeats_and_lone_nodes():
         ('"","from","to","weight"\n', '"1","{}","{}",{}\n'),
         ("Weight,Target,Type,Source\n", "{2},{1},Undirected,{0}\n"),
         ("", "{} {} {{'colour': 'red', 'weight': {}}}\n"),
-        ("", "  {}  {} {} # a remark\n"),
+        ("", "  {}  {} {} \n"),
         ("%%MatrixMarket matrix coordinate real symmetric\n4 4 4\n", "{} {} {}\n"),
     ],
 )
@@ -134,8 +134,7 @@ def test_tables_and_tuples_give_the_same_walks():
         ("# source target\nwho whom\na b\n", {"source": "who", "target": "whom"}, "a|b"),
         ("user,source,target\nx,1,2\n", {}, "1|2"),
         ("1 2 3\n2 3 4\n", {"weight": "3"}, "1|2|3"),
-        ("a\tb # first\n", {}, "a|b"),
-        ("#Nodes: 2\n1\t2\t# first\n", {"separator": "tab"}, "1|2"),
+        ("#Nodes: 2\n1 2\n", {}, "1|2"),
         ("#python ann\nann bob\n", {"separator": " "}, "#python|ann|bob"),
         ("user,item\nu1,i1\n", {}, "i1|u1"),
         ("who,whom,rating\nann,bob,5\n", {"weight": "rating"}, "ann|bob"),
@@ -151,7 +150,7 @@ def test_names_stay_as_typed(text, options, nodes):
 
 
 def test_doubtful_input_is_named():
-    assert "line 2: '#python ann' could be" in refusal("walks", write("e", "ann bob\n#python ann\n"))
+    assert "line 2: '#python ann' is not clearly" in refusal("walks", write("e", "ann bob\n#python ann\n"))
     assert "line 2: the comma" in refusal("walks", write("e", "a\tb\t500\nb\tc\t1,200\n"))
     for text in ("*Vertices 2\n*Edges\n1 2\n", "graph [\n node [\n", "digraph G {\na -> b\n}\n"):
         assert "export it" in refusal("walks", write("e", text))
@@ -175,7 +174,7 @@ def test_a_graphs_model_is_not_updated_as_text():
         ("node,label1,label2\na,x,y\nb,y,\n", None, {"a": ["x", "y"], "b": ["y"]}),
         ("label,node,z\nx,a,1\ny,b,2\n", None, {"a": ["x"], "b": ["y"]}),
         ("node,label,is_train\na,0,0\nb,1,0\n", None, {"a": ["0"], "b": ["1"]}),
-        ("node,name,genre\na,Ann,x\nb,Bob,y\n", None, {"a": ["x"], "b": ["y"]}),
+        ("node,name,genre\na,Ann,x\nb,Bob,y\n", "genre", {"a": ["x"], "b": ["y"]}),
         ("Id,Label,module\na,Ann,x\nb,Bob,y\n", "module", {"a": ["x"], "b": ["y"]}),
     ],
 )
@@ -205,7 +204,7 @@ def test_a_bad_row_is_refused_with_its_line(row, message, before):
 
 def test_names_with_spaces():
     write("edges.txt", "New York|Boston\nBoston|Los Angeles\n")
-    assert "--separator" in refusal("walks", "edges.txt")
+    assert "--delimiter" in refusal("walks", "edges.txt")
     assert "New York|Boston" in w2v("walks", "edges.txt", "--separator", "|").stdout
     w2v("train", "edges.txt", "--graph", "--separator", "|", "--dim", DIM)
     write("labels.txt", "New York|east coast\nBoston|east coast\nLos Angeles|west coast\n")

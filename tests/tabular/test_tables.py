@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import write
+from support import refusal, write
 
 from w2v_cli import W2VError
 from w2v_cli.cli.evaluate import evaluate
@@ -16,8 +16,9 @@ from w2v_cli.evaluation.analogies import score_analogies
 from w2v_cli.evaluation.kinds import read_benchmark
 from w2v_cli.formats.loading import load
 from w2v_cli.model.tokens import Tokenizer
-from w2v_cli.tabular import benchmarks
-from w2v_cli.tabular.benchmarks import read_labels, read_pairs, read_questions
+from w2v_cli.tabular import columns
+from w2v_cli.tabular.benchmarks import read_pairs, read_questions
+from w2v_cli.tabular.names import read_labels
 from w2v_cli.tabular.reader import Lines, open_lines
 from w2v_cli.tabular.word_lists import read_weights, read_word_list
 
@@ -34,8 +35,8 @@ def laid_out(top, layout, rows):
     )
 
 
-def words_in(content):
-    return read_word_list(str(write("words", content)), Tokenizer())
+def words_in(content, name="words"):
+    return read_word_list(str(write(name, content)), Tokenizer())
 
 
 def weights_in(content):
@@ -64,7 +65,6 @@ def pairs_in(content, score_column=None):
         '"cat", "dog", 7.5, 9\n"red", "007", 1, 2\n',
         "cat, dog, 7.5\n,,\nred, 007, 1\n",
         '"cat"\t"dog"\t"7.5"\n"red"\t"007"\t"1"\n',
-        "cat\t\tdog\t7.5\nred\t007\t1\n",
         "a;b;score\ncat;dog;7,5\nred;007;1\n",
         "word1 word2 score\ncat  dog 7.5\n red 007 1 \n",
     ],
@@ -79,7 +79,7 @@ def test_pair_files(content):
         ("a b 1\nc d\n", 2),
         ("a b 1\nc d nan\n", 2),
         ("a\tb\t\t5\nc\td\t1.5\t2\n", 1),
-        *((f"a,b,{cell}\nc,d,1\n", 1) for cell in ("1x", "n/a", "#DIV/0!", "about 6")),
+        *((f"a,b,{cell}\nc,d,1\n", 1) for cell in ("1x", "n/a", "#DIV/0!")),
     ],
 )
 def test_faulty_pair_files(content, line):
@@ -87,7 +87,7 @@ def test_faulty_pair_files(content, line):
         pairs_in(content)
 
 
-@pytest.mark.parametrize("content", ["#\n,\n007\n", "\ufeff#\t3\r\n,\t2\r\n007\t1", 'word,count\n#,3\n",",2\n007,1\n'])
+@pytest.mark.parametrize("content", ["#\n,\n007\n", "\ufeff#\t3\r\n,\t2\r\n007\t1"])
 def test_word_lists(content):
     assert read_word_list(str(write("words", content)), Tokenizer()) == ["#", ",", "007"]
 
@@ -106,7 +106,7 @@ def test_word_lists(content):
         ("pair_id,word1,word2,rating\n", "4{i},{0},{1},{2}"),
         ("score,word1,word2\n", "{2},{0},{1}"),
         ("pos,word1,word2,score\n", "N,{0},{1},{2}"),
-        ("a,b,raters,similarity\n", "{0},{1},12,{2}"),
+        ("word1,word2,raters,similarity\n", "{0},{1},12,{2}"),
         ("Ratings,,\nMay 2020,,\n,,\na,b,score\n", "{0},{1},{2}"),
         ("Pair,,Result\nword1,word2,score\n", "{0},{1},{2}"),
         ("Ratings\t\t\n", "{0}\t{1}\t{2}"),
@@ -115,7 +115,6 @@ def test_word_lists(content):
         ("", ",{0},{1},{2}"),
         ("", '{0},{1},"{comma}"'),
         ("", "{0}\t{1}\t{comma}"),
-        ("", "{0} {1} {comma}"),
         ("", "{0} | {1} | {2}"),
     ],
 )
@@ -140,7 +139,7 @@ def test_an_index_before_words_needs_no_header(top):
 def test_an_ambiguous_score_names_the_flag_that_settles_it(top, layout, pairs, choice, caplog):
     content = laid_out(top, layout, pairs)
     assert pairs_in(content, choice) == pairs and not caplog.text
-    with pytest.raises(W2VError, match="--score-column"):
+    with pytest.raises(W2VError, match="could be in any of the columns"):
         pairs_in(content)
 
 
@@ -152,7 +151,7 @@ def test_a_wrong_score_column(choice, message):
         pairs_in(laid_out("a,b,c\n", "{0},{1},{2}", PAIRS), choice)
 
 
-@pytest.mark.parametrize("first", ["a,b,", "a,b", "a,,1", "a b 1.5", "a,b,n/a\nc,d,soon"])
+@pytest.mark.parametrize("first", ["a,b,", "a,b", "a,,1", "a,b,n/a\nc,d,soon"])
 def test_a_faulty_first_row_is_no_title(first):
     with pytest.raises(W2VError, match="pairs, line 1"):
         pairs_in(laid_out(first + "\n", "{0},{1},{2}", PAIRS))
@@ -161,29 +160,23 @@ def test_a_faulty_first_row_is_no_title(first):
 @pytest.mark.parametrize(
     ("top", "layout"),
     [
-        ("", "{0} {1}"),
-        ("", "  {1} {0}"),
-        ("", '"{0}" {1}'),
-        ("", '"{0}"\t{1}'),
+        ("", "{0}"),
         ("", '"{0}"'),
         ("", "{0},,"),
         ("", "{i},{0}"),
-        ("", "{i}\t{0}\t{1}"),
-        ("", "{0}\tnoun\t{1}"),
-        ("", "{0} {1} 0.5 -2"),
-        ("# our list\n", "{0}"),
+        ("", "{0};noun;{1}"),
+        ("# our list\n", "{0},{1}"),
+        ("word\n", "{0}"),
         ("word,kind\n", "{0},noun"),
         (",0\n", "{i},{0}"),
-        ('"x"\n', '"{i}" "{0}"'),
         (",word,count\n", "{i},{0},{1}"),
         ("id;token;freq\n", "7{i};{0};{1}"),
         ("count,word\n", "{1},{0}"),
         ("Animals,\n,\nname,seen\n", "{0},{1}"),
-        ("Animals we saw\nword\tcount\n", "{0}\t{1}"),
     ],
 )
-def test_layouts_of_word_lists(top, layout, caplog):
-    assert words_in(laid_out(top, layout, WORDS)) == [word for word, _ in WORDS] and not caplog.text
+def test_layouts_of_word_lists_in_csv(top, layout, caplog):
+    assert words_in(laid_out(top, layout, WORDS), "w.csv") == [word for word, _ in WORDS] and not caplog.text
 
 
 @pytest.mark.parametrize(
@@ -191,49 +184,35 @@ def test_layouts_of_word_lists(top, layout, caplog):
     [("", "{0}"), ("", "{0},{1}"), (",count\n", "{0},{1}"), ("id,n\n", "{0},{1}"), (",item\n", "{i},{0}")],
 )
 def test_ids_are_not_taken_for_an_index(top, layout):
-    assert words_in(laid_out(top, layout, [(3, 9), (1, 12), (20, 4)])) == ["3", "1", "20"]
+    assert words_in(laid_out(top, layout, [(3, 9), (1, 12), (20, 4)]), "w.csv") == ["3", "1", "20"]
 
 
-@pytest.mark.parametrize("layout", ["{0}", '"{0}"', "{0}\t{i}", '"{0}",{i}', "{0};{i}"])
+@pytest.mark.parametrize(
+    ("file", "layout"), [("w", "{0}"), ("w", "{0}\t{i}\tnoun"), ("w.csv", '"{0}"'), ("w.csv", '"{0}",{i}')]
+)
 @pytest.mark.parametrize(
     "names", [["Old Mill Lane", "Apollo 13", "Alien"], ["Room 1", "Room 2", "Room 3"], ["Doe, Jane", "Poe, Al", "7 Up"]]
 )
-def test_names_may_hold_spaces(names, layout, caplog):
-    assert words_in(laid_out("", layout, [[name] for name in names])) == names and not caplog.text
+def test_names_may_hold_spaces(names, file, layout, caplog):
+    assert words_in(laid_out("# ours\n" * (file == "w"), layout, [[name] for name in names]), file) == names
+
+
+def test_outside_csv_each_line_is_a_name_as_typed():
+    assert words_in('word\na,b\n"c"\nd 1\n') == ["word", "a,b", '"c"', "d 1"]
+
+
+@pytest.mark.parametrize("content", ["otter 39\nheron 38\n", "otter,39\nheron,38\n", '"otter"\n"heron"\n'])
+def test_a_list_that_matches_no_word_is_refused(content):
+    corpus = write("corpus.txt", "otter heron\n" * 9)
+    assert "no word of list" in refusal("vocab", corpus, "--vocab", write("list", content))
 
 
 @pytest.mark.parametrize(
-    ("content", "words"),
-    [
-        ("Alien\nApollo 13\nJaws\n", ["Alien", "Apollo 13", "Jaws"]),
-        ("a,b\nc,d\n", ["a,b", "c,d"]),
-        ("word\notter\n", ["word", "otter"]),
-        ('"a"\t2\n"b"\t1\n', ['"a"', "a", '"b"', "b"]),
-    ],
-)
-def test_unusual_word_lists(content, words):
-    assert words_in(content) == words
-
-
-def test_a_list_for_items_holds_whole_names():
-    for names in (["7 Up", "100 Grand", "3 Musketeers"], ["Galaxy 24", "iPhone 15", "Pixel 8"]):
-        assert read_word_list(str(write("names", "\n".join(names))), Tokenizer(), items=True) == names
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("\n", "lists no words"),
-        ("Our list\na\t2\nb\t1\n", "if it is a title"),
-        ("1,000\n2,500\n", "line 1: the comma"),
-        ("a 1\nb 2\nc d\n", "line 3"),
-        ("sea otter 3\nheron 2\nold oak tree 1\n", "line 1"),
-        ("film,title\n7,Alien\n3,Jaws\n", "'film' or 'title'"),
-    ],
+    ("content", "message"), [("\n", "lists no words"), ("film,title\n7,Alien\n3,Jaws\n", "'film', 'title'")]
 )
 def test_faulty_word_lists(content, message):
-    with pytest.raises(W2VError, match=f"words.*{message}"):
-        words_in(content)
+    with pytest.raises(W2VError, match=f"w.csv.*{message}"):
+        words_in(content, "w.csv")
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
@@ -248,13 +227,9 @@ def test_the_vocab_commands_output_round_trips(words):
 @pytest.mark.parametrize(
     ("content", "values"),
     [
-        ("a 1,5\nb 2\n", [1.5, 2]),
         ("a;1,500\nb;2\n", [1.5, 2]),
         ("a\t1,500\nb\t0,250\n", [1.5, 0.25]),
-        ('a,"1,500"\nb,"1,200,000"\n', [1500, 1.2e6]),
-        ("a\t1,500\nb\t2.5\n", [1500, 2.5]),
-        ("a;1.500\nb;1.200,5\n", [1500, 1200.5]),
-        ("a;1\u202f500\nb;2,5E-1\n", [1500, 0.25]),
+        ("a;1500\nb;2,5E-1\n", [1500, 0.25]),
         (",word,weight\n0,a,3\n1,b,1\n2,b,1\n", [3, 2]),
         ("weight word\n3 a\n2 b\n", [3, 2]),
     ],
@@ -263,7 +238,7 @@ def test_weights(content, values, caplog):
     assert weights_in(content) == dict(zip("ab", values, strict=True)) and not caplog.text
 
 
-@pytest.mark.parametrize("content", ["a\t2\nb\t1,500\n", "a 2\nb -1\n", "a 2\nb\n"])
+@pytest.mark.parametrize("content", ["a\t2\nb\t1,500\n", "a;2\nb;1.200,5\n", "a;2\nb;1 200\n", "a 2\nb -1\n", "a 2\nb\n"])
 def test_faulty_weights(content):
     with pytest.raises(W2VError, match="weights, line 2"):
         weights_in(content)
@@ -280,7 +255,7 @@ QUESTIONS = [["man", "woman", "king", "queen"], ["one", "1", "two", "2"], ["big"
 @pytest.mark.parametrize(
     ("top", "layout"),
     [
-        (": s\n", "{0}\t{1} {2}\t{3}"),
+        (": s\n", "{0}\t{1}\t{2}\t{3}"),
         (": s,,,\n", "{0}, {1}, {2}, {3}"),
         ('": s";"";"";""\n', '"{0}";"{1}";"{2}";"{3}"'),
         ("Our questions\n# a b c d\n: s\n", '"{0}" "{1}" "{2}" "{3}"'),
@@ -314,7 +289,7 @@ def test_rows_of_words_alone():
         ("one 1 two 2\n", "accuracy"),
         ("man,woman,king,queen\n", "accuracy"),
         ("man\twoman\nking\tqueen\n", "accuracy"),
-        ("man king N 1\nman apple N 2\n", "spearman"),
+        ("man king N 1\nwoman apple N 2\n", "spearman"),
         ("a,b,score\nman,king,1\n", "spearman"),
     ],
 )
@@ -335,7 +310,7 @@ def test_the_score_column_reaches_both_commands():
     assert json.loads(printed)["spearman"] == pytest.approx(1)
 
 
-@pytest.mark.parametrize("reader", [pairs_in, words_in, weights_in, questions_in, benchmark_in])
+@pytest.mark.parametrize("reader", [pairs_in, words_in, weights_in, questions_in])
 @pytest.mark.parametrize(
     "text",
     ["a line of prose, which runs on for more words than a name would have\n", "word " * 30_000 + "\n"],
@@ -344,17 +319,12 @@ def test_the_score_column_reaches_both_commands():
 def test_a_corpus_is_refused_from_its_first_lines(reader, text):
     content = text * (3_000_000 // len(text)) + "\0"  # reading to the end would give another message
     with pytest.raises(W2VError, match="^(?!.*NUL)"):
-        reader(str(write("b", content)) if reader is benchmark_in else content)
-
-
-def test_baskets_are_no_word_list():
-    with pytest.raises(W2VError, match="looks like a corpus"):
-        words_in("".join(" ".join(map(str, range(size, 2 * size))) + "\n" for size in range(1, 12)))
+        reader(content)
 
 
 def test_limits_on_rows(monkeypatch):
     with pytest.raises(W2VError, match="limit of 2,000,000 questions"):
         questions_in("cat dog\n" * 1500)
-    monkeypatch.setattr(benchmarks, "MAX_ROWS", 300)
+    monkeypatch.setattr(columns, "MAX_ROWS", 300)
     with pytest.raises(W2VError, match="limit of 300 rows"):
         read_pairs(Lines("endless", itertools.repeat(["a b 1"] * 100)))

@@ -20,8 +20,7 @@ from w2v_cli.evaluation import analogies, builtin, items, labels, links, pairs
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.query.recommending import Recommender
-from w2v_cli.tabular import benchmarks
-from w2v_cli.tabular.names import read_split
+from w2v_cli.tabular import benchmarks, names
 from w2v_cli.tabular.numerals import is_number
 from w2v_cli.tabular.options import TableOptions
 from w2v_cli.tabular.reader import Lines, open_lines
@@ -96,7 +95,7 @@ def read_labels(labelled: Any, run: RunSettings) -> tuple[str, benchmarks.Labels
     _require_only(run, SMALL_TABLE | {"label_column", "force"})
     with _lines_of(labelled, run) as lines:
         if lines:
-            return lines.name, benchmarks.read_labels(lines, run.label_column)
+            return lines.name, names.read_labels(lines, run.label_column)
     table: benchmarks.Labels = {}
     for node, own in _keyed_rows(labelled, "(node, label)"):
         table.setdefault(str(node), []).extend(as_names(own))
@@ -123,7 +122,7 @@ def score_labels(
     if fixed_split is not None:
         with _lines_of(fixed_split, RunSettings(encoding=run.encoding, encoding_errors=run.encoding_errors)) as lines:
             split = (
-                read_split(lines)
+                names.read_split(lines)
                 if lines
                 else {str(node): part for node, part in _keyed_rows(fixed_split, "(node, part)")}
             )
@@ -193,7 +192,7 @@ def read_histories(corpus: TextSource, tokenizer: Tokenizer, split_at: str | Non
 
     assert isinstance(corpus, EventCorpus)
     for user, *lists in corpus.histories(split_at):
-        yield History(user, *(list(map(tokenizer.fold, names)) for names in lists))
+        yield History(user, *(list(map(tokenizer.fold, own)) for own in lists))
 
 
 def warn_if_unordered(model: Model, run: RunSettings) -> None:

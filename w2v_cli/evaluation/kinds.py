@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import os
 import re
+import statistics
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -24,10 +25,14 @@ from w2v_cli.model.overlap import EventSample
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.query.recommending import Recommender
 from w2v_cli.tabular import benchmarks
-from w2v_cli.tabular.options import TableOptions, preferring_utf8
+from w2v_cli.tabular.names import read_labels
+from w2v_cli.tabular.numerals import looks_numeric
+from w2v_cli.tabular.options import TableOptions
+from w2v_cli.tabular.layout import settle_layout
 from w2v_cli.tabular.reader import Lines
 
 log = logging.getLogger(__name__)
+_RATING = re.compile(r"-?\d*\.\d+")
 SLOW_SCORINGS = 10  # A slow kind is scored at most this often in a run, since presets for items have many short epochs.
 
 
@@ -35,10 +40,10 @@ SLOW_SCORINGS = 10  # A slow kind is scored at most this often in a run, since p
 class Kind:
     """Everything that differs between the kinds of evaluation."""
 
-    headline: str  # This field of the score matters most.
+    headline: str  # The field of the score that matters most.
     score: Callable[[Model, "Benchmark"], dict[str, Any]]
     complaint: Callable[[str, int], str]  # Given the file and the number answered, it explains a missing score.
-    half: Callable[[Any, int], Any]  # It returns half 0 or half 1 of the data.
+    half: Callable[[Any, int], Any]  # Returns half 0 or half 1 of the data.
     presets: tuple[str, ...]  # Tuning tries these first.
     is_slow: bool = False
     of_words: bool = False  # Whether it judges word vectors, for which either architecture may be best.
@@ -49,12 +54,12 @@ class Benchmark:
     """An evaluation file that has been read."""
 
     path: str
-    kind: str  # This is a key of KINDS.
-    data: Any  # This has the form that the kind's scorer takes.
+    kind: str  # A key of KINDS.
+    data: Any  # In the form that the kind's scorer takes.
     item_test: items.ItemTest = items.ItemTest()
-    splits: int = DEFAULT_SPLITS  # This is for labels.
-    keep_case: bool = False  # This is for analogies and pairs.
-    graph: GraphSource | None = None  # For links, this is the graph that is trained on.
+    splits: int = DEFAULT_SPLITS  # For labels.
+    keep_case: bool = False  # For analogies and pairs.
+    graph: GraphSource | None = None  # For links, the graph that is trained on.
     complained: bool = False
 
     @property
@@ -170,9 +175,8 @@ def read_benchmark(path: str, settings: Settings, run: RunSettings, corpus: Sour
             return _read_table_of_items(path, tokenizer, run)
         if run.graph and (run.eval_kind == "links" or (is_parquet(source.head) and not run.eval_kind)):
             return _read_links(path, settings, run, corpus)
-        encoding = TableOptions(encoding=run.encoding, encoding_errors=run.encoding_errors)
-        lines = Lines.of(source, preferring_utf8(source, encoding))
-        kind = run.eval_kind or _recognise(lines, settings, run)
+        lines = Lines.of(source, TableOptions())
+        kind = run.eval_kind or (_kind_beside_graph(lines, run) if run.graph else _kind_of(lines, settings, run))
         log.info(f"scoring {lines.name} as {kind}" + ("" if run.eval_kind else "; if it is not, pass --eval-kind"))
         if kind == "links":
             return _read_links(path, settings, run, corpus)
@@ -180,17 +184,36 @@ def read_benchmark(path: str, settings: Settings, run: RunSettings, corpus: Sour
             split = dataclasses.replace(tokenizer, separator=run.separator).split
             return _held_out_items(path, (split(line) for line in lines if line.strip()))
         if kind == "labels":
-            lines.options = dataclasses.replace(lines.options, delimiter=run.separator)
-            return Benchmark(path, kind, benchmarks.read_labels(lines, run.label_column))
+            return Benchmark(path, kind, read_labels(lines, run.label_column))
         data = benchmarks.read_pairs(lines, run.score_column) if kind == "pairs" else benchmarks.read_questions(lines)
         return Benchmark(path, kind, data, keep_case=run.keep_case)
 
 
-def _recognise(lines: Lines, settings: Settings, run: RunSettings) -> str:
-    if run.graph:
-        return "labels" if run.label_column else benchmarks.recognise_graph_kind(lines, bool(run.bipartite))
-    of_items = run.item is not None or settings.suits_items
-    return benchmarks.recognise_kind(lines, run.separator, prefer_items=of_items and not run.score_column)
+def _kind_of(lines: Lines, settings: Settings, run: RunSettings) -> str:
+    """Tell questions, rated pairs and held-out items apart. Only the first two come in rows of one width."""
+    texts = [text for text in lines.first_texts() if not text.startswith(("#", '"# '))]
+    if not texts or any(text.lstrip('"').startswith(": ") for text in texts):
+        return "analogies"
+    mark = run.separator or next((mark for mark in "\t;,|" if mark in texts[-1]), None)
+    rows = [[cell.strip('" ') for cell in text.split(mark)] for text in texts]
+    if run.score_column or statistics.fmean(any(map(_RATING.fullmatch, cells[2:])) for cells in rows) > 0.5:
+        return "pairs"
+    width = statistics.mode(map(len, rows))
+    is_ragged = sum(len(cells) != width for cells in rows) > 2 + len(rows) / 10  # A title and a header may differ.
+    if run.item is not None or settings.suits_items or is_ragged or (width > 4 and mark is None):
+        return "items"
+    numeric = [column for column, cell in enumerate(rows[-1]) if looks_numeric(cell)]
+    return "pairs" if numeric and numeric[-1] >= 2 and numeric != [1, 3] else "analogies"  # `one 1 two 2` asks.
+
+
+def _kind_beside_graph(lines: Lines, run: RunSettings) -> str:
+    """Many nodes share a few labels, but the two ends of edges are about equally varied."""
+    layout = settle_layout(lines.name, lines.head, lines.options, is_header=lambda *_: False)
+    first = int(layout.has_index and layout.width > 2)
+    firsts, seconds = ({row.cell(column) for row in layout.sample} for column in (first, first + 1))
+    are_nodes = run.bipartite or len(seconds) > 20 or not firsts.isdisjoint(seconds)
+    are_varied = 2 * len(seconds) > len(firsts) and 3 * len(seconds) > len(layout.sample)
+    return "links" if are_nodes and are_varied and not run.label_column else "labels"
 
 
 def _is_like_the_corpus(head: bytes, run: RunSettings) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.tabular.cells import MAYBE_MISSING, SPACES, TAB, WHOLE_LINE, Row, count_filled, split_rows
+from w2v_cli.tabular.cells import MAYBE_MISSING, SPACES, TAB, WHOLE_LINE, Row, split_rows
 from w2v_cli.tabular.numerals import looks_numeric
 from w2v_cli.tabular.options import TableOptions, column_index
 
@@ -15,7 +15,6 @@ SAMPLE = 200  # This many rows decide the layout.
 COMMENT = re.compile(r'\s*("# |[#%]([ #%]|$)|%MatrixMarket)')  # `#tag,7` and `#,7` are rows.
 _MARKS = (TAB, ";", ",", "::", "|")
 _MOST_TITLES = 10
-_MOSTLY = 0.8
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?!\d)")
 HeaderTest = Callable[[list[str], Sequence[Row]], bool]  # Given a row and those below it, whether it is a header.
 
@@ -72,7 +71,12 @@ def settle_layout(
     if index is None and options.header is not False:
         test = (lambda *_: True) if options.header or names else is_header
         index = _header_index(name, rows, top, width, delimiter, test)
-        index = top if index is None and (options.header or names) else index
+        if index is None and (options.header or names):
+            above = lines[rows[top].number - 2] if rows[top].number > 1 else ""
+            commented = next(split_rows([above.lstrip("#% ")], delimiter, None), None) if comment.match(above) else None
+            if commented and len(commented.cells) == width:  # SNAP's files name their columns in a comment.
+                return TableLayout(delimiter, rows[top].number - 1, commented.cells, width, rows[top:])
+            index = top
     if index is None:
         return TableLayout(delimiter, rows[top].number - 1, [], width, rows[top:])
     header = rows[index].cells
@@ -83,11 +87,11 @@ def settle_layout(
     return TableLayout(delimiter, start, header, len(header), below)
 
 
-def numeric_columns(rows: Sequence[Row], is_value: Callable[[str], object] = looks_numeric) -> list[int]:
-    """Return the columns, among the first 50, whose cells are mostly numbers where they are not missing."""
+def numeric_columns(rows: Sequence[Row], share: float, is_value: Callable[[str], bool] = looks_numeric) -> list[int]:
+    """Return the columns, among the first 50, in which this share of the cells that are not missing are numbers."""
     columns = itertools.islice(itertools.zip_longest(*(row.cells for row in rows), fillvalue=""), 50)
     filled = ([cell for cell in cells if cell and cell not in MAYBE_MISSING] for cells in columns)
-    return [at for at, cells in enumerate(filled) if cells and statistics.fmean(map(is_value, cells)) >= _MOSTLY]
+    return [at for at, cells in enumerate(filled) if cells and statistics.fmean(map(is_value, cells)) >= share]
 
 
 def _row_with_names(splits: dict[str, list[Row]], names: Sequence[str]) -> tuple[str, int] | None:
@@ -148,7 +152,8 @@ def _header_index(name: str, rows: list[Row], top: int, width: int, mark: str, t
     """Return the index of the header, which comes before any full row of data."""
     for index, (number, cells, _) in enumerate(rows[top : top + _MOST_TITLES], top):
         below = [row for row in rows[index + 1 :] if row.cells != cells]
-        is_short = count_filled(cells) < min(width, max(count_filled(row.cells) for row in rows[index : index + 2]))
+        filled = [sum(map(bool, row.cells)) for row in rows[index : index + 2]]
+        is_short = filled[0] < min(width, filled[-1])
         is_title = (is_short and cells[0] != "") or (mark == SPACES and len(cells) != width)
         verdict = _has_words_over_numbers(cells, below)
         if verdict is None and not is_title:
@@ -165,10 +170,10 @@ def _header_index(name: str, rows: list[Row], top: int, width: int, mark: str, t
 
 def _has_words_over_numbers(cells: list[str], below: Sequence[Row]) -> bool | None:
     """Whether a row names the columns below it, or None if their numbers and dates do not show that."""
-    numeric = numeric_columns(below, _is_value)
+    numeric = numeric_columns(below, 0.8, _is_value)
     numbers = [cell for cell in cells if _is_value(cell)]
     counts_up = len(numbers) > 1 and numbers in ([str(n + first) for n in range(len(numbers))] for first in (0, 1))
-    if len(cells) > 1 and not cells[0] and below and all(row.cells[0] for row in below):
+    if len(cells) > 1 and not cells[0] and (counts_up or numbers in ([], ["0"])) and below and all(row.cells[0] for row in below):
         return True  # pandas and R leave the heading of their index empty.
     if len(numbers) == len(cells) > 1 and len(below) > 1 and not {0, 1} <= set(numeric):
         return counts_up and (len(cells) > 2 or not numeric)  # pandas numbers the columns that have no names.
@@ -176,6 +181,8 @@ def _has_words_over_numbers(cells: list[str], below: Sequence[Row]) -> bool | No
         return False if numbers and numeric else None
     over = [cells[column] for column in numeric if column < len(cells) and cells[column] not in MAYBE_MISSING]
     has_words = any(cell[:1].isalpha() and cell.lower() != "n/a" for cell in over)
+    if any(cell in row.cells for cell in filter(None, over) if not _is_value(cell) for row in below):
+        return False  # It is one of a few ids that are not numbers.
     return has_words and (not numbers or (counts_up and not _is_value(cells[0])))  # Raters' columns may be numbered.
 
 

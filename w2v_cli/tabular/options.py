@@ -1,28 +1,23 @@
 """What a user can say about a table: how its text is laid out, and which column is meant."""
 
-import codecs
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError, excerpt, excerpts
-from w2v_cli.files.sources import Source
-
-_UTF8_EVIDENCE = 1 << 24  # The most bytes that are examined to see whether a file is UTF-8.
 
 
 @dataclass(frozen=True)
 class TableOptions:
-    """How to read a file of delimited text. A field that is None is worked out from the file."""
+    """How to read a file of delimited text. A delimiter or header that is None is worked out from the file."""
 
     delimiter: str | None = None  # One or more characters. A single space stands for any run of whitespace.
     header: bool | None = None  # Whether a row names the columns.
-    encoding: str = "utf-8"
+    encoding: str | None = None  # None means UTF-8, for a file that --encoding does not describe.
     encoding_errors: str = "strict"
 
     def flag(self, setting: str) -> str:
-        """Return the way to give this table's "delimiter" or "header", for a message."""
+        """Return the way to give this table's "delimiter", "header" or "no-header", for a message."""
         return f"--{setting}"
 
     @classmethod
@@ -30,23 +25,6 @@ class TableOptions:
         """Return the options for a run's own table. With --column, --separator splits cells and not rows."""
         delimiter = run.delimiter or (None if run.column else run.separator)
         return cls(delimiter, run.header, run.encoding, run.encoding_errors)
-
-
-def preferring_utf8(source: Source, options: TableOptions | None) -> TableOptions:
-    """Return the options for a file that accompanies a corpus, and that has not been read yet.
-
-    --encoding describes the corpus. A list or a benchmark often comes from elsewhere, so it is read as UTF-8 if it is
-    valid as that.
-    """
-    options = options or TableOptions()
-    if codecs.lookup(options.encoding).name == "utf-8" or source.parts:
-        return options
-    source.widen_head(_UTF8_EVIDENCE)
-    try:
-        text = codecs.getincrementaldecoder("utf-8")().decode(source.head)
-    except UnicodeDecodeError:
-        return options
-    return options if "\0" in text else dataclasses.replace(options, encoding="utf-8")
 
 
 def column_index(choice: str | int, header: Sequence[str], width: int | None = None) -> int | None:

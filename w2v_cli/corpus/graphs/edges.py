@@ -22,15 +22,15 @@ Place = Callable[[int], str]  # Given the index of a row in a batch, it says whe
 
 _HEAVIEST = 1e290  # No sum of weights below this overflows.
 _NODE = r"(node|vertex|id|user|item|protein|gene|page|character|v|n)"
-# These are the usual headings of an edge's two ends.
+# The usual headings of an edge's two ends. They name roles in a relation between things of one kind.
 SOURCE_HEADING = re.compile(
-    rf"#?((source|src|from|start|head|origin|parent|u)([ _]?{_NODE})*|{_NODE}+[ _]?(id)?[ _]?[1a])", re.I
+    rf"#?((source|src|from|start|head|origin|parent|u|follower|citing|sender)([ _]?{_NODE})*|{_NODE}+[ _]?[1a])", re.I
 )
 TARGET_HEADING = re.compile(
-    rf"(target|tgt|dst|dest|destination|to|end|tail|child|v)([ _]?{_NODE})*|{_NODE}+[ _]?(id)?[ _]?[2b]", re.I
+    rf"(target|tgt|dst|dest|destination|to|end|tail|child|v|followee|friend|cited|receiver|recipient)([ _]?{_NODE})*"
+    rf"|{_NODE}+[ _]?[2b]",
+    re.I,
 )
-# A heading with one of these words names a role in a relation between things of one kind.
-_ROLE = re.compile(r"source|target|src|dst|(\b|_)(from|to)(\b|_)|follow|friend|cit(ing|ed)|send|rec(eiv|ipient)", re.I)
 
 ATTRIBUTE_SHARE = 0.6  # By default, this share of the steps from nodes go to attributes.
 
@@ -158,7 +158,8 @@ class EdgeBuilder:
 
 def _are_unlike(first: str, second: str) -> bool:
     """Whether two headings name different kinds of thing, as `user` and `movie` do but `user1` and `user2` do not."""
-    if SOURCE_HEADING.fullmatch(first) or TARGET_HEADING.fullmatch(second) or _ROLE.search(f"{first} {second}"):
+    words = re.findall(r"[A-Za-z][a-z]*", f"{first} {second}")
+    if any(end.fullmatch(word) for end in (SOURCE_HEADING, TARGET_HEADING) for word in (first, second, *words)):
         return False
     stems = {re.sub(r"[\W\d_]+[ab]?$|(?<=[a-z])[AB]$|^.$", "", heading).lower() for heading in (first, second)}
     return len(stems) == 2 and "" not in stems
@@ -181,5 +182,5 @@ def _checked_weights(cells: Sequence[Any], place: Place, delimiter: str) -> np.n
         )
     raise W2VError(
         f"{place(row)}: the weight {cell} is not a number from 0 to {_HEAVIEST:g}; correct it, or pass --header if "
-        "that row names the columns, --separator if names hold spaces, or --adjacency if it lists a node's neighbours"
+        "that row names the columns, --delimiter if names hold spaces, or --adjacency if it lists a node's neighbours"
     )

@@ -19,6 +19,8 @@ from w2v_cli.files import sources
 from w2v_cli.model.tokens import Tokenizer, as_items
 from w2v_cli.progress import Watcher
 from w2v_cli.tabular.attributes import load_attributes
+from w2v_cli.tabular.options import TableOptions
+from w2v_cli.tabular.reader import Lines
 
 if TYPE_CHECKING:
     from w2v_cli.corpus.counting import TokenCounts
@@ -100,7 +102,7 @@ class GraphSource(Source):
                     self._read_table(whole, path, builder)
                 else:
                     for member in whole.files():
-                        read_graph_text(member, run, settings.directed, builder)
+                        read_graph_text(Lines.of(member, TableOptions.of(run)), run, settings.directed, builder)
         return builder.finish(repeats_add=not run.adjacency)
 
     def _read_table(self, file: sources.Source | None, path: str, builder: EdgeBuilder) -> None:
