@@ -129,18 +129,18 @@ def test_tables_and_tuples_give_the_same_walks():
 @pytest.mark.parametrize(
     ("text", "options", "nodes"),
     [
-        ("source,target\n#python,ann\n#TODO more\nann,bob\n", {"separator": ","}, "#python|ann|bob"),
+        ("source,target\n#python,ann\n#TODO more\nann,bob\n", {"delimiter": ","}, "#python|ann|bob"),
         ("source,target\n#4,5\n#TODO check these edges again\n1,2\n", {}, "1|2"),
         ("# source target\nwho whom\na b\n", {"source": "who", "target": "whom"}, "a|b"),
         ("user,source,target\nx,1,2\n", {}, "1|2"),
         ("1 2 3\n2 3 4\n", {"weight": "3"}, "1|2|3"),
         ("#Nodes: 2\n1 2\n", {}, "1|2"),
-        ("#python ann\nann bob\n", {"separator": " "}, "#python|ann|bob"),
+        ("#python ann\nann bob\n", {"delimiter": " "}, "#python|ann|bob"),
         ("user,item\nu1,i1\n", {}, "i1|u1"),
         ("who,whom,rating\nann,bob,5\n", {"weight": "rating"}, "ann|bob"),
         ("# A graph\n# FromNodeId\tToNodeId\n0\t1\n1\t2\n", {"header": True}, "0|1|2"),
         ("#node1\tnode2\tx\ty\nA\tB\t1\t2\n", {"source": "#node1", "target": "node2"}, "A|B"),
-        ("New York\tRoute # 4\nSan Diego\n", {"separator": "tab"}, "New York|Route # 4"),
+        ("New York\tRoute # 4\nSan Diego\n", {"delimiter": "tab"}, "New York|Route # 4"),
         ("Route # 4\tBoston\nBoston\tRoute # 5\n", {}, "Boston|Route # 4|Route # 5"),
         ("a;b;1,200\n", {}, "a|b"),
     ],
@@ -205,10 +205,12 @@ def test_a_bad_row_is_refused_with_its_line(row, message, before):
 def test_names_with_spaces():
     write("edges.txt", "New York|Boston\nBoston|Los Angeles\n")
     assert "--delimiter" in refusal("walks", "edges.txt")
-    assert "New York|Boston" in w2v("walks", "edges.txt", "--separator", "|").stdout
-    w2v("train", "edges.txt", "--graph", "--separator", "|", "--dim", DIM)
+    assert "New York|Boston" in w2v("walks", "edges.txt", "--delimiter", "|", "--separator", "|").stdout
+    assert "pass --separator" in refusal("walks", "edges.txt", "--delimiter", "|")
+    assert "pass --delimiter" in refusal("train", "edges.txt", "--graph", "--separator", "|")
+    w2v("train", "edges.txt", "--graph", "--delimiter", "|", "--dim", DIM)
     write("labels.txt", "New York|east coast\nBoston|east coast\nLos Angeles|west coast\n")
-    result = objects(w2v("eval", "labels", "model.npz", "labels.txt", "--separator", "|", "--json"))[0]
+    result = objects(w2v("eval", "labels", "model.npz", "labels.txt", "--delimiter", "|", "--json"))[0]
     assert (result["answered"], result["labels"]) == (3, 2)
 
 

@@ -22,7 +22,7 @@ from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.query.recommending import Recommender
 from w2v_cli.tabular import benchmarks, names
 from w2v_cli.tabular.numerals import is_number
-from w2v_cli.tabular.options import TableOptions
+from w2v_cli.tabular.options import TableOptions, refuse_separator
 from w2v_cli.tabular.reader import Lines, open_lines
 
 log = logging.getLogger(__name__)
@@ -30,6 +30,8 @@ _MANY_REPEATS = 0.05  # There is a warning if a larger share of the hidden items
 
 
 def _require_only(run: RunSettings, usable: set[str]) -> None:
+    if usable is not CORPUS:
+        refuse_separator(run)
     defaults = vars(RunSettings())
     refuse_unused({name for name, value in vars(run).items() if value != defaults[name]} - usable)
 

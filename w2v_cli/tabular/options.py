@@ -22,9 +22,13 @@ class TableOptions:
 
     @classmethod
     def of(cls, run: RunSettings) -> "TableOptions":
-        """Return the options for a run's own table. With --column, --separator splits cells and not rows."""
-        delimiter = run.delimiter or (None if run.column else run.separator)
-        return cls(delimiter, run.header, run.encoding, run.encoding_errors)
+        """Return the options for a run's own table."""
+        return cls(run.delimiter, run.header, run.encoding, run.encoding_errors)
+
+
+def refuse_separator(run: RunSettings) -> None:
+    if run.separator is not None:
+        raise W2VError("--separator splits lines of text, and not a table; pass --delimiter instead")
 
 
 def column_index(choice: str | int, header: Sequence[str], width: int | None = None) -> int | None:

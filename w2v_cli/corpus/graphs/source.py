@@ -19,7 +19,7 @@ from w2v_cli.files import sources
 from w2v_cli.model.tokens import Tokenizer, as_items
 from w2v_cli.progress import Watcher
 from w2v_cli.tabular.attributes import load_attributes
-from w2v_cli.tabular.options import TableOptions
+from w2v_cli.tabular.options import TableOptions, refuse_separator
 from w2v_cli.tabular.reader import Lines
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ class GraphSource(Source):
     def count(self, settings: Settings, run: RunSettings, spool: "Spool | None", watch: Watcher) -> "TokenCounts":
         from w2v_cli.corpus.counting import count_numbered_walks
 
+        refuse_separator(run)
         walks = self.walks(settings)
         if spool is not None:  # A directed walk may end after one node.
             spool.require_room(walks.count * (2 if settings.directed else settings.walk_length or 0))

@@ -64,8 +64,7 @@ class Walks:
             if separator in name if separator else len(name.split()) > 1:
                 raise W2VError(
                     f"the node {excerpt(name)} holds {repr(separator) if separator else 'a space'}, which separates "
-                    "the nodes of a walk; pass --separator with a character that is in no name, and --delimiter if "
-                    "the file's columns have another"
+                    "the nodes of a walk; pass --separator with a character that is in no name"
                 )
         tally = Tally()
         tally.add_counts(PackedWords.of(names), np.zeros(len(names), np.int64))
