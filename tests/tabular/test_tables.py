@@ -238,7 +238,9 @@ def test_weights(content, values, caplog):
     assert weights_in(content) == dict(zip("ab", values, strict=True)) and not caplog.text
 
 
-@pytest.mark.parametrize("content", ["a\t2\nb\t1,500\n", "a;2\nb;1.200,5\n", "a;2\nb;1 200\n", "a 2\nb -1\n", "a 2\nb\n"])
+@pytest.mark.parametrize(
+    "content", ["a\t2\nb\t1,500\n", "a;2\nb;1.200,5\n", "a;2\nb;1 200\n", "a 2\nb -1\n", "a 2\nb\n"]
+)
 def test_faulty_weights(content):
     with pytest.raises(W2VError, match="weights, line 2"):
         weights_in(content)

@@ -37,12 +37,12 @@ def _require_only(run: RunSettings, usable: set[str]) -> None:
 
 
 @contextlib.contextmanager
-def _lines_of(given: Any, run: RunSettings) -> Iterator[Lines | None]:
+def _lines_of(given: Any, options: TableOptions) -> Iterator[Lines | None]:
     """Open a file. Data in memory gives None."""
     if isinstance(given, Lines):
         yield given
     elif isinstance(given, str | os.PathLike):
-        with open_lines(os.fspath(given), TableOptions.of(run)) as lines:
+        with open_lines(os.fspath(given), options) as lines:
             yield lines
     else:
         yield None
@@ -52,7 +52,7 @@ def score_analogies(
     model: Model, questions: Any, restrict: int, method: str, keep_case: bool, run: RunSettings
 ) -> dict[str, Any]:
     _require_only(run, SMALL_TABLE)
-    with _lines_of(questions, run) as lines:
+    with _lines_of(questions, TableOptions.of(run)) as lines:
         if lines:
             sections = benchmarks.read_questions(lines)
         elif questions is None:
@@ -69,7 +69,7 @@ def score_analogies(
 
 def score_pairs(model: Model, rated: Any, restrict: int, keep_case: bool, run: RunSettings) -> dict[str, Any]:
     _require_only(run, SMALL_TABLE | {"score_column"})
-    with _lines_of(rated, run) as lines:
+    with _lines_of(rated, TableOptions.of(run)) as lines:
         table = benchmarks.read_pairs(lines, run.score_column) if lines else _pairs_in_memory(rated)
     name = lines.name if lines else "the test"
     result = pairs.score_pairs(model, table, restrict, keep_case)
@@ -95,7 +95,7 @@ def _note_unseen_words(result: dict[str, Any], what: str) -> None:
 def read_labels(labelled: Any, run: RunSettings) -> tuple[str, benchmarks.Labels]:
     """Return a name for messages, and the labels in a file, in (node, label) rows or in a mapping."""
     _require_only(run, SMALL_TABLE | {"label_column", "force"})
-    with _lines_of(labelled, run) as lines:
+    with _lines_of(labelled, TableOptions.of(run)) as lines:
         if lines:
             return lines.name, names.read_labels(lines, run.label_column)
     table: benchmarks.Labels = {}
@@ -122,7 +122,7 @@ def score_labels(
     name, table = read_labels(labelled, run)
     split = None
     if fixed_split is not None:
-        with _lines_of(fixed_split, RunSettings(encoding=run.encoding, encoding_errors=run.encoding_errors)) as lines:
+        with _lines_of(fixed_split, TableOptions(encoding=run.encoding, has_flags=False)) as lines:
             split = (
                 names.read_split(lines)
                 if lines

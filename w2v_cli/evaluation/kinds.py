@@ -164,18 +164,19 @@ KINDS = {
 
 def read_benchmark(path: str, settings: Settings, run: RunSettings, corpus: Source | None = None) -> Benchmark:
     """Read a file of --eval, whose kind is --eval-kind or else is recognised from its first lines."""
-    is_corpus = corpus and any(same_file(path, each) for each in (*corpus.paths, *corpus.folders))
+    file, options = TableOptions(has_flags=False).with_suffixes(path)
+    is_corpus = corpus and any(same_file(file, each) for each in (*corpus.paths, *corpus.folders))
     if is_corpus and _held_out_conditions(run) == tuple(run.where):
         raise W2VError(f"{path} is both the corpus and the test; hold some of it out in another file for --eval")
     tokenizer = Tokenizer.of(settings)
     if os.path.isdir(path):
         return _read_links(path, settings, run, corpus) if run.graph else _read_table_of_items(path, tokenizer, run)
-    with open_source(path) as source:
+    with open_source(file) as source:
         if path != "-" and run.eval_kind in (None, "items") and _is_like_the_corpus(source.head, run):
             return _read_table_of_items(path, tokenizer, run)
         if run.graph and (run.eval_kind == "links" or (is_parquet(source.head) and not run.eval_kind)):
             return _read_links(path, settings, run, corpus)
-        lines = Lines.of(source, TableOptions())
+        lines = Lines.of(source, options)
         kind = run.eval_kind or (_kind_beside_graph(lines, run) if run.graph else _kind_of(lines, settings, run))
         log.info(f"scoring {lines.name} as {kind}" + ("" if run.eval_kind else "; if it is not, pass --eval-kind"))
         if kind == "links":

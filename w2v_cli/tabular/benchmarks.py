@@ -46,7 +46,8 @@ def read_questions(lines: Lines) -> Sections:
     words = words[1:] if len(words) == 5 and words[0] in table.numeric else words
     is_prose = sum(len(row.cell(words[-1]).split()) for row in table.layout.sample) > 6 * len(table.layout.sample)
     if len(words) not in (2, 4) or is_prose or (len(words) == 2 and words[1] in table.numeric):
-        raise table.fault(table.layout.sample[0], "`: section`, four words, or a pair `word answer/answer`")
+        fix = f"use {lines.options.flag('delimiter')}, or FILE@columns=A,B,C,D in a wider table"
+        raise table.fault(table.layout.sample[0], "four words or a pair, `word answer/answer`", fix)
     above = [line for line in lines.head[: table.layout.start] if _SECTION.match(line)]
     section = above[-1].strip(':",;\t ') if above else "all"
     sections: Sections = {}

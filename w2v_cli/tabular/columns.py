@@ -10,8 +10,14 @@ from w2v_cli.tabular.numerals import column_values
 from w2v_cli.tabular.reader import SmallTable
 
 MAX_ROWS = 2_000_000  # The most pairs, questions or weights in a file.
+_CHOOSE = {
+    1: "name them, as in FILE@columns=WORD for a list or FILE@columns=WORD,WEIGHT for weights",
+    2: "name them and the score, as in FILE@columns=WORD1,WORD2,SCORE",
+}
 _WORD_HEADING = r"(word|token|item)[ _]?[12]?"
-_SCORE_HEADING = r"((score|sim(ilarity|lex|verb)?|relatedness|rating|human|gold|mean|average|avg|weight|count)s?[\W\d_]*)+"
+_SCORE_HEADING = (
+    r"((score|sim(ilarity|lex|verb)?|relatedness|rating|human|gold|mean|average|avg|weight|count)s?[\W\d_]*)+"
+)
 
 
 def word_columns(table: SmallTable, count: int, score: int | None = None) -> list[int]:
@@ -33,7 +39,7 @@ def word_columns(table: SmallTable, count: int, score: int | None = None) -> lis
         return columns[:count]
     if len(texts) < count and score is not None and columns[0] in table.numeric:
         return columns[1 : count + 1] if counts_rows and score > count else columns[:count]
-    raise table.doubt("the words", columns, "keep only the columns that are needed")
+    raise table.doubt("the words", columns, _CHOOSE[count])
 
 
 def _holds_tags(cells: Sequence[str]) -> bool:
@@ -68,6 +74,6 @@ def _score_column(table: SmallTable, words: Sequence[int]) -> int:
     later = named or [column for column in numeric if column > words[-1]] or numeric or [words[-1] + 1]
     # Published benchmarks with no header put the mean first, and then its spread or the single votes.
     if len(later) > 1 and (table.header or all(map(str.isdecimal, table.cells(later[0])))):
-        fix = "name it with --score-column" if len(words) == 2 else "keep only the columns that are needed"
+        fix = "name it with --score-column" if len(words) == 2 else _CHOOSE[1]
         raise table.doubt("the score", later, fix)
     return later[0]

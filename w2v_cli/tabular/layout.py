@@ -173,7 +173,13 @@ def _has_words_over_numbers(cells: list[str], below: Sequence[Row]) -> bool | No
     numeric = numeric_columns(below, 0.8, _is_value)
     numbers = [cell for cell in cells if _is_value(cell)]
     counts_up = len(numbers) > 1 and numbers in ([str(n + first) for n in range(len(numbers))] for first in (0, 1))
-    if len(cells) > 1 and not cells[0] and (counts_up or numbers in ([], ["0"])) and below and all(row.cells[0] for row in below):
+    if (
+        len(cells) > 1
+        and not cells[0]
+        and (counts_up or numbers in ([], ["0"]))
+        and below
+        and all(row.cells[0] for row in below)
+    ):
         return True  # pandas and R leave the heading of their index empty.
     if len(numbers) == len(cells) > 1 and len(below) > 1 and not {0, 1} <= set(numeric):
         return counts_up and (len(cells) > 2 or not numeric)  # pandas numbers the columns that have no names.

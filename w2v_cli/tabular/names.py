@@ -60,7 +60,9 @@ def read_split(lines: Lines) -> dict[str, str]:
     part = (parts or columns[1:])[0]
     nodes = table.headed("node([ _]?id)?") or [at for at in columns if at < part] or columns[1:]
     if len(nodes) > 1 or len(parts) > 1 or nodes == table.headed("label"):
-        raise table.doubt("the nodes and their parts", columns, "head them `node` and `split`")
+        raise table.doubt(
+            "the nodes and their parts", columns, "head them `node` and `split`, or use FILE@columns=NODE,PART"
+        )
     split: dict[str, str] = {}
     for row in table:
         node, own = row.cell(nodes[0]), _PARTS.get(row.cell(part).lower())

@@ -1,10 +1,14 @@
 """What a user can say about a table: how its text is laid out, and which column is meant."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError, excerpt, excerpts
+
+_SUFFIX = re.compile(r"@(delimiter=(?P<delimiter>[^@]+)|columns=(?P<columns>[^@]+)|header|no-header)$")
+_NAMED_DELIMITERS = {"tab": "\t", "space": " "}
 
 
 @dataclass(frozen=True)
@@ -15,10 +19,25 @@ class TableOptions:
     header: bool | None = None  # Whether a row names the columns.
     encoding: str | None = None  # None means UTF-8, for a file that --encoding does not describe.
     encoding_errors: str = "strict"
+    columns: tuple[str, ...] = ()  # If any are given, the table has just these, in this order.
+    has_flags: bool = True  # The file of an option, such as --names, has only its suffixes.
 
     def flag(self, setting: str) -> str:
         """Return the way to give this table's "delimiter", "header" or "no-header", for a message."""
-        return f"--{setting}"
+        return f"--{setting}" if self.has_flags else f"FILE@{setting}" + "=..." * (setting == "delimiter")
+
+    def with_suffixes(self, path: str) -> tuple[str, "TableOptions"]:
+        """Return a path such as `films.csv@header@columns=id,title` without its suffixes, and the options with them."""
+        options = self
+        while suffix := _SUFFIX.search(path):
+            path = path[: suffix.start()]
+            if suffix["delimiter"]:
+                options = replace(options, delimiter=_NAMED_DELIMITERS.get(suffix["delimiter"], suffix["delimiter"]))
+            elif suffix["columns"]:
+                options = replace(options, columns=tuple(suffix["columns"].split(",")))
+            else:
+                options = replace(options, header=suffix[0] == "@header")
+        return path, options
 
     @classmethod
     def of(cls, run: RunSettings) -> "TableOptions":

@@ -1,6 +1,7 @@
 """Reading the rows of a small table. They are streamed, so a wrong file fails at its first wrong row."""
 
 import contextlib
+import dataclasses
 import itertools
 import logging
 import re
@@ -46,8 +47,8 @@ class Lines:
 
 @contextlib.contextmanager
 def open_lines(path: str, options: TableOptions | None = None) -> Iterator[Lines]:
-    """Open a text file, or standard input for `-`."""
-    options = options or TableOptions()
+    """Open a text file, or standard input for `-`. With no `options`, it is the file of an option."""
+    path, options = (options or TableOptions(has_flags=False)).with_suffixes(path)
     with open_source(path) as source:
         yield Lines.of(source, options)
 
@@ -62,12 +63,22 @@ class SmallTable:
         self.options = options = lines.options
         self.comment = comment
         self._lines = lines
-        self.layout = layout = settle_layout(self.name, lines.head, options, [*filter(None, asked)], is_header, comment)
+        wanted = [*filter(None, asked), *options.columns]
+        self._whole = layout = settle_layout(self.name, lines.head, options, wanted, is_header, comment)
+        if layout.header and options.header is None and all(map(str.isdecimal, wanted)):
+            text = excerpt(",".join(layout.header))
+            log.info(f"{self.place(layout.start)}: taking {text} for a header; if not, use {options.flag('no-header')}")
+        self._chosen = [find_column(self.name, choice, layout.header, layout.width) for choice in options.columns]
+        if self._chosen:
+            sample = [Row(row.number, self._chosen_cells(row.cells)) for row in layout.sample]
+            header = layout.header and self._chosen_cells(layout.header)
+            layout = dataclasses.replace(layout, header=header, width=len(self._chosen), sample=sample)
+        self.layout = layout
         self.header = layout.header
         self.numeric = numeric_columns(layout.sample, 0.5)
-        if self.header and options.header is None and all(map(str.isdecimal, filter(None, asked))):
-            text = excerpt(",".join(self.header))
-            log.info(f"{self.place(layout.start)}: taking {text} for a header; if not, use {options.flag('no-header')}")
+
+    def _chosen_cells(self, cells: list[str]) -> list[str]:
+        return [cells[column] if column < len(cells) else "" for column in self._chosen]
 
     def columns(self, least: int) -> list[int]:
         """Return the columns that are not empty, after any unnamed index if that leaves at least so many."""
@@ -104,10 +115,11 @@ class SmallTable:
         return W2VError(f"{self.name}: {what} could be in any of the columns {listed}; {fix}")
 
     def __iter__(self) -> Iterator[Row]:
-        return itertools.chain.from_iterable(map(Row, *batch) for batch in self.batches())
+        for numbers, rows in self.batches():
+            yield from map(Row, numbers, map(self._chosen_cells, rows) if self._chosen else rows)
 
     def batches(self) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
-        """Yield the line numbers and the cells of many rows at a time. No row ends in an empty cell."""
+        """Yield the line numbers and all the cells of many rows at a time. No row ends in an empty cell."""
         first = self.layout.start + 1
         lines = itertools.islice(self._lines, first - 1, None)
         while batch := list(itertools.islice(lines, _LINES_AT_ONCE)):
@@ -126,17 +138,17 @@ class SmallTable:
         if any(sign in text for sign in '"#%') or (mark and re.search(r"\s", text.replace(mark, ""))):
             return []
         rows = [line.split(mark) for line in lines]
-        return rows if all(rows) and all(map(all, rows)) and self.header not in rows else []
+        return rows if all(rows) and all(map(all, rows)) and self._whole.header not in rows else []
 
     def _checked_rows(self, lines: Iterable[str], first: int) -> Iterator[Row]:
         may_be_hashtags = any(cell[:1] == "#" for row in self.layout.sample for cell in row.cells[1:])
         for row in split_rows(lines, self.layout.delimiter, self.comment, first):
             if row.open_quote:
                 raise self.fault(row, "valid CSV", "close the quote at the end of its cell, and double any inside it")
-            if row.cells == self.header or (self.layout.has_index and not any(row.cells[1:])):
+            if row.cells == self._whole.header or (self._whole.has_index and not any(row.cells[1:])):
                 continue
             if self.comment is COMMENT and re.match(r"#\w", row.cells[0]):
-                if 0 in self.numeric or not 2 <= len(row.cells) <= max(self.layout.width, 2):
+                if 0 in self.numeric or not 2 <= len(row.cells) <= max(self._whole.width, 2):
                     continue
                 if not may_be_hashtags and not self.options.delimiter:
                     fix = f"put a space after the # of a comment, or use {self.options.flag('delimiter')} for a row"

@@ -17,10 +17,11 @@ _PROSE = 12  # A list with more words a line than this, on average, is running t
 
 
 def read_word_list(path: str, tokenizer: Tokenizer, may_be_empty: bool = False, **_: object) -> list[str]:
-    """Read one whole name from each line, up to any tab, or else a column of a .csv file."""
+    """Read one whole name from each line, up to any tab, or else a column of a .csv file or of one with suffixes."""
     with open_lines(path) as lines:
         texts = [text.partition(TAB)[0] for text in lines.first_texts()]
-        if texts and re.search(r"\.csv(\.\w+)?$", lines.name, re.I):
+        has_layout = lines.options.delimiter or lines.options.columns or lines.options.header
+        if texts and (has_layout or re.search(r"\.csv(\.\w+)?$", lines.name, re.I)):
             table = SmallTable(lines, has_id_heading, ["1"], _COMMENT)
             (column,) = word_columns(table, 1)
             words = [row.cell(column) for row in table]
