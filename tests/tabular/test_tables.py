@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import zipfile
 
 import pytest
 from click.testing import CliRunner
@@ -277,6 +278,14 @@ def test_bats_pairs_ask_about_each_other_and_take_any_answer():
     }
     result = score_analogies(load(str(write("v", VECTORS))), sections, 0)
     assert (result["correct"], result["answered"], result["total"]) == (1, 1, 2)
+
+
+def test_each_file_of_a_zip_is_a_relation():
+    with zipfile.ZipFile("bats.zip", "w") as archive:
+        archive.writestr("plural.txt", "cat\tcats\ndog\tdogs\n")
+        archive.writestr("less.txt", "use\tuseless\nend\tendless\nair\tairless\n")
+    with open_lines("bats.zip") as lines:
+        assert sorted(map(len, read_questions(lines).values())) == [2, 6]
 
 
 def test_rows_of_words_alone():

@@ -34,6 +34,14 @@ def opens_with_section(text: str) -> bool:
 
 def read_questions(lines: Lines) -> Sections:
     """Read `a b c d` rows, or BATS's `word answer/answer` rows, under `: section` lines or beside a section's name."""
+    # BATS has a file for each relation, whose pairs are not to be asked about those of another.
+    of_members = {
+        member.name if name == "all" else f"{member.name}: {name}": questions
+        for member in lines.members
+        for name, questions in read_questions(member).items()
+    }
+    if of_members:
+        return of_members
     is_spaced = "a b c d" in lines.head  # Between spaces, that is a question and no header.
     table = SmallTable(
         lines,
