@@ -25,10 +25,10 @@ from w2v_cli.model.overlap import EventSample
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.query.recommending import Recommender
 from w2v_cli.tabular import benchmarks
+from w2v_cli.tabular.layout import settle_layout
 from w2v_cli.tabular.names import read_labels
 from w2v_cli.tabular.numerals import looks_numeric
 from w2v_cli.tabular.options import TableOptions
-from w2v_cli.tabular.layout import settle_layout
 from w2v_cli.tabular.reader import Lines
 
 log = logging.getLogger(__name__)

@@ -109,7 +109,7 @@ def _row_with_names(splits: dict[str, list[Row]], names: Sequence[str]) -> tuple
 
 def _delimiter(name: str, splits: dict[str, list[Row]], options: TableOptions, columns: Sequence[str]) -> str:
     """Return a tab if it splits most rows, or else the first mark that splits them evenly, or else whitespace."""
-    most = [mark for mark in _MARKS if 2 * sum(len(row.cells) > 1 for row in splits[mark]) >= len(splits[mark]) > 0]
+    most = [mark for mark in _MARKS if 2 * sum(map(_is_split, splits[mark])) >= len(splits[mark]) > 0]
     even = {mark: _even_rows(splits[mark]) for mark in (*most, SPACES)}
     if TAB in most:
         return TAB
@@ -131,6 +131,11 @@ def _delimiter(name: str, splits: dict[str, list[Row]], options: TableOptions, c
                 f"at {rival!r}; say which with {options.flag('delimiter')}"
             )
     return chosen
+
+
+def _is_split(row: Row) -> bool:
+    """Whether a row has several cells, and was not cut inside a quoted one."""
+    return len(row.cells) > 1 and not row.open_quote and sum(cell.count('"') % 2 for cell in row.cells) < 2
 
 
 def _even_rows(rows: Sequence[Row]) -> list[Row]:

@@ -144,16 +144,19 @@ class SmallTable:
         return rows if all(rows) and all(map(all, rows)) and self._whole.header not in rows else []
 
     def _checked_rows(self, lines: Iterable[str], first: int) -> Iterator[Row]:
-        may_be_hashtags = any(cell[:1] == "#" for row in self.layout.sample for cell in row.cells[1:])
+        sample = self._whole.sample
+        has_hashtags = self.options.delimiter or any(cell[:1] == "#" for row in sample for cell in row.cells[1:])
+        ids = [row.cells[0] for row in sample if row.cells[0][:1] != "#"]
+        has_numeric_ids = ids and all(map(str.isdecimal, ids)) and not has_hashtags
         for row in split_rows(lines, self.layout.delimiter, self.comment, first):
             if row.open_quote:
                 raise self.fault(row, "valid CSV", "close the quote at the end of its cell, and double any inside it")
             if row.cells == self._whole.header or (self._whole.has_index and not any(row.cells[1:])):
                 continue
             if self.comment is COMMENT and re.match(r"#\w", row.cells[0]):
-                if 0 in self.numeric or not 2 <= len(row.cells) <= max(self._whole.width, 2):
+                if has_numeric_ids or not 2 <= len(row.cells) <= max(self._whole.width, 2):
                     continue
-                if not may_be_hashtags and not self.options.delimiter:
+                if not has_hashtags:
                     fix = f"put a space after the # of a comment, or use {self.options.flag('delimiter')} for a row"
                     raise self.fault(row, "clearly a comment or a row", fix)
             while not row.cells[-1]:

@@ -36,7 +36,8 @@ def read_graph_text(lines: Lines, run: RunSettings, directed: bool, builder: Edg
         raise W2VError(f"{lines.name} looks like Pajek, GML, DOT or XML; export it as `node node [weight]` rows")
     if run.adjacency:
         lines.options = dataclasses.replace(lines.options, header=bool(run.header))
-        return _read_adjacency_list(SmallTable(lines, _names_the_ends), builder, bool(run.bipartite))
+        _read_adjacency_list(SmallTable(lines, _names_the_ends), builder, bool(run.bipartite))
+        return
     if any(text.endswith(("}", '}"')) for text in texts):  # NetworkX writes the weight inside a dictionary.
         lines = lines.rewritten(lambda line: _NETWORKX.sub(lambda found: found[1] + (found[2] or "1"), line))
     table = SmallTable(lines, _names_the_ends, [run.source, run.target, run.weight])
