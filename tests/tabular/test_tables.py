@@ -78,6 +78,7 @@ def test_pair_files(content):
     ("content", "line"),
     [
         ("a b 1\nc d\n", 2),
+        ("x,y,z\na,b,NaN\nc,d,1\n", 2),
         ("a b 1\nc d nan\n", 2),
         ("a\tb\t\t5\nc\td\t1.5\t2\n", 1),
         *((f"a,b,{cell}\nc,d,1\n", 1) for cell in ("1x", "n/a", "#DIV/0!")),
@@ -230,6 +231,8 @@ def test_the_vocab_commands_output_round_trips(words):
     [
         ("a;1,500\nb;2\n", [1.5, 2]),
         ("a\t1,500\nb\t0,250\n", [1.5, 0.25]),
+        ('a,"1,500"\nb,"1,200,000"\n', [1500, 1.2e6]),
+        ("a\t1,500\nb\t2.5\n", [1500, 2.5]),
         ("a;1500\nb;2,5E-1\n", [1500, 0.25]),
         (",word,weight\n0,a,3\n1,b,1\n2,b,1\n", [3, 2]),
         ("weight word\n3 a\n2 b\n", [3, 2]),

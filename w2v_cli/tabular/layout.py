@@ -188,13 +188,16 @@ def _has_words_over_numbers(cells: list[str], below: Sequence[Row]) -> bool | No
         return True  # pandas and R leave the heading of their index empty.
     if len(numbers) == len(cells) > 1 and len(below) > 1 and not {0, 1} <= set(numeric):
         return counts_up and (len(cells) > 2 or not numeric)  # pandas numbers the columns that have no names.
-    if not numeric or not any(_is_value(below[0].cell(column)) for column in numeric):
-        return False if numbers and numeric else None
-    over = [cells[column] for column in numeric if column < len(cells) and cells[column] not in MAYBE_MISSING]
-    has_words = any(cell[:1].isalpha() and cell.lower() != "n/a" for cell in over)
-    if any(cell in row.cells for cell in filter(None, over) if not _is_value(cell) for row in below):
-        return False  # It is one of a few ids that are not numbers.
-    return has_words and (not numbers or (counts_up and not _is_value(cells[0])))  # Raters' columns may be numbered.
+    if not numeric or (not numbers and all(_is_word(below[0].cell(column)) for column in numeric)):
+        return None
+    words = [cell for column, cell in enumerate(cells) if column in numeric and _is_word(cell)]
+    if not words or any(word in row.cells for word in words for row in below):  # A few ids may not be numbers.
+        return False
+    return not numbers or (counts_up and not _is_value(cells[0]))  # The columns of single raters may be numbered.
+
+
+def _is_word(cell: str) -> bool:
+    return cell[:1].isalpha() and cell not in (*MAYBE_MISSING, "n/a", "inf")
 
 
 def _is_value(cell: str) -> bool:

@@ -15,7 +15,7 @@ from w2v_cli.tabular.options import TableOptions, find_column
 
 log = logging.getLogger(__name__)
 _BLOCK = 1 << 18  # Characters that are read at a time.
-_LINES_AT_ONCE = 1 << 14
+_LINES_AT_ONCE = 1 << 9  # Rows that are freed this soon cost the garbage collector least.
 _BREAKS_TO_SPACES = str.maketrans("\t\n", "  ")
 
 
