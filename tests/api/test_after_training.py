@@ -123,8 +123,8 @@ def test_faults_of_a_fixed_split_are_named(model):
     labels = write("labels.txt", "g0w0 x\ng1w0 y\ng0w1 x\n")
     command = ["eval", "labels", model, labels, "--fixed-split"]
     assert "s lists no nodes" in refusal(*command, write("s", "node,split\n"))
-    assert "line 2" in refusal(*command, write("s", "a train\nb test test\n"))
-    assert "line 1" in refusal(*command, write("s", "a\nb train\nc test\n"))
+    assert "line 2" in refusal(*command, write("s", "a train\nb test test\nc test\nd test\n"))
+    assert "line 2" in refusal(*command, write("s", "b train\na\nc test\n"))
     for header in ("paper,label,split", ",label,split"):
         assert "head them" in refusal(*command, write("s", f"{header}\na,x,train\nb,y,test\n"))
     assert "such as 'G1W1'" in w2v(*command, write("s", "g0w0 train\ng1w0 train\ng0w1 test\nG1W1 test\n")).stderr

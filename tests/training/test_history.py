@@ -143,8 +143,8 @@ def test_features_join_nodes_that_have_no_path_between_them():
         ("item,attribute\nx,red\nx,big one\n", {"x": ["red", "big one"]}),
         ("sku,brand,size\nx,7,7\ny,,8\n", {"x": ["brand=7", "size=7"], "y": ["size=8"]}),
         (
-            "1::Up (2009)::Comedy|Drama\n2::Heat, The::Crime\n",
-            {"1": ["Up (2009)", "Comedy", "Drama"], "2": ["Heat, The", "Crime"]},
+            "1::Up (2009)::Comedy|Drama\n2::Heat, The (1995)::Crime\n",
+            {"1": ["Up (2009)", "Comedy", "Drama"], "2": ["Heat, The (1995)", "Crime"]},
         ),
     ],
 )

@@ -45,7 +45,7 @@ def read_questions(lines: Lines) -> Sections:
     is_spaced = "a b c d" in lines.head  # Between spaces, that is a question and no header.
     table = SmallTable(
         lines,
-        lambda cells, _: not is_spaced and all(map(_QUESTION_HEADING.fullmatch, cells)),
+        lambda cells, _: not is_spaced and len(cells) != 3 and all(map(_QUESTION_HEADING.fullmatch, cells)),
         comment=re.compile(f"{COMMENT.pattern}|{_SECTION.pattern}"),
     )
     table.comment = COMMENT  # Section lines have no say in the layout, but they are read.
@@ -53,7 +53,8 @@ def read_questions(lines: Lines) -> Sections:
     words = [column for column in table.columns(2) if column not in named]
     words = words[1:] if len(words) == 5 and words[0] in table.numeric else words
     is_prose = sum(len(row.cell(words[-1]).split()) for row in table.layout.sample) > 6 * len(table.layout.sample)
-    if len(words) not in (2, 4) or is_prose or (len(words) == 2 and words[1] in table.numeric):
+    are_pairs = len(words) == 2 and words[1] not in table.numeric
+    if table.layout.sample and (is_prose or not (are_pairs or len(words) == 4)):
         fix = f"use {lines.options.flag('delimiter')}, or FILE@columns=A,B,C,D in a wider table"
         raise table.fault(table.layout.sample[0], "four words or a pair, `word answer/answer`", fix)
     above = [line for line in lines.head[: table.layout.start] if _SECTION.match(line)]
@@ -62,14 +63,16 @@ def read_questions(lines: Lines) -> Sections:
     for count, row in enumerate(table):
         question = list(map(row.cell, words))
         if row.cells[0].startswith(":") and not (named and all(question)):
+            if section == "all" and sections and not above:
+                raise table.fault(row, "above all the questions", "remove any header row, or put a section line first")
             section = " ".join(row.cells)[1:].strip()
         elif all(question) and len(row.cells) <= table.layout.width:
             sections.setdefault(row.cell(named[0]).lstrip(": ") if named else section, []).append(question)
         elif count or above:  # The first row may be a title.
-            raise table.fault(row, f"`: section` or {'four words' if len(words) == 4 else 'a pair of words'}")
+            raise table.fault(row, f"`: section` or {'a pair of words' if are_pairs else 'four words'}")
         if count == columns.MAX_ROWS:
             raise W2VError(f"{table.name} is over the limit of {count:,} rows; is this the right file?")
-    if len(words) == 2:
+    if are_pairs:
         sections = _questions_from_pairs(table.name, sections)
     if not any(sections.values()):
         raise W2VError(f"{table.name} holds no questions; write `a b c d` lines under `: section` lines")

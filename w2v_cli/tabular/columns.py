@@ -53,7 +53,7 @@ def scored_rows(table: SmallTable, count: int, choice: str | None = None) -> lis
     words = word_columns(table, count, score)
     score = _score_column(table, words) if score is None else score
     form = f"`{'word ' * count}number`, with the number in column {score + 1}"
-    rows = []
+    rows: list[Row] = []
     for row in table:
         if len(rows) == MAX_ROWS:
             raise W2VError(f"{table.name} is over the limit of {MAX_ROWS:,} rows; is this the right file?")

@@ -13,7 +13,7 @@ from w2v_cli.tabular.options import TableOptions, column_index
 
 SAMPLE = 200  # This many rows decide the layout.
 COMMENT = re.compile(r'\s*("# |[#%]([ #%]|$)|%MatrixMarket)')  # `#tag,7` and `#,7` are rows.
-_MARKS = (TAB, ";", ",", "::", "|")
+_MARKS = (TAB, ";", "::", ",", "|")
 _MOST_TITLES = 10
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?!\d)")
 HeaderTest = Callable[[list[str], Sequence[Row]], bool]  # Given a row and those below it, whether it is a header.
@@ -118,13 +118,15 @@ def _delimiter(name: str, splits: dict[str, list[Row]], options: TableOptions, c
     if not chosen:
         return WHOLE_LINE if list(columns) == ["1"] else SPACES
     rows = even[chosen] or splits[chosen]
-    for rival in (",", SPACES) if chosen == ";" else (SPACES,):
+    for rival in (",", SPACES) if chosen in (";", "::") else (SPACES,):
         others = even.get(rival)
         if not others or others[0].number > rows[0].number:
             continue
         in_cells = all(any(rival in cell and not looks_numeric(cell) for cell in row.cells) for row in rows[-3:])
         # In `ann,New York` the space is plainly part of a name, which it is not in `a,1 b,2` or `a b 0,5`.
         is_plain = rival == SPACES and chosen in ";," and even[chosen] and not _has_marks_in_cells(others, chosen)
+        if in_cells and rival == "," and others[0].number < rows[0].number and others == splits[rival]:
+            return rival  # Only commas split the header too.
         if in_cells and not is_plain:
             raise W2VError(
                 f"{name}, line {rows[-1].number}: {excerpt(chosen.join(rows[-1].cells))} can be split at {chosen!r} or "
