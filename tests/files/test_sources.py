@@ -8,7 +8,6 @@ import os
 import struct
 import subprocess
 import threading
-import tracemalloc
 import zipfile
 import zlib
 from pathlib import Path
@@ -20,7 +19,7 @@ from zipping import zipped
 
 import w2v_cli
 from w2v_cli import W2VError
-from w2v_cli.files.compression import CHUNK, zstd
+from w2v_cli.files.compression import CHUNK
 from w2v_cli.files.sources import lines_as_they_arrive, open_source
 from w2v_cli.files.targets import open_target
 
@@ -98,9 +97,8 @@ def test_text_that_starts_like_an_archive(text):
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
 def test_members_are_files(method):
     hidden = dict.fromkeys(["d/", ".DS_Store", "d/.git/config", "__MACOSX/d/a", "d/desktop.ini", "Thumbs.db"], b"\0")
-    members = {**hidden, "d/a": "one", "./b.gz": gzip.compress(b"two\r\n"), "empty": "", "c.zip": zipped({"c": "3"})}
+    members = {**hidden, "d/a": "one", "./b": "two\r\n", "empty": "", "c": "3"}
     assert text_of(zipped(members, method)) == "one\ntwo\n3\n"
-    assert text_of(lzma.compress(zipped(members, method), preset=0)) == "one\ntwo\n3\n"
     assert text_of(zipped({"a": "猫".encode("utf-16"), "b": "b".encode("utf-16")}, method), "utf-16") == "猫\nb\n"
 
 
@@ -118,13 +116,17 @@ def patched(content, offset, value):
         (zipped({"a": TEXT}) + zipped({"b": TEXT}), "joined end to end"),
         (zipped({"a": "fine", "b": b"fine\ncaf\xe9"}), r"\(b\), line 2.*--encoding"),
         (zipped({"a": "fine", "b.pdf": "%PDF-1.4"}), r"\(b.pdf\) is a PDF"),
-        (zipped({}), "holds no files"),
+        (zipped({}), "an archive"),
         (zipped({"d/": "", "d/.hidden": "a"}), "holds no files"),
-        (patched(zipped({"a": TEXT}), 8, 1), "'a' is encrypted"),
-        (patched(zipped({"a": TEXT}), 10, 9), "deflate64.*unzip it first"),
-        (zipped({"[Content_Types].xml": "", "word/document.xml": "<a/>"}), "is a Word document"),
-        (zipped({"[Content_Types].xml": "", "xl/workbook.xml": "<a/>"}), "is an Excel workbook"),
-        (zipped({"mimetype": "", "META-INF/manifest.xml": "<a/>"}), "is an OpenDocument"),
+        (patched(zipped({"a": TEXT}), 8, 1), "is encrypted"),
+        (patched(zipped({"a": TEXT}), 10, 9), "a method.*unzip it first"),
+        (zipped({"[Content_Types].xml": "", "word/document.xml": "<a/>"}), "save it as plain text or CSV"),
+        (zipped({"[Content_Types].xml": "", "xl/workbook.xml": "<a/>"}), "save it as plain text or CSV"),
+        (zipped({"mimetype": "", "META-INF/manifest.xml": "<a/>"}), "save it as plain text or CSV"),
+        (zipped({"a": "fine", "b.gz": gzip.compress(b"two")}), "inside an archive; unpack"),
+        (zipped({"a.zip": zipped({"a": TEXT})}), "inside an archive; unpack"),
+        (lzma.compress(zipped({"a": TEXT})), "inside an archive; unpack"),
+        (gzip.compress(gzip.compress(b"a")), "inside an archive; unpack"),
         (gzip.compress(b"a.txt".ljust(257, b"\0") + b"ustar"), "is a tar archive"),
         (MODEL, "is a model"),
         (zipped({"model.npz": MODEL}), r"\(model.npz\) is a model"),
@@ -136,23 +138,9 @@ def test_refused_archives(content, message):
         text_of(content)
 
 
-def test_a_model_opens_inside_a_zip_or_zipped_anew():
-    with zipfile.ZipFile(FIXTURES / "model-v1.npz") as model:
-        anew = zipped({"README": "mine", **{name: model.read(name) for name in model.namelist()}})
-    for content in (zipped({"run/": "", "run/model.npz": MODEL}), bz2.compress(MODEL), anew):
+def test_a_model_opens_zipped_or_compressed():
+    for content in (zipped({"run/": "", "run/model.npz": MODEL}), bz2.compress(MODEL)):
         assert np.array_equal(w2v_cli.load(write("m", content)).matrix, w2v_cli.load(FIXTURES / "model-v1.npz").matrix)
-
-
-@pytest.mark.parametrize("start", [b"PK\3\4", MODEL[:100]], ids=["zip", "model"])
-def test_a_small_file_that_unpacks_without_end_is_refused_in_little_memory(start):
-    write("bomb", zstd.compress(start) + zstd.compress(bytes(1 << 24)) * 1000)
-    tracemalloc.start()
-    try:
-        with pytest.raises(W2VError, match="bomb unpacks to .* over 100 times"):
-            w2v_cli.load("bomb")
-        assert tracemalloc.get_traced_memory()[1] < 1 << 23
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize(
@@ -181,7 +169,7 @@ def test_a_large_model_on_a_pipe():
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gz"])
 def test_a_seek_holds_after_the_position_was_moved_as_mapping_moves_it_on_windows(pack):
-    with open_source(str(write("m", pack(MODEL)))) as source, source.own_file(b"PK") as file:
+    with open_source(str(write("m", pack(MODEL)))) as source, source.own_file() as file:
         file.seek(100)
         file.read(10)
         os.lseek(file.fileno(), 0, os.SEEK_SET)

@@ -78,9 +78,9 @@ def test_only_a_full_disk_is_answered_with_making_room(number):
 @pytest.mark.skipif(sys.platform != "win32", reason="other systems replace an open file")
 def test_a_file_that_is_open_on_windows_is_refused_with_the_cause():
     with open(write("a", "old")):
-        with pytest.raises(W2VError, match="cannot write a: a program has it open"):
+        with pytest.raises(W2VError, match="cannot write a: .*another process"):
             check_targets(["a"])
-        with pytest.raises(W2VError, match="cannot write a: a program has it open"), open_target("a") as stream:
+        with pytest.raises(W2VError, match="cannot write a: "), open_target("a") as stream:
             stream.write(b"new")
     check_targets(["a"])
     assert folder() == {"a": "old"}

@@ -9,7 +9,7 @@ import lzma
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, BinaryIO, Protocol, cast
+from typing import Any, BinaryIO
 
 from zlib_ng import gzip_ng, zlib_ng
 
@@ -21,61 +21,31 @@ else:
 CHUNK = 1 << 17  # The number of bytes that are read or decompressed at once.
 MAGIC_SIZE = 10  # This many first bytes tell the formats apart. No signature holds a newline.
 _PADDING = b"\0\r\n "  # These bytes may come between streams and after the last.
-
-
-class Decompressor(Protocol):
-    """A decompressor of one stream, with the interface of `bz2.BZ2Decompressor`."""
-
-    @property
-    def eof(self) -> bool: ...
-
-    @property
-    def needs_input(self) -> bool: ...
-
-    @property
-    def unused_data(self) -> bytes: ...
-
-    def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
-
-
-def _gzip_decompressor() -> Decompressor:
-    """Return the decompressor of zlib-ng that has this interface. The 16 asks it for a gzip header and trailer."""
-    return zlib_ng._ZlibDecompressor(wbits=16 + zlib_ng.MAX_WBITS)
-
-
-def _zstd_decompressor() -> Decompressor:
-    """Return a decompressor that accepts the largest window, which files written by `zstd --long` need."""
-    window = zstd.DecompressionParameter.window_log_max
-    return zstd.ZstdDecompressor(options={window: window.bounds()[1]})
-
-
-_DECOMPRESSORS: dict[bytes, Callable[[], Decompressor]] = {
-    rb"\x1f\x8b": _gzip_decompressor,
+_WINDOW = zstd.DecompressionParameter.window_log_max  # Files from `zstd --long` need the largest.
+# Each of these reads one stream, with the interface of `bz2.BZ2Decompressor`.
+_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
+    rb"\x1f\x8b": lambda: zlib_ng._ZlibDecompressor(wbits=16 + zlib_ng.MAX_WBITS),  # 16 asks for gzip's framing.
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.BZ2Decompressor,
     rb"\xfd7zXZ\0": lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ),
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _zstd_decompressor,  # A zstd file may start with a skippable frame.
+    # A zstd file may start with a skippable frame.
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda: zstd.ZstdDecompressor(options={_WINDOW: _WINDOW.bounds()[1]}),
 }
-
-
-_COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
+# Each of these wraps a stream, and writes its format's checksum.
+COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
     # Without a name or a time in its header, the same content gives the same file. Higher levels gain little.
     ".gz": lambda raw: gzip_ng.GzipNGFile(filename="", mode="wb", compresslevel=2, fileobj=raw, mtime=0),
     ".bz2": lambda raw: bz2.BZ2File(raw, "wb"),
     ".xz": lambda raw: lzma.LZMAFile(raw, "wb"),  # noqa: SIM115
     ".zst": lambda raw: zstd.ZstdFile(raw, "wb", options={zstd.CompressionParameter.checksum_flag: 1}),
 }
-COMPRESSIONS = tuple(_COMPRESSORS)
 
 
-def decompressor_for(head: bytes) -> Callable[[], Decompressor] | None:
+def decompressor_for(head: bytes) -> Callable[[], Any] | None:
     """Return the function that makes decompressors for a file that starts with `head`, or None if it is plain."""
-    for signature, new_decompressor in _DECOMPRESSORS.items():
-        if re.match(signature, head):
-            return new_decompressor
-    return None
+    return next((new for signature, new in _DECOMPRESSORS.items() if re.match(signature, head)), None)
 
 
-def decompressed(new_decompressor: Callable[[], Decompressor], chunks: Iterable[bytes]) -> Iterator[bytes]:
+def decompressed(new_decompressor: Callable[[], Any], chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Yield the content of every stream, in chunks that are not empty. Raise an error if any stream is incomplete."""
     stream = None
     for data in chunks:
@@ -94,8 +64,3 @@ def decompressed(new_decompressor: Callable[[], Decompressor], chunks: Iterable[
                 stream = None
     if stream is not None:
         raise EOFError("it ends inside a compressed stream")
-
-
-def compressing(raw: BinaryIO, suffix: str) -> BinaryIO:
-    """Return a stream that writes to `raw`, with a checksum, in the format that one of COMPRESSIONS names."""
-    return cast(BinaryIO, _COMPRESSORS[suffix](raw))

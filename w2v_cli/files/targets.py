@@ -13,7 +13,6 @@ import os
 import re
 import secrets
 import shutil
-import stat
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,7 +20,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from w2v_cli.errors import W2VError, reader_left
-from w2v_cli.files.compression import COMPRESSIONS, compressing
+from w2v_cli.files.compression import COMPRESSORS
 from w2v_cli.files.machine import in_units
 
 if sys.platform != "win32":
@@ -29,11 +28,6 @@ if sys.platform != "win32":
     import resource
 
 log = logging.getLogger(__name__)
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_SHARING_VIOLATION = 32  # This is the number that Windows gives the error.
-_OPEN_ELSEWHERE = (
-    "a program has it open, and Windows cannot replace an open file; close it there or choose another output"
-)
 
 
 class KeepOld(str):
@@ -48,7 +42,7 @@ def holds_data(path: str) -> bool:
 def split_compression(path: str) -> tuple[str, str]:
     """Split off the extension of a compressed file: `a.txt.gz` gives ("a.txt", ".gz"), and `a.txt` ("a.txt", "")."""
     stem, suffix = os.path.splitext(path)
-    return (stem, suffix) if suffix.lower() in COMPRESSIONS else (path, "")
+    return (stem, suffix) if suffix.lower() in COMPRESSORS else (path, "")
 
 
 def extension_of(path: str) -> str:
@@ -85,34 +79,21 @@ def check_targets(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
         if path != os.devnull and any(same_file(file, other) for other in seen):
             raise W2VError(f"{path} is named for two outputs; give each its own file")
         seen.append(file)
-        if is_stream(path):
-            if path != "-" and not os.access(path, os.W_OK):
-                raise W2VError(f"cannot write {path}: permission denied; choose another output")
-            continue
-        if any(same_file(path, source) for source in inputs):
+        if not is_stream(path) and any(same_file(path, source) for source in inputs):
             raise W2VError(f"{path} is both an input and an output; choose another output")
         if os.path.isdir(path) or path.endswith(os.sep):
             raise W2VError(f"cannot write {path}: it is a folder; name a file in it")
-        if os.path.exists(path) and not os.access(path, os.W_OK):
+        if path != "-" and os.path.exists(path) and not os.access(path, os.W_OK):
             raise W2VError(f"cannot write {path}: it is read-only; choose another output")
         try:
-            _PartialFile(path).close()
+            if not is_stream(path):
+                _PartialFile(path).close()
+            if sys.platform == "win32" and holds_data(path):
+                os.rename(path, path)  # This fails if a program has the file open, as replacing it would.
         except OSError as error:
             raise W2VError(
                 f"cannot write {path}: {error.strerror}; name a file in a folder that exists and is writable"
             ) from None
-        if _is_open_elsewhere(path):
-            raise W2VError(f"cannot write {path}: {_OPEN_ELSEWHERE}")
-
-
-def _is_open_elsewhere(path: str) -> bool:
-    """Return whether a file cannot be replaced because a program has it open, which happens only on Windows."""
-    if sys.platform == "win32" and os.path.isfile(path):
-        try:
-            os.rename(path, path)
-        except PermissionError as error:
-            return error.winerror == _SHARING_VIOLATION
-    return False
 
 
 def check_room(path: str, size: int) -> None:
@@ -144,10 +125,8 @@ def open_targets(paths: Sequence[str]) -> Iterator[list[BinaryIO]]:
     """Open streams to files that belong together, as `open_target` does. All of them are replaced, or none is."""
     try:
         with contextlib.ExitStack() as cleanup:
-            partials = {}
-            for path in paths:
-                if not is_stream(path):
-                    partials[path] = cleanup.enter_context(contextlib.closing(_PartialFile(path)))
+            files = itertools.filterfalse(is_stream, paths)
+            partials = {path: cleanup.enter_context(contextlib.closing(_PartialFile(path))) for path in files}
             with contextlib.ExitStack() as writing:
                 yield [_open_stream(writing, path, partials.get(path)) for path in paths]
             _keep_old_files(partials)
@@ -155,17 +134,9 @@ def open_targets(paths: Sequence[str]) -> Iterator[list[BinaryIO]]:
     except OSError as error:
         if reader_left(error) and any(map(is_stream, paths)):
             raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
-        raise _write_failure(paths, error) from None
-
-
-def _write_failure(paths: Sequence[str], error: OSError) -> W2VError:
-    """Return the error that says why outputs could not be written, and what to do about it."""
-    for path in paths:
-        if isinstance(error, PermissionError) and _is_open_elsewhere(path):
-            return W2VError(f"cannot write {path}: {_OPEN_ELSEWHERE}")
-    name = " and ".join("standard output" if path == "-" else path for path in paths)
-    fix = "make room or choose another output" if error.errno in _NO_ROOM else "choose another output"
-    return W2VError(f"cannot write {name}: {error.strerror or error}; {fix}")
+        name = " and ".join("standard output" if path == "-" else path for path in paths)
+        room = "make room or " if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else ""
+        raise W2VError(f"cannot write {name}: {error.strerror or error}; {room}choose another output") from None
 
 
 class _PartialFile:
@@ -179,65 +150,41 @@ class _PartialFile:
         self.final = Path(os.path.realpath(path))
         # A long name is cut to leave room for the rest, and the checksum tells such names apart.
         prefix = f".{self.final.name[:40]}.{zlib.crc32(os.fsencode(self.final.name)):08x}."
+        with contextlib.suppress(FileNotFoundError):
+            self.final.stat()  # A name that is too long must fail now, and not when the file is renamed.
         for other in self.final.parent.glob(glob.escape(prefix) + "*.partial"):
-            remove_if_abandoned(other)
+            with contextlib.suppress(OSError), open(other, "rb") as file:
+                _lock(file, wait=False)
+                if sys.platform == "win32":
+                    file.close()  # Windows has no such lock, but refuses to remove a file that its writer has open.
+                other.unlink()
         while True:
             self.path = self.final.with_name(f"{prefix}{secrets.token_hex(8)}.partial")
-            self._create()
+            self.file = open(self.path, "xb", buffering=0)  # noqa: SIM115
+            with contextlib.suppress(OSError):  # On a file system without locks, no file counts as abandoned.
+                _lock(self.file, wait=True)
             if self.path.exists():
                 break
             self.close()  # Another writer removed it as abandoned, in the moment before it was locked.
-
-    def _create(self) -> None:
-        """Create and lock the file, and give it the permissions of the file that it will replace."""
-        try:
-            mode = stat.S_IMODE(self.final.stat().st_mode)
-        except FileNotFoundError:
-            mode = None
-        self.file = open(self.path, "xb", buffering=0)  # noqa: SIM115
-        mark_in_use(self.file)
-        if mode is not None:
-            with contextlib.suppress(OSError):  # Some file systems have no permissions.
-                self.path.chmod(mode)
+        with contextlib.suppress(OSError):  # There may be no old file, and some file systems have no permissions.
+            shutil.copymode(self.final, self.path)
 
     def close(self) -> None:
         self.file.close()
         self.path.unlink(missing_ok=True)
 
 
-def mark_in_use(file: BinaryIO) -> None:
-    """Keep `remove_if_abandoned` from removing a file for as long as it is open."""
+def _lock(file: BinaryIO, wait: bool) -> None:
     if sys.platform != "win32":
-        with contextlib.suppress(OSError):  # On a file system without locks, no file counts as abandoned.
-            fcntl.flock(file, fcntl.LOCK_EX)
-
-
-def remove_if_abandoned(path: Path) -> bool:
-    """Remove a file unless a running process has marked it as in use, and return whether it was removed."""
-    try:
-        if sys.platform == "win32":
-            path.unlink()  # Windows refuses this while the file is open.
-        else:
-            with open(path, "rb") as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                path.unlink()
-    except OSError:
-        return False
-    return True
+        fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_SH | fcntl.LOCK_NB)
 
 
 def _open_stream(stack: contextlib.ExitStack, path: str, partial: _PartialFile | None) -> BinaryIO:
     """Open the stream for one output. Closing it leaves the partial file locked, and standard output open."""
-    raw: BinaryIO
-    if partial is not None:
-        raw = open(os.dup(partial.file.fileno()), "wb")  # noqa: SIM115
-    elif path == "-":
-        raw = open(os.dup(sys.stdout.fileno()), "wb")  # noqa: SIM115
-    else:
-        raw = open(path, "ab")  # noqa: SIM115
-    stack.enter_context(raw)
+    file = partial.file if partial else sys.stdout if path == "-" else None
+    raw = stack.enter_context(open(os.dup(file.fileno()), "wb") if file else open(path, "ab"))  # noqa: SIM115
     suffix = split_compression(path)[1].lower()
-    return stack.enter_context(compressing(raw, suffix)) if suffix else raw
+    return stack.enter_context(COMPRESSORS[suffix](raw)) if suffix else raw
 
 
 def _keep_old_files(partials: dict[str, _PartialFile]) -> None:

@@ -40,14 +40,6 @@ def require(condition: Any, otherwise: str) -> None:
         raise Damage(otherwise)
 
 
-def opens_with_array(head: bytes) -> bool:
-    """Whether these first bytes are those of a NumPy archive, as against a zip of other files."""
-    if len(head) < _LOCAL_HEADER.size:
-        return False
-    magic, name, _ = _LOCAL_HEADER.unpack_from(head)
-    return magic == b"PK\x03\x04" and head[_LOCAL_HEADER.size :][:name].endswith(b".npy")
-
-
 class Writer:
     """Writes an archive without ever seeking, as pipes and compressors need. Matrices get the type `dtype`."""
 

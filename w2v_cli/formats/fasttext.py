@@ -59,7 +59,7 @@ class _Header(NamedTuple):
 
 
 def open_fasttext(source: Source) -> Model:
-    with source.own_file(MAGIC) as file:
+    with source.own_file() as file:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         watched = WatchedFile(source.name, file)
     try:

@@ -64,8 +64,6 @@ def read(source: Source, limit: int | None = None, encoding: str = "utf-8", mapp
             "unzip the one you want, or pipe it in with `unzip -p`"
         )
     if source.head.startswith(ZIP_MAGIC):
-        if source.members:
-            source.raw = source.stream  # The file itself is the zip around the model, so it cannot be mapped.
         return open_native(source, mapped)
     if source.head.startswith(fasttext.MAGIC):
         return fasttext.open_fasttext(source)

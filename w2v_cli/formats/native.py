@@ -8,9 +8,9 @@ import numpy as np
 
 from w2v_cli.config.settings import MODEL_OPTIONS, VERSION_1_RULES, VERSION_2_RULES, VERSION_3_RULES, Settings, checked
 from w2v_cli.errors import W2VError
-from w2v_cli.files.sources import ZIP_MAGIC, Source
+from w2v_cli.files.sources import Source
 from w2v_cli.files.watching import WatchedFile
-from w2v_cli.formats.archive import Archive, Damage, Writer, opens_with_array, reporting_damage, require
+from w2v_cli.formats.archive import Archive, Damage, Writer, reporting_damage, require
 from w2v_cli.model.attributes import AttributeLists, Attributes
 from w2v_cli.model.features import FeatureVectors, RaggedLists
 from w2v_cli.model.model import Checkpoint, Model, RunState
@@ -98,8 +98,7 @@ def open_native(source: Source, mapped: bool = True) -> Model:
     With `mapped`, each matrix stays in the file until it is used. Otherwise the model is read whole.
     """
     with reporting_damage(source.name):
-        require(source.raw.seekable() or opens_with_array(source.head), "it does not start with an array")
-        file = source.own_file(ZIP_MAGIC)
+        file = source.own_file()
         watched = WatchedFile(source.name, file) if mapped else None
         archive = Archive(source.name, file, mapped)
         version = _read_version(archive)

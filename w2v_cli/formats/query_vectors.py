@@ -21,7 +21,7 @@ def read_query_vectors(
             raise W2VError(f"{source.name} has shape {matrix.shape}; give rows of {dim} numbers, none NaN or infinite")
         batches = (([""] * len(tile), tile) for _, tile in tiles_of(matrix))
     else:
-        batches = TextRows(source.name, source.arrivals(encoding, errors), dim, origin).read()
+        batches = TextRows(source.name, source.blocks(encoding, errors), dim, origin).read()
     count = 0
     for names, rows in batches:
         yield [name or str(number) for number, name in enumerate(names, count + 1)], rows
