@@ -62,9 +62,3 @@ def _quoted_row(plain: Row, lines: Iterator[str], delimiter: str) -> tuple[Row, 
     if delimiter == TAB and (len(cells) == 1 or any("\n" in cell and TAB in cell for cell in cells)):
         return plain, 1
     return Row(plain.number, [cell.replace(mark, delimiter).strip() for cell in cells]), reader.line_num
-
-
-def split_cells(line: str, delimiter: str, padding: str | None = None) -> list[str]:
-    if '"' not in line and delimiter != SPACES:
-        return [cell.strip(padding) for cell in line.split(delimiter)]
-    return next((row.cells for row in split_rows([line], delimiter, None)), [])

@@ -37,11 +37,3 @@ def column_values(cells: Sequence[str], delimiter: str, place: Callable[[int], s
             )
         cells = [cell.replace(",", "") for cell in cells]
     return [float(text) if is_number(text) else math.nan for text in (cell.replace(",", ".") for cell in cells)]
-
-
-def has_fraction(number: str) -> bool:
-    return "." in number or "e" in number.lower()
-
-
-def with_decimal_point(cell: str) -> str:
-    return cell.replace(",", ".") if re.fullmatch(r"[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?", cell) else cell

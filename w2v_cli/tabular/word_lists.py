@@ -6,7 +6,7 @@ import re
 
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.model.tokens import MAX_TOKEN_BYTES, Tokenizer
-from w2v_cli.tabular.cells import TAB, TOTAL_LABEL, Row
+from w2v_cli.tabular.cells import TAB, TOTAL_LABEL
 from w2v_cli.tabular.columns import scored_rows, word_columns
 from w2v_cli.tabular.names import has_id_heading
 from w2v_cli.tabular.reader import SmallTable, open_lines
@@ -41,7 +41,7 @@ def read_weights(path: str, tokenizer: Tokenizer, *_: object) -> dict[str, float
     with open_lines(path) as lines:
         if all(map(_COUNTED.fullmatch, lines.first_texts())):  # `w2v vocab` quotes nothing, and a word may be `"`.
             lines = lines.rewritten(lambda line: '"' + line.replace('"', '""').replace(TAB, '"\t') if line else "")
-        rows: list[tuple[Row, float]] = scored_rows(SmallTable(lines, lambda *_: False, comment=_COMMENT), 1)
+        rows = scored_rows(SmallTable(lines, lambda *_: False, comment=_COMMENT), 1)
     if not rows:
         raise W2VError(f"{lines.name} holds no weights; write `word weight` rows")
     is_the_sum = math.isclose(rows[-1][1], sum(weight for _, weight in rows[:-1]), rel_tol=0.01)

@@ -11,7 +11,7 @@ import numpy as np
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import DEFAULT_ATTRIBUTE_WEIGHT, RunSettings, Settings
 from w2v_cli.corpus.graphs.edges import EdgeBuilder, Edges, Place
-from w2v_cli.corpus.graphs.text_files import read_graph_text
+from w2v_cli.corpus.graphs.text_files import GraphFormat, read_graph_text
 from w2v_cli.corpus.paths import expand, is_parquet, name_of
 from w2v_cli.corpus.source import Source
 from w2v_cli.errors import W2VError, excerpt
@@ -97,13 +97,14 @@ class GraphSource(Source):
             _read_tuples(self._rows, builder)
         elif not self.paths:
             self._read_table(None, "", builder)
+        given = GraphFormat(run.source, run.target, run.weight, run.bipartite, run.adjacency)
         for path in self.paths:
             with sources.open_source(path) as whole:
                 if run.where or is_parquet(whole.head) or _JSON_START.match(whole.head):
                     self._read_table(whole, path, builder)
                 else:
                     for member in whole.files():
-                        read_graph_text(Lines.of(member, TableOptions.of(run)), run, settings.directed, builder)
+                        read_graph_text(Lines.of(member, TableOptions.of(run)), given, settings.directed, builder)
         return builder.finish(repeats_add=not run.adjacency)
 
     def _read_table(self, file: sources.Source | None, path: str, builder: EdgeBuilder) -> None:
@@ -131,7 +132,7 @@ def _read_tuples(rows: Iterable[Any], builder: EdgeBuilder) -> None:
             if len(cells) > 3 or len(names) != 2:
                 raise W2VError(f"{place(index)} is not (node, node) or (node, node, weight); give its edges")
             weight = cells[2] if len(cells) == 3 else None
-            if isinstance(weight, Mapping):  # These are NetworkX's attributes.
+            if isinstance(weight, Mapping):  # NetworkX's attributes.
                 weight = weight.get("weight")
             pairs.append(names)
             weights.append(1 if weight is None else weight)
