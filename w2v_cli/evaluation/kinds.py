@@ -37,7 +37,7 @@ SLOW_SCORINGS = 10  # A slow kind is scored at most this often in a run, since p
 
 
 @dataclass(frozen=True)
-class Kind:
+class EvaluationKind:
     """Everything that differs between the kinds of evaluation."""
 
     headline: str  # The field of the score that matters most.
@@ -117,7 +117,7 @@ def _score_links(model: Model, test: Benchmark) -> dict[str, Any]:
 
 
 KINDS = {
-    "analogies": Kind(
+    "analogies": EvaluationKind(
         headline="accuracy",
         score=lambda model, test: analogies.score_analogies(model, test.data, DEFAULT_RESTRICT, "add", test.keep_case),
         complaint=lambda path, _: analogies.no_answers(path),
@@ -125,7 +125,7 @@ KINDS = {
         presets=("fast", "best"),
         of_words=True,
     ),
-    "pairs": Kind(
+    "pairs": EvaluationKind(
         headline="spearman",
         score=lambda model, test: pairs.score_pairs(model, test.data, DEFAULT_RESTRICT, test.keep_case),
         complaint=pairs.no_correlation,
@@ -133,7 +133,7 @@ KINDS = {
         presets=("fast", "best"),
         of_words=True,
     ),
-    "items": Kind(
+    "items": EvaluationKind(
         headline="hit_rate",
         score=lambda model, test: items.score_items(Recommender.of(model), test.path, test.data, test.item_test),
         complaint=lambda path, _: items.no_items(path),
@@ -141,7 +141,7 @@ KINDS = {
         presets=("clicks", "baskets"),
         is_slow=True,
     ),
-    "labels": Kind(
+    "labels": EvaluationKind(
         headline="macro_f1",
         score=lambda model, test: (
             labels.score_labels(model, test.data, test.path, test.splits, DEFAULT_TRAIN_SHARE).fields
@@ -151,7 +151,7 @@ KINDS = {
         presets=("graph",),
         is_slow=True,
     ),
-    "links": Kind(
+    "links": EvaluationKind(
         headline="auc",
         score=_score_links,
         complaint=lambda path, _: links.no_links(path),
