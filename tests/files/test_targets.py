@@ -103,7 +103,7 @@ def test_a_checkpoint_that_memory_cannot_hold_is_not_replaced(corpus, monkeypatc
         raise MemoryError
 
     earlier = write("keep.npz", (FIXTURES / "checkpoint-v1.npz").read_bytes()).read_bytes()
-    monkeypatch.setattr("w2v_cli.formats.archive.Archive.read", no_memory)
+    monkeypatch.setattr("w2v_cli.formats.archive.Archive.array", no_memory)
     with pytest.raises(MemoryError):
         w2v_cli.train(corpus, dim=DIM, checkpoint="keep.npz")
     assert Path("keep.npz").read_bytes() == earlier

@@ -1,15 +1,14 @@
 """NumPy archives whose arrays are checked, and then mapped or read one at a time."""
 
+import collections
 import contextlib
 import math
-import mmap
 import os
 import struct
 import threading
 import weakref
 import zipfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import IO, Any, BinaryIO, cast
 
 import numpy as np
@@ -21,13 +20,10 @@ from w2v_cli.files.machine import require_memory
 from w2v_cli.model.matrix import ArrayMatrix, LazyMatrix, Matrix, Tiles, all_finite, tile_slices, tiles_of
 
 ALIGNMENT = 64  # Each array starts at a multiple of this in the file, so that it can be mapped.
-# A member's header has its magic bytes, and the lengths of the name and of the extra fields that follow.
-_LOCAL_HEADER = struct.Struct("<4s22xHH")
+_LOCAL_HEADER = struct.Struct("<26xHH")  # It ends in the lengths of the member's name and extra fields.
 _ZIP64_FIELD = 20  # zipfile adds this many bytes to the extra fields.
 _PADDING_FIELD = 0xD935  # Android's zipalign gives this id to an extra field that is only padding.
-# Trained values barely compress, so an archive that unpacks to more than this is not a model.
-_MOST_EXPANSION = 20
-_EXPANSION_ALLOWANCE = 1 << 26
+_MOST_EXPANSION = 20  # Trained values barely compress, so a large archive that unpacks to more is not a model.
 Shape = tuple[int | None, ...]  # None stands for any length.
 
 
@@ -58,12 +54,13 @@ class Writer:
     def flush(self) -> None:
         self._stream.flush()
 
-    def add(self, name: str, array: Any) -> None:
-        array = np.asarray(array)
-        self.add_in_parts(name, array.dtype, array.shape, [array])
-
-    def add_matrix(self, name: str, matrix: Matrix) -> None:
-        self.add_in_parts(name, self._matrix_dtype, matrix.shape, (tile for _, tile in matrix.tiles()))
+    def add(self, name: str, value: Any) -> None:
+        """Add a `Matrix`, or anything that NumPy can make an array of."""
+        if hasattr(value, "tiles"):
+            self.add_in_parts(name, self._matrix_dtype, value.shape, (tile for _, tile in value.tiles()))
+        else:
+            array = np.asarray(value)
+            self.add_in_parts(name, array.dtype, array.shape, [array])
 
     def add_in_parts(self, name: str, dtype: Any, shape: tuple[int, ...], parts: Iterable[np.ndarray]) -> None:
         entry = zipfile.ZipInfo(name + ".npy")
@@ -75,178 +72,125 @@ class Writer:
                 member.write(np.ascontiguousarray(part, dtype).reshape(-1).view(np.uint8).data)
 
 
-@dataclass(frozen=True)
-class Member:
-    """An array in an archive, as its header describes it."""
-
-    entry: zipfile.ZipInfo
-    shape: tuple[int, ...]
-    dtype: np.dtype
-    header: bytes
-    start: int | None  # The position of its values in the file, if they are stored as they would be in memory.
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
-
-
 class Archive:
     """An open archive, which owns `file`. Every array that it returns has passed its checksum, and is finite."""
 
     def __init__(self, name: str, file: IO[bytes], mapped: bool) -> None:
         self.name = name
-        self._file = file
-        self._mapped = mapped
-        self._lock = threading.Lock()
+        self.file = file
+        self.mapped = mapped
+        self.lock = threading.Lock()  # It guards the position in the file.
         weakref.finalize(self, file.close)
-        self._zip = zipfile.ZipFile(file)
-        self._size = os.fstat(file.fileno()).st_size
-        entries = self._zip.infolist()
-        self._entries = {entry.filename.removesuffix(".npy"): entry for entry in entries}
-        unpacked = sum(entry.file_size for entry in entries)
-        require(
-            unpacked <= _MOST_EXPANSION * self._size + _EXPANSION_ALLOWANCE,
-            f"it claims {unpacked:,} bytes of arrays in a file of {self._size:,}",
-        )
-        self._members: dict[str, Member] = {}
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._entries
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._entries)
+        self.zip = zipfile.ZipFile(file)
+        self.entries = {entry.filename.removesuffix(".npy"): entry for entry in self.zip.infolist()}
+        self.size = os.fstat(file.fileno()).st_size
+        unpacked = sum(entry.file_size for entry in self.entries.values())
+        require(unpacked <= _MOST_EXPANSION * self.size + (1 << 26), f"it claims {unpacked:,} bytes of arrays")
 
     def array(self, name: str, dtype: Any, shape: Shape) -> np.ndarray:
         """Read an array that must have this type and shape."""
-        self._expect(name, dtype, shape)
-        return self.read(name)
+        return _Member(self, name, [dtype], shape).read()
 
     def matrix(self, name: str, shape: Shape) -> Matrix:
         """Return a float32 matrix of this shape. If the archive is mapped, no value is read yet."""
-        is_half = name in self and self._member(name).dtype == np.float16
-        rows, dim = self._expect(name, np.float16 if is_half else np.float32, shape).shape
-        matrix = StoredMatrix(self, name, (rows, dim))
-        return matrix if self._mapped else ArrayMatrix(matrix.array())
+        matrix = _StoredMatrix(_Member(self, name, [np.float32, np.float16], shape))
+        return matrix if self.mapped else ArrayMatrix(matrix.array())
 
-    def _expect(self, name: str, dtype: Any, shape: Shape) -> Member:
-        """Check an array's type and shape from its header alone. Only then can it be read."""
-        require(name in self, f"{name} is missing")
-        member = self._members[name] = self._member(name)
-        found = member.shape
-        fits = len(found) == len(shape) and all(want in (None, got) for want, got in zip(shape, found, strict=True))
-        require(
-            fits and 0 not in found[1:], f"{name} has shape {found}, which disagrees with the other arrays' {shape}"
-        )
-        typed = member.dtype.kind == "U" if dtype is str else np.can_cast(member.dtype, dtype, "equiv")
-        require(typed, f"it is corrupt: {name} holds {member.dtype}, not {np.dtype(dtype)}")
-        require(len(member.header) + member.size == member.entry.file_size, f"{name} is not as long as its header says")
-        return member
 
-    def _member(self, name: str) -> Member:
-        entry = self._entries[name]
-        stored = entry.compress_type == zipfile.ZIP_STORED
-        with self._lock, self._zip.open(entry) as unpacked:  # Opening checks the entry's own header.
-            # zipfile would read ahead, into values that may not be wanted.
-            stream = self._file if stored else unpacked
-            if stored:
-                self._file.seek(entry.header_offset)
-                _, *lengths = _LOCAL_HEADER.unpack(self._file.read(_LOCAL_HEADER.size))
-                self._file.seek(sum(lengths), os.SEEK_CUR)
+class _Member:
+    """An array in an archive. Its type and shape are checked at once, from its header alone."""
+
+    def __init__(self, archive: Archive, name: str, dtypes: list[Any], wanted: Shape) -> None:
+        require(name in archive.entries, f"{name} is missing")
+        self.archive = archive
+        self._name = name
+        self._entry = entry = archive.entries[name]
+        is_stored = entry.compress_type == zipfile.ZIP_STORED
+        with archive.lock, archive.zip.open(entry) as unpacked:  # Opening checks the entry's own header.
+            stream = archive.file if is_stored else unpacked  # zipfile would read ahead, into unwanted values.
+            if is_stored:
+                stream.seek(entry.header_offset)
+                stream.seek(sum(_LOCAL_HEADER.unpack(stream.read(_LOCAL_HEADER.size))), os.SEEK_CUR)
             first = stream.tell()
             require(npy.read_magic(stream) == (1, 0), f"{name} has an unknown header")
             shape, by_column, dtype = npy.read_array_header_1_0(stream)
-            start = stream.tell()
+            self._start = stream.tell()
             stream.seek(first)
-            header = stream.read(start - first)
-        require(not stored or first + entry.file_size <= self._size, f"{name} is cut off")
-        return Member(entry, shape, dtype, header, start if stored and dtype.isnative and not by_column else None)
+            self._header = stream.read(self._start - first)
+        self.shape, self._dtype = shape, dtype
+        self._size = math.prod(shape) * dtype.itemsize
+        self._is_as_in_memory = is_stored and dtype.isnative and not by_column and bool(shape)
+        fits = len(shape) == len(wanted) and all(want in (None, got) for want, got in zip(wanted, shape, strict=True))
+        require(fits and 0 not in shape[1:], f"{name} has shape {shape}, which disagrees with the others' {wanted}")
+        typed = dtype.kind == "U" if str in dtypes else dtype.newbyteorder("=") in dtypes
+        require(typed, f"it is corrupt: {name} holds {dtype}, not {np.dtype(dtypes[0])}")
+        is_whole = not is_stored or self._start + self._size <= archive.size
+        require(is_whole and len(self._header) + self._size == entry.file_size, f"{name} is cut off, or too long")
 
-    def read(self, name: str) -> np.ndarray:
-        """Return a whole array. Changing it leaves the file as it is."""
-        member = self._members[name]
-        if self._mapped and len(member.shape) == 2 and member.size and member.start and member.start % ALIGNMENT == 0:
-            skipped = member.start % mmap.ALLOCATIONGRANULARITY
-            with contextlib.suppress(OSError):  # Some file systems cannot map.
-                pages = mmap.mmap(
-                    self._file.fileno(), skipped + member.size, access=mmap.ACCESS_COPY, offset=member.start - skipped
-                )
-                matrix = np.frombuffer(pages, member.dtype, offset=skipped).reshape(member.shape)
-                self._check(name, (tile for _, tile in tiles_of(matrix)))
+    def read(self) -> np.ndarray:
+        """Return the whole array. Changing it leaves the file as it is."""
+        archive = self.archive
+        is_aligned_matrix = len(self.shape) == 2 and self._size and self._start % ALIGNMENT == 0
+        if archive.mapped and self._is_as_in_memory and is_aligned_matrix:
+            with contextlib.suppress(OSError), archive.lock:  # Some file systems cannot map.
+                matrix = np.asarray(np.memmap(archive.file, self._dtype, "c", self._start, self.shape))
+                collections.deque(self._checked(tiles_of(matrix)), maxlen=0)
                 return matrix
-        require_memory(member.size, f"{name} of {self.name}", "use a machine with more")
-        if member.start is None or not member.shape:
-            with self._lock, self._zip.open(member.entry) as stream:
-                array = np.require(npy.read_array(stream), member.dtype.newbyteorder("="), ["C", "W"])
-            _require_finite(name, array)
+        require_memory(self._size, f"{self._name} of {archive.name}", "use a machine with more")
+        if self._is_as_in_memory:
+            array = np.empty(self.shape, self._dtype)
+            for part, tile in self.tiles():
+                array[part] = tile
             return array
-        array = np.empty(member.shape, member.dtype)
-        self._check(name, (self._fill(member, part.start, array[part]) for part in _parts(member)))
+        with archive.lock, archive.zip.open(self._entry) as stream:  # zipfile tests the checksum.
+            return self._finite(np.require(npy.read_array(stream), self._dtype.newbyteorder("="), ["C", "W"]))
+
+    def tiles(self) -> Tiles:
+        """Yield runs of rows. The checksum is tested after the last, so act on none before then."""
+        if not self._is_as_in_memory:
+            return tiles_of(self.read())
+        return self._checked(map(self._tile, tile_slices(self.shape[0], math.prod(self.shape[1:]))))
+
+    def _tile(self, part: slice) -> tuple[slice, np.ndarray]:
+        rows = np.empty((part.stop - part.start, *self.shape[1:]), self._dtype)
+        with self.archive.lock:
+            self.archive.file.seek(self._start + part.start * rows[0].nbytes)
+            require(cast(Any, self.archive.file).readinto(rows.data) == rows.nbytes, "it is cut off")
+        return part, rows
+
+    def _checked(self, tiles: Tiles) -> Tiles:
+        checksum = crc32(self._header)
+        for part, tile in tiles:
+            checksum = crc32(tile.data, checksum)
+            yield part, self._finite(tile)
+        require(checksum == self._entry.CRC, f"{self._name} is corrupt, or the file was overwritten while in use")
+
+    def _finite(self, array: np.ndarray) -> np.ndarray:
+        require(array.dtype not in (np.float16, np.float32) or all_finite(array), f"{self._name} holds NaN or infinity")
         return array
 
-    def tiles(self, name: str) -> Tiles:
-        """Yield a matrix in runs of rows. The checksum is tested after the last, so act on none before then."""
-        member = self._members[name]
-        if member.start is None:
-            yield from tiles_of(self.read(name))
-            return
-        checksum = crc32(member.header)
-        for part in _parts(member):
-            tile = self._fill(member, part.start, np.empty((part.stop - part.start, *member.shape[1:]), member.dtype))
-            _require_finite(name, tile)
-            checksum = crc32(tile.data, checksum)
-            yield part, tile
-        _require_checksum(name, member, checksum)
 
-    def _check(self, name: str, tiles: Iterable[np.ndarray]) -> None:
-        member = self._members[name]
-        checksum = crc32(member.header)
-        for tile in tiles:
-            checksum = crc32(tile.data, checksum)
-            _require_finite(name, tile)
-        _require_checksum(name, member, checksum)
-
-    def _fill(self, member: Member, first_row: int, rows: np.ndarray) -> np.ndarray:
-        assert member.start
-        with self._lock:
-            self._file.seek(member.start + first_row * rows[0].nbytes)
-            require(cast(Any, self._file).readinto(rows.data) == rows.nbytes, "it is cut off")
-        return rows
-
-
-class StoredMatrix(LazyMatrix):
+class _StoredMatrix(LazyMatrix):
     """A matrix in an archive. It is mapped and checked when it is first needed whole; tiles are read in turn."""
 
-    def __init__(self, archive: Archive, name: str, shape: tuple[int, int]) -> None:
-        super().__init__(shape)
-        self._archive = archive
-        self._name = name
+    def __init__(self, member: _Member) -> None:
+        super().__init__((member.shape[0], member.shape[1]))
+        self._member = member
 
     def _produce_array(self) -> np.ndarray:
-        with reporting_damage(self._archive.name):
-            return self._archive.read(self._name).astype(np.float32, copy=False)
+        with reporting_damage(self._member.archive.name):
+            return self._member.read().astype(np.float32, copy=False)
 
     def _produce_rows(self, ids: np.ndarray) -> np.ndarray:
         return self.array()[ids]
 
     def _produce_tiles(self) -> Tiles:
-        with reporting_damage(self._archive.name):
-            for part, tile in self._archive.tiles(self._name):
+        with reporting_damage(self._member.archive.name):
+            for part, tile in self._member.tiles():
                 yield part, tile.astype(np.float32, copy=False)
 
     def first(self, count: int) -> Matrix:
         return ArrayMatrix(self.array()[:count])
-
-
-def _parts(member: Member) -> Iterator[slice]:
-    return tile_slices(member.shape[0], math.prod(member.shape[1:]))
-
-
-def _require_finite(name: str, values: np.ndarray) -> None:
-    require(values.dtype not in (np.float16, np.float32) or all_finite(values), f"{name} holds NaN or infinity")
-
-
-def _require_checksum(name: str, member: Member, checksum: int) -> None:
-    require(checksum == member.entry.CRC, f"{name} is corrupt, or the file was overwritten while in use")
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -25,71 +26,52 @@ _MAX_WORD_BYTES = 0xFFFF  # The counting table holds no longer word.
 
 def write_native(stream: BinaryIO, model: Model, dtype: str = "float32") -> None:
     """Write a model, with its matrices in `dtype`."""
+    writer = Writer(stream, dtype)
+    with writer.zip:
+        for name, value in _fields(model):
+            if value is not None:
+                writer.add(name, value)
+
+
+def _fields(model: Model) -> Iterator[tuple[str, Any]]:
     settings = model.settings.stored()
     if not model.has_outputs:  # Vectors alone keep only the options that queries need.
         settings = model.tokenizer.options | (model.features.scheme.options if model.features else {})
-    writer = Writer(stream, dtype)
-    with writer.zip:
-        writer.add("format_version", np.int64(FORMAT_VERSION))
-        writer.add("settings", json.dumps(settings))
-        writer.add("word_bytes", model.vocabulary.packed.data)
-        writer.add("word_offsets", model.vocabulary.packed.offsets)
-        writer.add_matrix("input_vectors", model.input_matrix)
-        if model.output_matrix:
-            writer.add_matrix("output_vectors", model.output_matrix)
-            _write_training_record(writer, model)
-        if model.checkpoint:
-            _write_checkpoint(writer, model.checkpoint)
-        if model.features:
-            _write_ngrams(writer, model.features)
-        if model.attributes:
-            _write_attributes(writer, model.attributes)
-        if model.squares is not None:
-            writer.add("adagrad_squares", model.squares)
-        if model.event_sample:
-            writer.add("event_keys", model.event_sample.keys)
-            writer.add("event_counts", model.event_sample.counts)
-        if model.origin:
-            writer.add("origin", model.origin)
+    yield "format_version", np.int64(FORMAT_VERSION)
+    yield "settings", json.dumps(settings)
+    yield from _word_fields("word", model.vocabulary.packed)
+    yield "input_vectors", model.input_matrix
+    if model.has_outputs:
+        yield "output_vectors", model.output_matrix
+        yield "counts", model.vocabulary.counts
+        yield from ((name, getattr(model, name)) for name in ("biases", "log_noise", "trained"))
+        yield from _word_fields("rare", model.rare.packed)
+        yield "rare_counts", model.rare.counts
+        yield "history", json.dumps({"tokens": model.tokens, "losses": model.losses, "ordered": model.ordered})
+    if model.checkpoint:
+        yield "checkpoint", json.dumps(dataclasses.asdict(model.checkpoint.state))
+        for name in ("bias_column", "frozen", "rates", "own_rows", "own_output_rows"):
+            yield f"checkpoint_{name}", getattr(model.checkpoint, name)
+    if ngrams := model.features:
+        rows, dim = ngrams.matrix.shape
+        yield "ngram_buckets", np.arange(rows, dtype=np.int32) if ngrams.keys is None else ngrams.keys
+        yield "ngram_vectors", ngrams.matrix
+        yield "ngram_offset", np.zeros(dim, np.float32) + ngrams.offset
+    if attributes := model.attributes:
+        yield from _word_fields("attribute", PackedWords.of(attributes.lists.names))
+        yield "attribute_starts", attributes.lists.of_words.starts
+        yield "attribute_members", attributes.lists.of_words.members
+        yield "attribute_input_vectors", attributes.inputs
+        yield "attribute_output_vectors", attributes.outputs
+    yield "adagrad_squares", model.squares
+    if model.event_sample:
+        yield "event_keys", model.event_sample.keys
+        yield "event_counts", model.event_sample.counts
+    yield "origin", model.origin or None
 
 
-def _write_training_record(writer: Writer, model: Model) -> None:
-    writer.add("counts", model.vocabulary.counts)
-    writer.add("biases", model.biases)
-    writer.add("log_noise", model.log_noise)
-    writer.add("trained", model.trained)
-    writer.add("rare_bytes", model.rare.packed.data)
-    writer.add("rare_offsets", model.rare.packed.offsets)
-    writer.add("rare_counts", model.rare.counts)
-    writer.add("history", json.dumps({"tokens": model.tokens, "losses": model.losses, "ordered": model.ordered}))
-
-
-def _write_checkpoint(writer: Writer, checkpoint: Checkpoint) -> None:
-    writer.add("checkpoint", json.dumps(dataclasses.asdict(checkpoint.state)))
-    writer.add("checkpoint_bias_column", checkpoint.bias_column)
-    writer.add("checkpoint_frozen", checkpoint.frozen)
-    writer.add("checkpoint_rates", checkpoint.rates)
-    if checkpoint.own_rows:
-        writer.add_matrix("checkpoint_own_rows", checkpoint.own_rows)
-    if checkpoint.own_output_rows:
-        writer.add_matrix("checkpoint_own_output_rows", checkpoint.own_output_rows)
-
-
-def _write_attributes(writer: Writer, attributes: Attributes) -> None:
-    names = PackedWords.of(attributes.lists.names)
-    writer.add("attribute_bytes", names.data)
-    writer.add("attribute_offsets", names.offsets)
-    writer.add("attribute_starts", attributes.lists.of_words.starts)
-    writer.add("attribute_members", attributes.lists.of_words.members)
-    writer.add_matrix("attribute_input_vectors", attributes.inputs)
-    writer.add_matrix("attribute_output_vectors", attributes.outputs)
-
-
-def _write_ngrams(writer: Writer, ngrams: FeatureVectors) -> None:
-    rows, dim = ngrams.matrix.shape
-    writer.add("ngram_buckets", np.arange(rows, dtype=np.int32) if ngrams.keys is None else ngrams.keys)
-    writer.add_matrix("ngram_vectors", ngrams.matrix)
-    writer.add("ngram_offset", np.zeros(dim, np.float32) + ngrams.offset)
+def _word_fields(prefix: str, words: PackedWords) -> list[tuple[str, Any]]:
+    return [(f"{prefix}_bytes", words.data), (f"{prefix}_offsets", words.offsets)]
 
 
 def open_native(source: Source, mapped: bool = True) -> Model:
@@ -105,19 +87,19 @@ def open_native(source: Source, mapped: bool = True) -> Model:
         settings = _read_settings(archive, version)
         words = _read_words(archive, "word")
         require(len(words) > 0, "it has no words")
-        if any(name in archive for name in ("history", "output_vectors", "counts")):
+        if any(name in archive.entries for name in ("history", "output_vectors", "counts")):
             model = _read_whole_model(archive, version, settings, words)
         else:
             matrix = archive.matrix("input_vectors", (len(words), None))
             ngrams = _read_ngrams(archive, settings, matrix.shape[1])
             model = Model.of_vectors(words.decode(), matrix, Tokenizer.of(settings), ngrams)
-            model.origin = str(archive.array("origin", str, ())) if "origin" in archive else ""
+            model.origin = str(archive.array("origin", str, ())) if "origin" in archive.entries else ""
     model.file = watched
     return model
 
 
 def _read_version(archive: Archive) -> int:
-    if "format_version" not in archive and "word_offsets" not in archive:
+    if "format_version" not in archive.entries and "word_offsets" not in archive.entries:
         raise W2VError(f"{archive.name} is a NumPy archive but not a w2v model; make one with `w2v train`")
     version = int(archive.array("format_version", np.int64, ()))
     if version > FORMAT_VERSION:
@@ -131,12 +113,8 @@ def _read_version(archive: Archive) -> int:
 
 def _read_settings(archive: Archive, version: int) -> Settings:
     stored = _read_json(archive, "settings")
-    if version < 4:
-        stored = VERSION_3_RULES | stored
-    if version < 3:
-        stored = VERSION_2_RULES | stored
-    if version < 2:
-        stored = VERSION_1_RULES | stored
+    for rules in (VERSION_3_RULES, VERSION_2_RULES, VERSION_1_RULES)[: FORMAT_VERSION - version]:
+        stored = rules | stored
     require(stored.keys() <= MODEL_OPTIONS.keys(), "its settings hold options that no model stores")
     try:
         return Settings(**checked(stored))
@@ -153,7 +131,7 @@ def _read_whole_model(archive: Archive, version: int, settings: Settings, words:
     log_noise = archive.array("log_noise", np.float64, (size,))
     require(abs(np.exp(np.minimum(log_noise, 1)).sum() - 1) < 1e-6, "log_noise is not a distribution")
     history = _read_json(archive, "history")
-    is_checkpoint = any(name.startswith("checkpoint") for name in archive)
+    is_checkpoint = any(name.startswith("checkpoint") for name in archive.entries)
     attributes = _read_attributes(archive, settings, size) if settings.composes_attributes else None
     squares = None
     if settings.optimizer == "adagrad":
@@ -175,7 +153,7 @@ def _read_whole_model(archive: Archive, version: int, settings: Settings, words:
         features=_read_ngrams(archive, settings, settings.dim),
         attributes=attributes,
         squares=squares,
-        event_sample=_read_event_sample(archive) if any(name.startswith("event_") for name in archive) else None,
+        event_sample=_read_event_sample(archive) if {"event_keys", "event_counts"} & archive.entries.keys() else None,
         checkpoint=_read_checkpoint(archive, version, settings, size) if is_checkpoint else None,
     )
 

@@ -9,10 +9,9 @@ from typing import BinaryIO
 import numpy as np
 
 from w2v_cli.config.settings import RunSettings
-from w2v_cli.corpus.tables.cells import as_text, element_type
-from w2v_cli.corpus.tables.database import Database, file_literal, literal, scratch
+from w2v_cli.corpus.tables.cells import Column, cell_text, element_type
+from w2v_cli.corpus.tables.database import Database, file_literal, literal, naming_errors, scratch
 from w2v_cli.corpus.tables.opening import seekable_path
-from w2v_cli.corpus.tables.table import Column, Table, naming_errors
 from w2v_cli.errors import W2VError, excerpts
 from w2v_cli.files.sources import Source
 
@@ -67,7 +66,7 @@ def read_vectors(source: Source, limit: int | None) -> tuple[list[str], np.ndarr
                 "not a vector file; keep one column of words, and one of lists of floats"
             )
         vector = lists[0] if lists else f"[{', '.join(floats)}]"
-        word = as_text(database, Table(source.name, rows, {}), names[0])
+        word = cell_text(names[0])
         words = database.strings(f"SELECT replace(coalesce({word}, ''), chr(10), ' ') FROM {rows}")
         shortest, longest = database.row(f"SELECT min(coalesce(len({vector}), 0)), max(len({vector})) FROM {rows}")
         if words and (shortest != longest or not longest):
