@@ -8,8 +8,7 @@ from w2v_cli.errors import W2VError
 # Python and DuckDB both read these patterns.
 SCIENTIFIC = r"\d(?:[.,]\d+)?[eE]\+\d\d"
 _ZEROED = r"\d{15}0+"  # A spreadsheet keeps 15 digits of a number.
-_LONG_NUMBER = r"\d{16,}"
-DOUBTFUL_ID = f"{SCIENTIFIC}|{_LONG_NUMBER}"
+DOUBTFUL_ID = SCIENTIFIC + r"|\d{16,}"
 _FEWEST_ZEROED = 5  # A few long ids could all end in 0 by chance.
 
 

@@ -24,33 +24,21 @@ def expand(paths: Iterable[str], tables: bool = False) -> list[str]:
 
 def _files_under(path: str, tables: bool, parents: tuple[str, ...]) -> list[str]:
     """Return a file itself, or the files under a folder. `parents` has the real paths of the folders around it."""
-    if path == "-":
-        return [path]
-    if not os.path.isdir(path):
-        _require_readable(path)
+    if path != "-" and not os.access(path, os.R_OK):
+        cause = "Permission denied" if os.path.exists(path) else "No such file or directory"
+        is_sentence = len(path.split()) > 2  # Sentences that are passed in Python are taken for paths.
+        hint = "; in Python, text must be split into lists of tokens" if is_sentence else ""
+        raise W2VError(f"cannot read {path}: {cause}; check the path{hint}")
+    if path == "-" or not os.path.isdir(path):
         return [path]
     real_path = os.path.realpath(path)
-    if real_path in parents:  # This is a link back up the tree.
+    if real_path in parents:  # A link back up the tree.
         return []
-    try:
-        names = sorted(os.listdir(path))
-    except OSError as error:
-        raise W2VError(f"cannot read {path}: {error.strerror}; check its permissions") from None
     files = []
-    for name in names:
+    for name in sorted(os.listdir(path)):
         if not is_hidden(name) and not (tables and is_marker(name)):
             files += _files_under(os.path.join(path, name), tables, (*parents, real_path))
     return files
-
-
-def _require_readable(path: str) -> None:
-    if os.access(path, os.R_OK):
-        return
-    cause = "Permission denied" if os.path.exists(path) else "No such file or directory"
-    message = f"cannot read {path}: {cause}; check the path"
-    if len(path.split()) > 2:  # The caller has probably passed sentences, which were taken for paths.
-        message += "; in Python, text must be split into lists of tokens"
-    raise W2VError(message)
 
 
 def name_of(paths: Sequence[str]) -> str:
