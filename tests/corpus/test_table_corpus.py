@@ -286,6 +286,7 @@ def test_a_stray_quote_swallows_no_rows_of_tsv():
         ('{"g": 1, "i": 2}\n[1]\n', "t: row 2 is not a valid JSON object"),
         ('{"g": 1, "i": 2}\n{"g": 1\n{"g": 1, "i": 2}\n', "t: row 2 is not a valid JSON object"),
         ('g,i\n1,"a \\"b\\" c"\n', "not closed or doubled"),
+        ('g,i\n"1","12" pizza"\n', "not closed or doubled"),
         ('g,i\n1,a\n2,"b', "t, line 3"),
         ("g i x\n1 a b\n1 a b\n2  b\n", "t, line 4: '2 b' has 2 cells"),
         ("g\ti\n1\ta\n2\n3\tc\n", "t, line 3: '2' has 1 cells"),
@@ -297,7 +298,7 @@ def test_a_stray_quote_swallows_no_rows_of_tsv():
         (parquet(COLUMNS)[:-9], "cannot read t ("),
         (gzip.compress(CSV.encode())[:-9], "damaged"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_faults_are_named(content, message):
     assert message in refused(write("t", content), **EVENTS)
@@ -449,6 +450,7 @@ def spelt(form):
         "%Y-%m-%d %H:%M:%S.%f UTC",
         "%Y-%m-%d %I:%M:%S %p",
         "%Y/%m/%d %H:%M",
+        "%m/%d/%Y %I:%M%p",
     ],
 )
 def test_spellings_of_times(form):

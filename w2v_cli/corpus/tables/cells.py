@@ -50,7 +50,7 @@ def cell_text(column: Column, is_id: bool = False) -> str:
     if kind == "BLOB":
         binary = refusal("bytes that are not text; store them as hexadecimal text")
         is_text = rf"NOT regexp_matches(try(decode({cell})), '[\x00-\x08\x0e-\x1f]')"
-        return f"CASE WHEN {is_text} THEN decode({cell}) WHEN {cell} IS NOT NULL THEN {binary} END"
+        return f"CASE WHEN {is_text} THEN try(decode({cell})) WHEN {cell} IS NOT NULL THEN {binary} END"
     if kind.startswith("DECIMAL"):
         return rf"regexp_replace({cell}::VARCHAR, '\.0+$', '')"
     if kind == "TIMESTAMP WITH TIME ZONE":  # In UTC with no zone, it is much quicker to write and to read again.
@@ -66,7 +66,7 @@ def unless_missing(text: str, missing: Sequence[str] = MISSING) -> str:
 def tidy_text(column: Column, is_id: bool) -> str:
     """Return SQL for a cell that is stripped and has spaces for tabs and line breaks, or NULL if it is missing."""
     text = cell_text(column, is_id)
-    if column.type.endswith(("INT", "INTEGER")):
+    if column.type.endswith(("INT", "INTEGER")) or column.type.startswith(("TIME", "DATE")):
         return text
     tidied = f"regexp_replace(regexp_replace({text}, '{_BREAK}', ' ', 'g'), '^{_SPACE}+|{_SPACE}+$', '', 'g')"
     return f"if(regexp_full_match({text}, '[!-~]([ -~]*[!-~])?'), {unless_missing(text)}, {unless_missing(tidied)})"
@@ -80,9 +80,11 @@ def text_or_list(column: Column) -> str:
         element = f"replace({cell_text(Column(name, 'x', kind), is_id=True)}, chr(0), ' ')"
         return f"chr(0) || nullif(array_to_string([{element} FOR x IN ({elements})], chr(0)), '')"
 
-    text = f"replace({unless_missing(cell_text(column))}, chr(0), ' ')"
+    single = Column(name, f"if(starts_with({cell}, '['), NULL, {cell})", kind) if kind == "JSON" else column
+    text = f"replace({unless_missing(cell_text(single))}, chr(0), ' ')"
     if kind == "JSON":
-        return f"if(starts_with({cell}, '['), {joined(f'''json_extract({cell}, '$[*]')''', 'JSON')}, {text})"
+        elements = f"json_extract({cell}, '$[*]')"
+        return f"coalesce({text}, {joined(elements, kind)})"
     return joined(cell, inner) if (inner := element_type(kind)) else text
 
 

@@ -51,12 +51,11 @@ def _operands(table: LoadedTable, condition: Condition) -> tuple[str, str]:
 
 
 def _as_times(table: LoadedTable, condition: Condition) -> tuple[str, str]:
-    database, rows, value = table.database, "cells WHERE true", literal(condition.value)
+    database, rows, value = table.database, "cells", literal(condition.value)
     if not database.row(f"FROM cells WHERE {table.value(condition.column)} IS NOT NULL"):
         return "NULL", "NULL"
     cell, kind = times.read_times(database, table.value(condition.column), rows, table.time_format, table.place)
-    one_row = "(SELECT 0 AS rowid) WHERE true"
-    start, value_kind = times.read_times(database, value, one_row, table.time_format, lambda _: "--where")
+    start, value_kind = times.read_times(database, value, "(SELECT 0 AS rowid)", table.time_format, lambda _: "--where")
     scale = 1
     if kind == times.NUMBERS and value_kind == times.TIMES:
         scale = times.units_in_a_second(database, cell, rows, condition.column, "--where")

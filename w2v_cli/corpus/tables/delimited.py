@@ -68,7 +68,9 @@ def _rewrite(name: str, copy: str, layout: TableLayout) -> None:
         for row in split_rows(lines, layout.delimiter, COMMENT if width > 1 else None, layout.start + 1):
             if layout.has_index and not any(row.cells[1:]):
                 continue
-            is_misquoted = row.open_quote or any(cell[:1] == '"' and '\\"' in cell for cell in row.cells)
+            # A row whose quotes are not CSV's keeps them all, which is right only for stray quotes in unquoted text.
+            quoted = [cell for cell in row.cells if cell[:1] == cell[-1:] == '"']
+            is_misquoted = row.open_quote or '\\"' in "".join(quoted) or (len(quoted) > 1 and layout.delimiter != TAB)
             if is_misquoted or len(row.cells) < width or any(row.cells[width:]):
                 fault = (
                     "a quote that is not closed or doubled" if is_misquoted else f"{len(row.cells)} cells, not {width}"

@@ -82,8 +82,8 @@ class EventCorpus(TableCorpus):
         # pandas writes integers as 7.0 if their column has a gap. Among other ids in a file, 7.0 is a name of its own.
         for cell in map(table.sql, table.ids if table.delimiter else ()):
             is_float = rf"(suffix({cell}, '.0') AND regexp_full_match({cell}, '-?(0|[1-9]\d*)\.0'))"
-            files = database.run(f"SELECT bool_and({is_float}) FROM cells GROUP BY file HAVING bool_or({is_float})")
-            if set(files) == {(True,)}:
+            files = f"SELECT file FROM cells WHERE {is_float}"
+            if database.row(files) and not database.row(f"FROM cells WHERE file IN ({files}) AND NOT {is_float}"):
                 database.run(f"UPDATE cells SET {cell} = {cell}[:-3] WHERE {is_float}")
                 table.were_floats.add(cell)
         return table
@@ -102,21 +102,22 @@ class EventCorpus(TableCorpus):
         )
         report_matches(self.name, list(map(str, conditions)), table.size, matched)
         self.report_skipped(matched, self.size, [name for name, n in zip(needed, filled, strict=True) if n < matched])
-        kept = f"cells WHERE {matches} AND {is_complete}"
+        if self.size < table.size:
+            database.run(f"DELETE FROM cells WHERE NOT ({matches} AND {is_complete})")
         pattern = literal(DOUBTFUL_ID if table.delimiter else SCIENTIFIC)  # A stored integer has all its digits.
         for choice in table.ids:
-            doubtful = f"SELECT DISTINCT {table.sql(choice)} AS id FROM {kept} AND regexp_full_match(id, {pattern})"
+            doubtful = f"SELECT DISTINCT {table.sql(choice)} AS id FROM cells WHERE regexp_full_match(id, {pattern})"
             ids = database.strings(f"{doubtful} ORDER BY 1 LIMIT 1000")
             refuse_rounded_ids(f"the column {excerpt(choice)} of {self.name}", ids)
         moment, kind = "0", times.NUMBERS
         if run.order:
-            moment, kind = times.read_times(database, table.value(run.order), kept, run.time_format, table.place)
+            moment, kind = times.read_times(database, table.value(run.order), "cells", run.time_format, table.place)
         label = " || chr(9) || ".join(map(table.sql, run.group))  # No id holds a tab, so joined groups are distinct.
         # Sorting by a row's number last leaves no ties, so the result does not depend on the threads.
         database.run(
             f"""CREATE TABLE sorted AS SELECT line, c0 AS item, {columns}
-            FROM (SELECT *, {label} AS label, {moment} AS moment, rowid AS row FROM {kept})
-            JOIN (SELECT {label} AS label, min(rowid) AS line FROM {kept} GROUP BY 1) USING (label)
+            FROM (SELECT *, {label} AS label, {moment} AS moment, rowid AS row FROM cells)
+            JOIN (SELECT {label} AS label, min(rowid) AS line FROM cells GROUP BY 1) USING (label)
             ORDER BY line, moment, row;
             DROP TABLE cells"""
         )

@@ -42,7 +42,7 @@ class LoadedTable:
         self.delimiter = ""  # Empty unless some file is delimited text.
         self.were_floats: set[str] = set()  # The columns of `cells` whose ids have lost a final `.0`.
         self._texts = run.column
-        self._options = TableOptions(run.delimiter, run.header, run.encoding, run.encoding_errors)
+        self._options = TableOptions.of(run)
         self._wanted = list(dict.fromkeys([*ids, *run.column, *values, *(each.column for each in self.conditions)]))
         self._files: list[tuple[str, int]] = []  # The name and the first `rowid` of each.
         columns = ", ".join(f"c{index} VARCHAR" for index in range(len(self._wanted)))
@@ -94,9 +94,8 @@ class LoadedTable:
             self._insert(file.name, opening.open_json(database, copy, head.lstrip()[0] == "[", wanted), partitions)
             return
         lines = head.split("\n")
-        layout = settle_layout(
-            file.name, lines[: -1 if len(head) > BLOCK // 2 else None], options, wanted, None, COMMENT
-        )
+        whole_lines = lines[:-1] if len(head) > BLOCK // 2 else lines  # A full block may end inside a line.
+        layout = settle_layout(file.name, whole_lines or lines, options, wanted, comment=COMMENT)
         if layout.width:  # A job may leave empty files among its parts.
             _write(copy, "\n".join(lines[layout.start :]), blocks)
             self.delimiter = layout.delimiter

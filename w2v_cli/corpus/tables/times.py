@@ -19,7 +19,7 @@ NUMBERS, TIMES, CLOCK_TIMES = "numbers", "times", "times of day"
 UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _FIX = "give its form with --time-format, such as '%d/%m/%Y %H:%M'"
 _ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
-_CLOCKS = ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"]
+_CLOCKS = ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M%p", "%I:%M:%S %p", "%I:%M:%S.%f %p", "%I %p"]
 # How a date starts, and its formats once punctuation has become spaces. %y comes first, since %Y takes 24 for 24 AD.
 _DATES = [
     (r"\d{4}\D", ["%Y %m %d", "%Y %b %d"]),
@@ -43,10 +43,10 @@ def as_number(text: str, kind: str = EXACT) -> str:
 def read_times(
     database: Database, text: str, rows: str, time_format: str | None, place: Callable[[int], str]
 ) -> Reading:
-    """Return how to read the SQL `text` in `rows`, which is a table and a WHERE clause. `place` describes a `rowid`."""
+    """Return how to read the SQL `text` in the table `rows`. `place` describes a `rowid`."""
 
     def first(condition: str) -> tuple[int, str]:
-        return database.row(f"SELECT rowid, {text} FROM {rows} AND {text} IS NOT NULL AND {condition}")
+        return database.row(f"SELECT rowid, {text} FROM {rows} WHERE {text} IS NOT NULL AND {condition}")
 
     misfits: list[tuple[int, str]] = []
     for rivals in _spellings(text, time_format):
@@ -72,7 +72,8 @@ def _spellings(text: str, time_format: str | None) -> list[list[Reading]]:
     """Return the readings to try in turn, in groups of those that could be mistaken for each other."""
     # DuckDB's casts are quick, but they stop at microseconds and take zones such as BST in unusual senses.
     nanoseconds = rf"if(length({text}) > 26, ('0.000000' || regexp_extract({text}, '\.\d{{6}}(\d+)', 1))::{EXACT}, 0)"
-    zoned = rf"TRY_CAST(regexp_replace({text}, ' ?(UTC|GMT)$| ([-+])', '\2') AS TIMESTAMPTZ)"
+    with_seconds = rf"regexp_replace({text}, '^(.{{11}}\d\d:\d\d)([^:])', '\1:00\2')"
+    zoned = rf"TRY_CAST(regexp_replace({with_seconds}, ' ?(UTC|GMT|Z)$| ([-+])', '\2') AS TIMESTAMPTZ)"
     iso = [
         [Reading(f"if(regexp_full_match({text}, '{form}'), {_seconds(time)} + {nanoseconds}, NULL)", TIMES)]
         for form, time in [(_ISO, f"TRY_CAST({text} AS TIMESTAMP)"), (_ISO + r" ?(Z|UTC|GMT|[-+][\d:]+)?", zoned)]
