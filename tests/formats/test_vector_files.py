@@ -38,7 +38,10 @@ def binary(ending):
         TEXT.replace("\n", "\r"),
         TEXT.replace(" ", "\t"),
         "\n".join(ROWS),
-        *(top + "\n".join(ROWS) for top in ("word 0 1 2\n", " 0 1 2\n", "0 1 2\n", "word x y z\n", "My words\n\n")),
+        *(
+            top + "\n".join(ROWS)
+            for top in ("word 0 1 2\n", " 0 1 2\n", "0 1 2\n", "word x y z\n", "word 0.0 1.0 2.0\n", "My words\n\n")
+        ),
         *(top + "\n".join(ROWS).replace(" ", ",") for top in ("", ",0,1,2\n", "4,3,,\n", ",,,\nw,a,b,c\n")),
         ",word,0,1,2\n" + "".join(f"{i},{row.replace(' ', ',')}\n" for i, row in enumerate(ROWS)),
         "\tword\tx\ty\tz\n" + "".join(f"{i} {row}\n".replace(" ", "\t") for i, row in enumerate(ROWS)),
@@ -136,6 +139,7 @@ def test_glove_words_may_hold_spaces():
         ("Title,,\n,,\nw,a,b\nc,0.5,1.5\nd,0.5,1.5\n", "remove any title"),
         ("My vectors\nword 0 1\nc 0.5 1.5\nd 0.5 1.5\n", "remove any title"),
         ("word,x,y\na,0.5,1.5\nb,0.25,1\nTotal,0.75,2.5\n", "'Total', holds the totals"),
+        ("word,x,y\na,0.5,1.5\nb,0.25,1\nTotal,2,2\n", "'Total', holds the totals"),
         ("".join(f"w{i} 0.5 {i}\n" for i in range(11)) + "Summe 5.5 55\n", "'Summe', holds the totals"),
         (b"1000000000000 300\na " + bytes(100_000), "header promises 1,000,000,000,000 rows.*memory.*--limit"),
         (b"\x93NUMPY\1\0", "a NumPy array"),

@@ -4,6 +4,7 @@ import codecs
 import dataclasses
 import io
 import logging
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -93,24 +94,27 @@ def _read_text(source: Source, limit: int | None, encoding: str) -> Model:
     name = source.name
     text = io.TextIOWrapper(source.stream, encoding, "replace")
     block = ""
-    rows = TextRows(name, (block := more for more in iter(lambda: text.read(1 << 21), "")))
+    rows = TextRows(name, (block := more for more in iter(lambda: text.read(1 << 20), "")))
     if not rows.dim:
         raise W2VError(f"{name} is empty; give a model or a vector file")
     words, matrix = _gathered(name, rows.read(limit), rows.promised, rows.dim, limit)
-    if rows.promised is None and len(words) > 2 and _ends_in_totals(words, matrix):
+    is_table = bool(rows.header) and not rows.is_exported
+    if rows.promised is None and len(words) > 2 and _ends_in_totals(words, matrix, is_table):
         raise W2VError(f"{name}: its last row, {excerpt(words[-1])}, holds the totals of the others; remove it")
     if len(words) != limit and not block[-1].isspace():
         log.warning(f"{name} does not end with a newline; if it was truncated, its last value is cut short")
-    if rows.header and not rows.is_exported:
+    if is_table:
         log.info(f"{name}: skipping the header row {excerpt(rows.header)}")
     return dataclasses.replace(_checked_vectors(name, words, matrix), origin=rows.origin)
 
 
-def _ends_in_totals(words: list[str], matrix: np.ndarray) -> bool:
-    """Whether the last row is the sum of the rest. In a small example that may be so, and its word must say it."""
+def _ends_in_totals(words: list[str], matrix: np.ndarray, is_table: bool) -> bool:
+    """Whether the last row holds totals. A word may be `Total`, and in a small example one row may be a sum."""
     last = matrix[-1, :8].astype(np.float64)
     is_sum = np.linalg.norm(matrix[:-1, :8].sum(axis=0, dtype=np.float64) - last) < 0.01 * np.linalg.norm(last)
-    return bool(is_sum) and ("total" in words[-1].lower() or (len(words) > 10 and len(last) > 1))
+    if re.fullmatch(r"(?i)(grand )?totals?:?", words[-1]):
+        return bool(is_sum) or (is_table and not words[-1].islower())
+    return bool(is_sum) and len(words) > 10 and len(last) > 1
 
 
 def _gathered(

@@ -55,7 +55,9 @@ class TextRows:
             words, matrix = self._parse(lines[:limit])
             if self.promised is None:  # With no count of rows, a byte order mark is where two files were joined.
                 words = [word.lstrip("\ufeff") for word in words]
-            yield [word.removesuffix(".0") for word in words] if self._has_float_ids else words, matrix
+            if self._has_float_ids:
+                words = [word.removesuffix(".0") for word in words]
+            yield list(map(unescaped, words)) if self.is_exported else words, matrix
             if limit and not (limit := limit - len(words)):
                 return
 
@@ -114,10 +116,13 @@ class TextRows:
         return _split(line, _delimiter_of([line]) if self._are_queries else self._delimiter, bool(self.header))
 
     def _parse(self, lines: Sequence[tuple[int, str]]) -> tuple[list[str], np.ndarray]:
-        if self._delimiter == " " and not (self.header or self._has_index or self._are_queries):
+        mark = self._delimiter.strip()
+        has_quotes = (mark or self.header) and any('"' in line for _, line in lines)
+        if not (has_quotes or self._has_index or self._are_queries):
             # Nearly every large file is read here, without splitting its rows into cells.
-            words, _, rests = zip(*(line.partition("\t" if "\t" in line else " ") for _, line in lines), strict=True)
-            if (matrix := _matrix(rests, self.dim)) is not None:
+            parts = (line.partition(mark or ("\t" if "\t" in line else " ")) for _, line in lines)
+            words, _, rests = zip(*parts, strict=True)
+            if (matrix := _matrix(rests, self.dim, mark)) is not None:
                 return [word.strip(" ") for word in words], matrix
         words, rests = zip(*itertools.starmap(self._word_and_values, lines), strict=True)
         if (matrix := _matrix(rests, self.dim)) is not None:
@@ -145,7 +150,7 @@ class TextRows:
                 + ("make it with the same model" if self._are_queries else fix)
             )
         word = " ".join(parts)
-        return unescaped(word) if self.is_exported else word.strip(" "), values
+        return word if line.startswith('"') else word.strip(" "), values
 
 
 def _numbered_lines(name: str, blocks: Iterable[str]) -> Iterator[list[tuple[int, str]]]:
@@ -191,9 +196,10 @@ def _is_header(lines: Sequence[str], width: int = 0) -> bool:
     numbers = list(filter(is_number, names))
     if not numbers:
         return len(names) >= width and not re.search(r"\d\.\d|[\[{]\d", lines[0])
-    start = int(numbers[0] != "0")
-    is_long = len(numbers) >= (8 if start else 3) and "." in "".join(lines[1:])  # Unlike a small example's `a 1 2 3`.
-    counts_up = numbers == list(map(str, range(start, start + len(numbers))))
+    start = int(float(numbers[0]) != 0)
+    counts_up = list(map(float, numbers)) == list(range(start, start + len(numbers)))
+    # A small example may start with a row such as `a 1 2 3`.
+    is_long = len(numbers) >= (8 if start else 3) and "." not in numbers[0] and "." in "".join(lines[1:])
     return counts_up and len(numbers) >= width and (is_long or names[0].lower() in ("", "word", "id"))
 
 
@@ -207,10 +213,10 @@ def _has_index(table: Sequence[Sequence[str]], header: str) -> bool:
     return is_unnamed and all(row[1].isdecimal() for row in table) and not all(row[-1].isdecimal() for row in table)
 
 
-def _matrix(rows: Sequence[str], dim: int) -> np.ndarray | None:
+def _matrix(rows: Sequence[str], dim: int, delimiter: str = "") -> np.ndarray | None:
     """Return the rows as a matrix, or None unless each is exactly `dim` finite numbers."""
     with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
-        matrix = np.loadtxt(rows, np.float32, comments=None, ndmin=2)
+        matrix = np.loadtxt(rows, np.float32, comments=None, delimiter=delimiter or None, ndmin=2)
         if matrix.shape == (len(rows), dim) and np.isfinite(matrix).all():
             return matrix
     return None
