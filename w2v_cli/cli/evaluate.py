@@ -19,11 +19,11 @@ from w2v_cli.config.settings import (
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import open_source
 
+_table_layout = options.together(options.setting_flags("delimiter", "header"), options.text_encoding)
 _word_test = options.together(
     options.count("--restrict", DEFAULT_RESTRICT, "Use only the N most frequent words; 0 means all.", low=0),
     click.option("--keep-case", is_flag=True, help="Match words exactly, so that Apple is not apple."),
-    options.setting_flags("delimiter", "header"),
-    options.text_encoding,
+    _table_layout,
     options.model_reading,
 )
 _corpus_reading = options.setting_flags(*in_sections("Corpus", "Layout", "Rows"), "temp_dir")
@@ -164,7 +164,8 @@ def items(model: str, held_out: Sequence[str], as_json: bool, **flags: Any) -> N
 @options.value("--train-share", "float", DEFAULT_TRAIN_SHARE, "The share of the nodes that a random split fits on.")
 @options.file("--fixed-split", "Use this split of `node train|val|test` rows, and no random ones.")
 @options.file("--predictions -o", "Write the labels that the test nodes were given to this file.")
-@options.setting_flags("force", "label_column", *in_sections("Layout"))
+@options.setting_flags("force", "label_column")
+@_table_layout
 def labels(model: str, path: str, as_json: bool, **flags: Any) -> None:
     """Score how well the vectors predict labels.
 
@@ -192,7 +193,8 @@ def labels(model: str, path: str, as_json: bool, **flags: Any) -> None:
 @options.model_command(options.model_reading, group=evaluate)
 @options.files_argument("held_out")
 @options.value("--known", "paths", None, "The edges that the model was trained on; repeatable.", required=True)
-@options.setting_flags(*in_sections("Edges", "Layout", "Rows"), "temp_dir")
+@options.setting_flags(*in_sections("Edges", "Rows"), "temp_dir")
+@_table_layout
 def links(model: str, held_out: Sequence[str], as_json: bool, **flags: Any) -> None:
     """Score link prediction by cosine, beside Adamic-Adar.
 

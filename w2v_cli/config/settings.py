@@ -314,7 +314,7 @@ class RunSettings:
     )
     separator: str | None = Option("delimiter", None, "Layout").field(
         "What separates the items on a line of text, in place of spaces, such as , or tab. With --column, it splits "
-        "each cell into items. In a table that is read without --column, it is the same as --delimiter."
+        "each cell into items."
     )
     delimiter: str | None = Option("delimiter", None, "Layout").field(
         "What separates the cells of a table, such as , or tab or ::.  [default: detected]"
