@@ -86,7 +86,3 @@ def text_or_list(column: Column) -> str:
         elements = f"json_extract({cell}, '$[*]')"
         return f"coalesce({text}, {joined(elements, kind)})"
     return joined(cell, inner) if (inner := element_type(kind)) else text
-
-
-def as_text(database: object, table: object, column: Column) -> str:
-    return cell_text(column)
