@@ -45,6 +45,11 @@ def edges_in(text, **options):
             [("1", "1", 4), ("2", "1", 3), ("1", "2", 3)],
         ),
         ('"a\tb",c\nc,d\nd,e\n', {}, [("a b", "c", 1), ("c", "d", 1), ("d", "e", 1)]),
+        ("person,friend\na,b\n", {}, [("a", "b", 1)]),
+        ("node_id1,node_id2\na,b\n", {}, [("a", "b", 1)]),
+        ("ann paper\nb c\n", {}, [("ann", "paper", 1), ("b", "c", 1)]),
+        ("Links of our site\n1 2\n2 3\n", {}, [("1", "2", 1), ("2", "3", 1)]),
+        ("Our links\nsource target\n1 2\n2 3\n", {}, [("1", "2", 1), ("2", "3", 1)]),
         ("a::b\n", {}, [("a", "b", 1)]),
     ],
 )

@@ -52,6 +52,11 @@ def test_attributes():
     assert set(done.stdout.split()) == {"a", "b", "x"}
 
 
+def test_a_first_row_of_attributes_is_no_header_for_standing_over_numbers():
+    write("e.txt", "a b\n"), write("f.csv", "x,red,small\na,green,3\nb,red,4\n")
+    assert "x" in w2v("walks", "e.txt", "--attributes", "f.csv").stdout.split()
+
+
 def test_a_split_beside_free_text():
     command = ["eval", "labels", write("v.txt", VECTORS), write("l.txt", "a x\nb x\nc y\nd y\n"), "--json"]
     parts = zip("abcd", ["train", "test"] * 2, strict=True)

@@ -230,6 +230,7 @@ def test_the_vocab_commands_output_round_trips(words):
     ("content", "values"),
     [
         ("a;1,500\nb;2\n", [1.5, 2]),
+        ("name,b\na,3\nb,2\n", [3, 2]),
         ("a\t1,500\nb\t0,250\n", [1.5, 0.25]),
         ('a,"1,500"\nb,"1,200,000"\n', [1500, 1.2e6]),
         ("a\t1,500\nb\t2.5\n", [1500, 2.5]),

@@ -80,6 +80,8 @@ def settle_layout(
     if index is None:
         return TableLayout(delimiter, rows[top].number - 1, [], width, rows[top:])
     header = rows[index].cells
+    if delimiter == SPACES and len(header) > width and not (options.header or names):  # Those are a title's words.
+        return TableLayout(delimiter, rows[index].number, [], width, rows[index + 1 :])
     below = [row for row in rows[index + 1 :] if row.cells != header]  # Files that were joined repeat the header.
     if below and all(len(row.cells) == len(header) + 1 and row.cells[0].isdecimal() for row in below):
         header = ["", *header] if len({row.cells[0] for row in below}) == len(below) else header  # R's row names.
@@ -163,6 +165,8 @@ def _header_index(name: str, rows: list[Row], top: int, width: int, mark: str, t
         is_short = filled[0] < min(width, filled[-1])
         is_title = (is_short and cells[0] != "") or (mark == SPACES and len(cells) != width)
         verdict = _has_words_over_numbers(cells, below)
+        if verdict is None and mark == SPACES and below and not is_title:  # A title may have as many words as cells.
+            is_title = bool(_has_words_over_numbers(below[0].cells, below[1:]))
         if verdict is None and not is_title:
             if test is None:
                 raise W2VError(
@@ -177,7 +181,8 @@ def _header_index(name: str, rows: list[Row], top: int, width: int, mark: str, t
 
 def _has_words_over_numbers(cells: list[str], below: Sequence[Row]) -> bool | None:
     """Whether a row names the columns below it, or None if their numbers and dates do not show that."""
-    numeric = numeric_columns(below, 0.8, _is_value)
+    usual_width = statistics.median_low([len(row.cells) for row in below] or [0])  # Rows of attributes are ragged.
+    numeric = [column for column in numeric_columns(below, 0.8, _is_value) if column < usual_width]
     numbers = [cell for cell in cells if _is_value(cell)]
     counts_up = len(numbers) > 1 and numbers in ([str(n + first) for n in range(len(numbers))] for first in (0, 1))
     if (
@@ -193,7 +198,12 @@ def _has_words_over_numbers(cells: list[str], below: Sequence[Row]) -> bool | No
     if not numeric or (not numbers and all(_is_word(below[0].cell(column)) for column in numeric)):
         return None
     words = [cell for column, cell in enumerate(cells) if column in numeric and _is_word(cell)]
-    if not words or any(word in row.cells for word in words for row in below):  # A few ids may not be numbers.
+    # A few ids or values may not be numbers, but a heading does not recur below itself.
+    values = {row.cell(column) for row in below for column in numeric}
+    repeats = (
+        cell == other for row in below for cell, other in zip(cells[1:], row.cells[1:], strict=False) if _is_word(cell)
+    )
+    if not words or values.intersection(words) or any(repeats):
         return False
     return not numbers or (counts_up and not _is_value(cells[0]))  # The columns of single raters may be numbered.
 

@@ -11,7 +11,9 @@ from w2v_cli.tabular.numerals import is_number
 from w2v_cli.tabular.reader import Lines, SmallTable
 
 MOST_LABELS = 5000
-_ID_HEADING = re.compile(r"#?((item|product|movie|node|user|paper|word|token)s?[ _]?(id)?|id|sku)(:\w+)?", re.I)
+ID_HEADING = re.compile(
+    r"#?((item|product|movie|node|user|person|customer|paper|word|token)s?[ _]?(id)?|id|sku)(:\w+)?", re.I
+)
 _TITLE_HEADING = r"(\w+[ _]?)?(title|name|description|label|subject)(:\w+)?"
 _FLAGS = {"0": False, "1": True, "0.0": False, "1.0": True, "False": False, "True": True}
 _PARTS = {
@@ -23,7 +25,7 @@ _PARTS = {
 
 def has_id_heading(cells: list[str], below: Sequence[Row]) -> bool:
     """Whether a row has a heading such as `item` or `node_id`, which is not a value in the rows below."""
-    return any(_ID_HEADING.fullmatch(cell) and all(cell not in row.cells for row in below) for cell in cells[:2])
+    return any(ID_HEADING.fullmatch(cell) and all(cell not in row.cells for row in below) for cell in cells[:2])
 
 
 def is_header_over_categories(cells: list[str], below: Sequence[Row]) -> bool:

@@ -24,11 +24,13 @@ _HEAVIEST = 1e290  # No sum of weights below this overflows.
 _NODE = r"(node|vertex|id|user|item|protein|gene|page|character|v|n)"
 # The usual headings of an edge's two ends. They name roles in a relation between things of one kind.
 SOURCE_HEADING = re.compile(
-    rf"#?((source|src|from|start|head|origin|parent|u|follower|citing|sender)([ _]?{_NODE})*|{_NODE}+[ _]?[1a])", re.I
+    rf"#?((source|src|from|start|head|origin|parent|u|follower|citing|sender)([ _]?{_NODE})*"
+    rf"|{_NODE}+[ _]?(id)?[ _]?[1a])",
+    re.I,
 )
 TARGET_HEADING = re.compile(
     rf"(target|tgt|dst|dest|destination|to|end|tail|child|v|followee|friend|cited|receiver|recipient)([ _]?{_NODE})*"
-    rf"|{_NODE}+[ _]?[2b]",
+    rf"|{_NODE}+[ _]?(id)?[ _]?[2b]",
     re.I,
 )
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from w2v_cli.corpus.graphs.edges import SOURCE_HEADING, TARGET_HEADING, EdgeBuilder, Place
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.tabular.cells import SPACES, Row
-from w2v_cli.tabular.names import has_id_heading
+from w2v_cli.tabular.names import ID_HEADING
 from w2v_cli.tabular.reader import Lines, SmallTable
 
 log = logging.getLogger(__name__)
@@ -84,7 +84,8 @@ def read_graph_text(lines: Lines, given: GraphFormat, directed: bool, builder: E
 def _names_the_ends(cells: list[str], below: Sequence[Row]) -> bool:
     are_nodes = any(cell in row.cells for cell in filter(None, cells[:2]) for row in below)
     has_ends = all(any(map(end.fullmatch, cells)) for end in (SOURCE_HEADING, TARGET_HEADING))
-    return not are_nodes and (has_ends or has_id_heading(cells, below))
+    has_kinds = all(ID_HEADING.fullmatch(cell) or TARGET_HEADING.fullmatch(cell) for cell in cells[:2])
+    return not are_nodes and (has_ends or has_kinds)
 
 
 def _skip_size_line(table: SmallTable, banner: str, bipartite: bool | None) -> None:
