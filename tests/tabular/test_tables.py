@@ -290,6 +290,7 @@ def test_each_file_of_a_zip_is_a_relation():
         archive.writestr("less.txt", "use\tuseless\nend\tendless\nair\tairless\n")
     with open_lines("bats.zip") as lines:
         assert sorted(map(len, read_questions(lines).values())) == [2, 6]
+    assert read_word_list("bats.zip", Tokenizer()) == ["cat", "dog", "use", "end", "air"]
 
 
 def test_rows_of_words_alone():

@@ -25,16 +25,19 @@ class Lines:
     def __init__(self, name: str, batches: Iterable[list[str]], options: TableOptions | None = None) -> None:
         self.name = name
         self.options = options or TableOptions()
-        self.members: Iterable[Lines] = ()  # The files of a zip archive with several, whose lines these are.
+        self.members: Sequence[Lines] = ()  # The files of a zip archive with several, whose lines these are.
         self._rest = iter(batches)
         self.head = list(itertools.chain.from_iterable(itertools.islice(self._rest, 2)))
 
     @classmethod
     def of(cls, source: Source, options: TableOptions) -> "Lines":
+        if source.parts:
+            first, *others = members = [cls.of(part, options) for part in source.parts]
+            lines = cls(source.name, [first.head], options)
+            lines.members, lines._rest = members, itertools.chain(first._rest, map(list, others))
+            return lines
         blocks = source.blocks(options.encoding, options.encoding_errors, _BLOCK)
-        lines = cls(source.name, line_batches(source.name, blocks), options)
-        lines.members = (cls.of(member, options) for member in source.files() if member is not source)
-        return lines
+        return cls(source.name, line_batches(source.name, blocks), options)
 
     def __iter__(self) -> Iterator[str]:
         return itertools.chain(self.head, itertools.chain.from_iterable(self._rest))
