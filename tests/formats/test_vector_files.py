@@ -135,6 +135,7 @@ def test_glove_words_may_hold_spaces():
         ("7:0.5 0.25 1.5\n8:1.5 0.25 1.5\n", "one separator throughout"),
         (f"0\ta\t{np.linspace(0, 1, 30)}\n", "brackets that run over several lines"),
         (f'word,vector\na,"{np.linspace(-1, 1, 30)}"\n', "brackets that run over several lines"),
+        ("id,title,x,y\n17,Up,0.5,1.5\n5,Heat,0.5,1.5\n", "line 2.*not a row of 2"),
         ("x,y,word\n0.1,0.2,a\n0.3,0.4,b\n", "words in the first column"),
         ("Title,,\n,,\nw,a,b\nc,0.5,1.5\nd,0.5,1.5\n", "remove any title"),
         ("My vectors\nword 0 1\nc 0.5 1.5\nd 0.5 1.5\n", "remove any title"),

@@ -204,13 +204,14 @@ def _is_header(lines: Sequence[str], width: int = 0) -> bool:
 
 
 def _has_index(table: Sequence[Sequence[str]], header: str) -> bool:
-    """Whether row numbers or empty cells come before the words. Before numeric ids, their column must be unnamed."""
+    """Whether row numbers or empty cells come before the words. Under no name, the numbers may have gaps."""
     if not all(len(row) > 2 and (row[0].isdecimal() or not row[0]) for row in table):
         return False
-    if 2 * sum(_is_value(row[1]) for row in table) <= len(table):
-        return bool(header) or len(table) > 1
     is_unnamed = header.removeprefix('""').startswith((",", ";", "\t"))
-    return is_unnamed and all(row[1].isdecimal() for row in table) and not all(row[-1].isdecimal() for row in table)
+    if 2 * sum(_is_value(row[1]) for row in table) > len(table):  # These are values, or else whole ids.
+        return is_unnamed and all(row[1].isdecimal() for row in table) and not all(row[-1].isdecimal() for row in table)
+    counts_up = all(row[0] in ("", str(number), str(number + 1)) for number, row in enumerate(table))
+    return is_unnamed or (counts_up and (bool(header) or len(table) > 1))
 
 
 def _matrix(rows: Sequence[str], dim: int, delimiter: str = "") -> np.ndarray | None:
