@@ -21,7 +21,8 @@ STDIN = "standard input"
 HEAD = 1 << 16  # The number of first bytes that readers may inspect.
 MAX_LINE = 1 << 22  # The most characters in a line, for files that are read line by line. Corpora have no limit.
 _BINARY_KINDS = {
-    ZIP_MAGIC + rb"|\xba\x16\x4f\x2f": "a model",
+    ZIP_MAGIC: "a model or another zip archive of arrays",
+    rb"\xba\x16\x4f\x2f": "a fastText model",
     rb"%PDF-": "a PDF",
     rb"\x93NUMPY": "a NumPy array",
     rb"PAR1\x15": "a Parquet table",

@@ -15,6 +15,7 @@ def read_query_vectors(
     source: Source, dim: int, encoding: str, errors: str, origin: str = ""
 ) -> Iterator[tuple[list[str], np.ndarray]]:
     """Yield names and vectors as they arrive. One without a name gets its number, from 1."""
+    batches: Iterator[tuple[list[str], np.ndarray]]
     if source.head.startswith(npy.MAGIC):
         matrix = npy.read_matrix(source)
         if matrix.shape[1] != dim or not all_finite(matrix):
