@@ -69,3 +69,15 @@ def test_a_split_beside_free_text():
         + "".join(f"{n},{p},So it; goes\n" for n, p in zip("abcd", ["train", "test"] * 2, strict=True)),
     )
     assert objects(w2v(*command, "--fixed-split", "s.csv"))[0]["accuracy"] == 1
+
+
+def test_an_input_with_suffixes_is_not_replaced():
+    write("c.txt", "a b\n" * 9), write("list.txt", "a 9\nb 9\n")
+    message = refusal("train", "c.txt", "--vocab", "list.txt@delimiter=space", "-o", "list.txt", "--force")
+    assert "both an input and an output" in message
+
+
+def test_a_list_to_exclude_that_matches_nothing_is_refused():
+    command = ["similar", write("v.txt", VECTORS), "a", "--exclude"]
+    assert "@delimiter=space" in refusal(*command, write("gone", "b 9\nc 8\n"))
+    assert [row[1] for row in rows(w2v(*command, "gone@delimiter=space"))] == ["d"]

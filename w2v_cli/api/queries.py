@@ -25,6 +25,7 @@ from w2v_cli.query import neighbours
 from w2v_cli.query.lookup import look_up
 from w2v_cli.query.ranking import Ranked, named
 from w2v_cli.query.recommending import Query, Recommender
+from w2v_cli.tabular.options import TableOptions, without_suffixes
 
 log = logging.getLogger(__name__)
 
@@ -58,25 +59,30 @@ def find_candidates(model: Model, only: Names, exclude: Names, min_count: int | 
 
 
 def _listed_ids(model: Model, given: Any, required: bool) -> list[int]:
-    """Return the ids of some names, or of those in a file. A file that is `required` must list a known name.
+    """Return the ids of some names, or of those in a file. A file that is `required` must not be empty.
 
     A string is a name if the model knows it, and otherwise a file.
     """
     if isinstance(given, os.PathLike):
         is_file = True
     else:
-        is_file = isinstance(given, str) and model.row_of(given) is None and (required or os.path.exists(given))
+        is_file = (
+            isinstance(given, str)
+            and model.row_of(given) is None
+            and (required or os.path.exists(without_suffixes(given)))
+        )
     if not is_file:
         return [i for i in map(model.row_of, as_names(given)) if i is not None]
 
     from w2v_cli.tabular.word_lists import read_word_list
 
     path = os.fspath(given)
-    names = read_word_list(path, model.tokenizer, may_be_empty=not required, known=model)
+    names = read_word_list(path, model.tokenizer, may_be_empty=not required)
     missing = [name for name in names if model.row_of(name) is None]
-    if required and len(missing) == len(names):
+    if names and len(missing) == len(names):
         raise W2VError(
-            f"the model knows nothing that {path} lists, such as {excerpt(names[0])}; list one name on each line"
+            f"the model knows nothing that {path} lists, such as {excerpt(names[0])}; "
+            "list one name on each line, or use FILE@delimiter=space for `word count` lines"
         )
     if missing:
         log.warning(f"the model does not know {len(missing):,} of the names in {path}, such as {excerpt(missing[0])}")
@@ -87,14 +93,14 @@ def find_titles(model: Model, names: Any, encoding: str) -> dict[str, str]:
     """Return the title of each of the model's words that has one, from a mapping or from a file."""
     if not isinstance(names, Mapping):
         from w2v_cli.tabular.names import read_titles
-        from w2v_cli.tabular.options import TableOptions
         from w2v_cli.tabular.reader import open_lines
 
-        with open_lines(os.fspath(names), TableOptions(encoding=encoding)) as lines:
+        with open_lines(os.fspath(names), TableOptions(encoding=encoding, has_flags=False)) as lines:
             names, source = read_titles(lines), lines.name
         if all(model.row_of(name) is None for name in names):
             raise W2VError(
-                f"the model knows no id of {source}, such as {excerpt(next(iter(names)))}; put ids in column 1"
+                f"the model knows no id of {source}, such as {excerpt(next(iter(names)))}; "
+                "put ids in column 1, or use FILE@columns=ID,TITLE"
             )
     found = ((model.row_of(name), title) for name, title in names.items())
     return {model.words[i]: str(title) for i, title in found if i is not None}

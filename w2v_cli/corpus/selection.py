@@ -32,7 +32,10 @@ def choose_words(
         listed = np.zeros(tally.size, bool)
         listed[found[found >= 0]] = True
         if not listed.any():
-            raise W2VError(f"no word of {run.vocab} occurs in {counted.name}; list one word on each line")
+            raise W2VError(
+                f"no word of {run.vocab} occurs in {counted.name}; "
+                "list one name on each line, or use FILE@delimiter=space for `word count` lines"
+            )
         eligible &= listed
         if eligible.any() and (left_out := len(set(allowed)) - eligible.sum()):
             log.warning(

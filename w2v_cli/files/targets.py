@@ -22,6 +22,7 @@ from typing import BinaryIO
 from w2v_cli.errors import W2VError, reader_left
 from w2v_cli.files.compression import COMPRESSORS
 from w2v_cli.files.machine import in_units
+from w2v_cli.tabular.options import without_suffixes
 
 if sys.platform != "win32":
     import fcntl
@@ -72,7 +73,7 @@ def same_file(one: str, other: str) -> bool:
 
 def check_targets(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
     """Refuse outputs that cannot be written, that are also inputs, or that are named twice."""
-    inputs = ["/dev/stdin" if path == "-" else path for path in inputs]
+    inputs = ["/dev/stdin" if path == "-" else path for path in map(without_suffixes, inputs)]
     seen: list[str] = []
     for path in outputs:
         file = "/dev/stdout" if path == "-" else path

@@ -1,6 +1,5 @@
 """The attributes of items or nodes, such as brands, genres or the words of a paper."""
 
-from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError
 from w2v_cli.model.tokens import MAX_TOKEN_BYTES, Tokenizer
 from w2v_cli.tabular.cells import MAYBE_MISSING, MISSING, TOTAL_LABEL
@@ -12,10 +11,10 @@ ItemAttributes = dict[str, list[str]]
 _NO_VALUE = {"", *MAYBE_MISSING, "(no genres listed)"}
 
 
-def load_attributes(path: str, tokenizer: Tokenizer, run: RunSettings) -> ItemAttributes:
-    """Read a run's --attributes, with the items folded as the corpus's are."""
+def load_attributes(path: str, tokenizer: Tokenizer, heading: str | None = None) -> ItemAttributes:
+    """Read a file of --attributes, with the items folded as the corpus's are."""
     with open_lines(path) as lines:
-        return read_attributes(lines, run.item, tokenizer)
+        return read_attributes(lines, heading, tokenizer)
 
 
 def read_attributes(lines: Lines, heading: str | None = None, tokenizer: Tokenizer | None = None) -> ItemAttributes:

@@ -45,6 +45,10 @@ class TableOptions:
         return cls(run.delimiter, run.header, run.encoding, run.encoding_errors)
 
 
+def without_suffixes(path: str) -> str:
+    return TableOptions().with_suffixes(path)[0]
+
+
 def refuse_separator(run: RunSettings) -> None:
     if run.separator is not None:
         raise W2VError("--separator splits lines of text, and not a table; pass --delimiter instead")

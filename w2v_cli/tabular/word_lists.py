@@ -16,7 +16,7 @@ _COUNTED = re.compile(r"[^\t]+\t[0-9]{1,19}")
 _PROSE = 12  # A list with more words a line than this, on average, is running text.
 
 
-def read_word_list(path: str, tokenizer: Tokenizer, may_be_empty: bool = False, **_: object) -> list[str]:
+def read_word_list(path: str, tokenizer: Tokenizer, may_be_empty: bool = False) -> list[str]:
     """Read one whole name from each line, up to any tab, or else a column of a .csv file or of one with suffixes."""
     with open_lines(path) as lines:
         texts = [text.partition(TAB)[0] for text in lines.first_texts()]
@@ -36,7 +36,7 @@ def read_word_list(path: str, tokenizer: Tokenizer, may_be_empty: bool = False, 
     return [tokenizer.fold(word) for word in words if word]
 
 
-def read_weights(path: str, tokenizer: Tokenizer, *_: object) -> dict[str, float]:
+def read_weights(path: str, tokenizer: Tokenizer) -> dict[str, float]:
     """Read `word weight` rows. A word that is listed twice gets the sum, and a last row of totals is skipped."""
     with open_lines(path) as lines:
         if all(map(_COUNTED.fullmatch, lines.first_texts())):  # `w2v vocab` quotes nothing, and a word may be `"`.

@@ -16,7 +16,6 @@ from w2v_cli.model.model import RunState
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 from w2v_cli.progress import Watcher
-from w2v_cli.tabular.options import TableOptions
 from w2v_cli.tabular.word_lists import read_word_list
 from w2v_cli.training.repeatable.processes import SingleProcess
 from w2v_cli.training.request import Request, StartingPoint, cannot_resume
@@ -103,9 +102,7 @@ def read_corpus(
 
 def count_words(source: Source, settings: Settings, run: RunSettings, watch: Watcher) -> Vocabulary:
     """Return the vocabulary that a run would have, without spooling the corpus."""
-    options = TableOptions(encoding=run.encoding, encoding_errors=run.encoding_errors)
-    has_items = bool(run.item or run.graph or run.separator)
-    allowed = read_word_list(run.vocab, Tokenizer.of(settings), options=options, items=has_items) if run.vocab else None
+    allowed = read_word_list(run.vocab, Tokenizer.of(settings)) if run.vocab else None
     counted = count_corpus(source, settings, run, None, watch)
     return counted.tally.vocabulary(choose_words(counted, settings, run, allowed))
 

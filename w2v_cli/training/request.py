@@ -22,7 +22,6 @@ from w2v_cli.model.matrix import tiles_of
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.tabular.attributes import ItemAttributes, load_attributes
-from w2v_cli.tabular.options import TableOptions
 from w2v_cli.tabular.word_lists import read_weights, read_word_list
 from w2v_cli.training import inheritance
 from w2v_cli.training.combinations import check_combination, check_preset
@@ -106,10 +105,8 @@ def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tup
     warn_of_unused_options(user, settings, user.run, bool(source.paths))
 
     tokenizer = Tokenizer.of(settings)
-    options = TableOptions(encoding=run.encoding, encoding_errors=run.encoding_errors)
-    has_items = bool(run.item or run.graph or run.separator)
-    allowed = read_word_list(run.vocab, tokenizer, options=options, items=has_items) if run.vocab else None
-    noise_weights = read_weights(run.noise_file, tokenizer, options) if run.noise_file else None
+    allowed = read_word_list(run.vocab, tokenizer) if run.vocab else None
+    noise_weights = read_weights(run.noise_file, tokenizer) if run.noise_file else None
     attributes = _read_attributes(settings, run, base)
     fingerprints = {
         "--attributes": _fingerprint(sorted(attributes.items())) if attributes else "",
@@ -149,7 +146,7 @@ def _read_attributes(settings: Settings, run: RunSettings, base: Model | None) -
         return {}
     attributes = base.attributes.lists.by_word(base.words) if base and base.attributes else {}
     if run.attributes:
-        attributes |= load_attributes(run.attributes, Tokenizer.of(settings), run)
+        attributes |= load_attributes(run.attributes, Tokenizer.of(settings), run.item)
     return attributes
 
 

@@ -79,7 +79,7 @@ class GraphSource(Source):
         path = self._run.attributes
         if not path:
             return edges
-        attributes = load_attributes(path, Tokenizer.of(settings), self._run)
+        attributes = load_attributes(path, Tokenizer.of(settings))
         if attributes.keys().isdisjoint(edges.names):
             raise W2VError(
                 f"no node of {path}, such as {excerpt(next(iter(attributes)))}, is in {self.name}; write its nodes as "
