@@ -345,14 +345,14 @@ def test_names_and_paths_stay_text(path):
 
 
 def test_the_database_loads_no_extension_and_spills_in_its_folder():
-    with database.scratch(records({"temp_dir": "."})[1], "t") as scratch:
+    with database.scratch("t", ".") as scratch:
         names = "autoinstall_known_extensions", "autoload_known_extensions", "temp_directory"
         install, load, spill = (scratch.row(f"SELECT current_setting('{name}')")[0] for name in names)
     assert not install and not load and spill.startswith(scratch.folder)
 
 
 def test_an_interrupt_stops_a_query_and_leaves_nothing():
-    with pytest.raises(KeyboardInterrupt), database.scratch(records({"temp_dir": "."})[1], "t") as scratch:
+    with pytest.raises(KeyboardInterrupt), database.scratch("t", ".") as scratch:
         threading.Timer(0.1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
         scratch.row("SELECT sum(hash(range)) FROM range(1e10::BIGINT)")
     assert not os.listdir()

@@ -8,7 +8,6 @@ from typing import BinaryIO
 
 import numpy as np
 
-from w2v_cli.config.settings import RunSettings
 from w2v_cli.corpus.tables.cells import Column, cell_text, element_type
 from w2v_cli.corpus.tables.database import Database, file_literal, literal, naming_errors, scratch
 from w2v_cli.corpus.tables.opening import seekable_path
@@ -23,7 +22,7 @@ def write_parquet(
     stream: BinaryIO, name: str, types: Mapping[str, str], json_lines: Iterable[bytes], temp_dir: str | None = None
 ) -> None:
     """Write rows that come as JSON Lines. `types` gives each column's type in DuckDB."""
-    with scratch(RunSettings(temp_dir=temp_dir), name) as database:
+    with scratch(name, temp_dir) as database:
         rows = os.path.join(database.folder, "rows")
         table = os.path.join(database.folder, "table")
         with open(rows, "wb") as file:
@@ -40,7 +39,7 @@ def write_parquet(
 @contextlib.contextmanager
 def _opened(source: Source, temp_dir: str | None = None) -> Iterator[tuple[Database, str]]:
     """Give a database, and the SQL that reads the file in it."""
-    with scratch(RunSettings(temp_dir=temp_dir), source.name) as database, naming_errors(source.name):
+    with scratch(source.name, temp_dir) as database, naming_errors(source.name):
         path = seekable_path(source, source.name, os.path.join(database.folder, "table"))
         yield database, f"read_parquet({file_literal(path)}, hive_partitioning=false)"
 

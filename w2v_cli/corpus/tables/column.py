@@ -45,7 +45,7 @@ class ColumnCorpus(TableCorpus):
         """Yield the rows in batches of about a block of text, with the cells of `id_column` if it is given."""
         self._rows_read = 0
         has_lists: dict[str, set[bool]] = {choice: set() for choice in self.run.column}
-        with scratch(self.run, self.name) as database:
+        with scratch(self.name, self.run.temp_dir, self.run.threads) as database:
             for part in self.parts:
                 table = LoadedTable(database, self.run, [id_column] if id_column else [])
                 table.add(part)

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import usable_cpus
 
@@ -78,9 +77,9 @@ def cause(error: Exception) -> str:
 
 
 @contextlib.contextmanager
-def scratch(run: RunSettings, name: str) -> Iterator[Database]:
+def scratch(name: str, temp_dir: str | None, threads: int | None = None) -> Iterator[Database]:
     """Open a database for reading the table `name`."""
-    parent = run.temp_dir or tempfile.gettempdir()
+    parent = temp_dir or tempfile.gettempdir()
     try:
         with tempfile.TemporaryDirectory(prefix="w2v-", dir=os.path.abspath(parent)) as folder:
             config: dict[str, Any] = {
@@ -90,7 +89,7 @@ def scratch(run: RunSettings, name: str) -> Iterator[Database]:
                 "enable_external_file_cache": False,
                 "temp_directory": os.path.join(folder, "spill"),
                 "memory_limit": MEMORY,
-                "threads": min(run.threads or usable_cpus(), MOST_THREADS),
+                "threads": min(threads or usable_cpus(), MOST_THREADS),
             }
             with duckdb.connect(config=config) as connection, ThreadPoolExecutor(1) as worker:
                 connection.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false")

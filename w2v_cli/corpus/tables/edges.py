@@ -13,7 +13,7 @@ from w2v_cli.corpus.tables.loading import LoadedTable, report_matches
 def read_edges(name: str, given: Any, path: str, run: RunSettings, builder: EdgeBuilder) -> None:
     """Add to `builder` the edges of the open file at `path` or, with no path, those of a data frame."""
     ends = [str(run.source), str(run.target)]
-    with scratch(run, name) as database:
+    with scratch(name, run.temp_dir, run.threads) as database:
         table = LoadedTable(database, run, ends, [run.weight] if run.weight else [])
         if path:
             table.add_file(given, path)

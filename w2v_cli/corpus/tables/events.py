@@ -28,7 +28,7 @@ class EventCorpus(TableCorpus):
     itemised = True
 
     def blocks(self, tokenizer: Tokenizer) -> Blocks:
-        with scratch(self.run, self.name) as database:
+        with scratch(self.name, self.run.temp_dir, self.run.threads) as database:
             table = self._load(database)
             order_kind = self._sort(table, table.conditions, "moment" if self.run.gap else "NULL")
             starts_line = "line <> lag(line) OVER ()"
@@ -53,7 +53,7 @@ class EventCorpus(TableCorpus):
         A row that --where drops still counts as something that the group has had, unless it is dropped for its --order.
         """
         order = self.run.order
-        with scratch(self.run, self.name) as database:
+        with scratch(self.name, self.run.temp_dir, self.run.threads) as database:
             table = self._load(database)
             period = [each for each in table.conditions if order and table.sql(each.column) == table.sql(order)]
             is_later = matching(table, [Condition(order, ">=", split_at)]) if order and split_at else "false"
