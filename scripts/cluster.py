@@ -41,7 +41,7 @@ def main(ranks: str, *arguments: str) -> None:
         peaks = subprocess.check_output(
             ["mpiexec", "-n", ranks, sys.executable, "-c", RANK, "train", *arguments, *flags]
         )
-        facts, trained = json.loads(Path(report).read_text()), w2v_cli.load(saved, mapped=True).model
+        facts, trained = json.loads(Path(report).read_text()), w2v_cli.load(saved, mapped=True)._model
         assert trained
         print(f"The two matrices: {8 * facts['vocabulary'] * trained.settings.dim / 1e6:,.0f} MB")
         print("Each rank's peak, in MB:", *sorted(round(int(peak) * 1024 / 1e6) for peak in peaks.split()))

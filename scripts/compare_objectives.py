@@ -50,11 +50,11 @@ def compare(args: argparse.Namespace, folder: Path) -> Results:
             continue  # these draw no noise
         options = {"objective": objective, "noise": noise, "negative": k, "seed": seed}
         trained = w2v_cli.train(folder / "train", config=args.config, **options)
-        assert trained.model and trained.report
-        held = score_likelihood(trained.model, FileCorpus([str(folder / "held")], "utf-8", "strict"), args.positions)
+        assert trained.report
+        held = score_likelihood(trained._model, FileCorpus([str(folder / "held")], "utf-8", "strict"), args.positions)
         figures = [
             trained.report["training_seconds"],
-            100 * score_analogies(trained.model, questions, 30_000)["accuracy"],
+            100 * score_analogies(trained._model, questions, 30_000)["accuracy"],
             wordsim(trained)["spearman"] or 0,
             *(held[name] for name in ("perplexity", "log_z_mean", "log_z_std")),
         ]

@@ -91,8 +91,7 @@ def compare(kind: str, training: Lines, held_out: Lines, peers: bool, flags: lis
 
 def voting(ours: w2v_cli.Embeddings, inputs: np.ndarray, outputs: np.ndarray) -> Recommender:
     """Another tool's scores, mixed and ranked as ours are."""
-    assert ours.model
-    plain = Recommender.of(ours.model)
+    plain = Recommender.of(ours._model)
     return Recommender(plain.vectors, lambda ids: inputs[ids] @ outputs.T, plain.popularity)
 
 

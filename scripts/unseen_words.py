@@ -34,11 +34,10 @@ def borrowed(known: list[str], word: str) -> str:
 
 def score(vectors: w2v_cli.Embeddings, contexts: dict[str, list[str]]) -> str:
     known = sorted(vectors.words)
-    stand_ins = list(contexts) if vectors.subwords else [borrowed(known, word) for word in contexts]
-    guesses, _ = vectors.mean_vectors(stand_ins)
-    places = [
-        vectors.unit[[vectors.index[w] for w in near if w in vectors.index]].mean(axis=0) for near in contexts.values()
-    ]
+    stand_ins = list(contexts) if vectors._model.word_features else [borrowed(known, word) for word in contexts]
+    guesses = vectors.embed(stand_ins)
+    units = unit_rows(vectors.matrix)
+    places = [units[[vectors.index[w] for w in near if w in vectors.index]].mean(axis=0) for near in contexts.values()]
     cosines = unit_rows(guesses - guesses.mean(axis=0)) @ unit_rows(np.array(places) - np.mean(places, axis=0)).T
     ranks = (cosines >= cosines.diagonal()[:, None]).sum(axis=1)
     return f"{np.mean(ranks <= 10):.1%} | {np.mean(1 / ranks):.3f}"

@@ -46,7 +46,9 @@ def test_options_that_mean_nothing_are_refused(items, option):
 
 @pytest.mark.parametrize("form", ["{}_NOUN", "{}|VERB", "/c/en/{}"])
 def test_a_word_that_is_stored_with_a_tag_is_shown(form):
-    assert vectors_of([form.format(word) for word in ("cat", "ox")]).close_spellings("ox") == [form.format("ox")]
+    with pytest.raises(w2v_cli.UnknownWord) as error:
+        vectors_of([form.format(word) for word in ("cat", "ox")])["ox"]
+    assert str(error.value).endswith("close spellings: " + form.format("ox"))
 
 
 @pytest.mark.parametrize("tag", ["-n", "_NOUN", ".n.01"])

@@ -98,4 +98,4 @@ def test_convert_drops_the_tokens_that_info_reports(corpus):
     assert "rare_tokens" not in facts and facts["settings"]["keep_rare"] is False
     with open("clean.npz", "rb") as file:
         assert b"zq81canary" not in file.read()
-    assert (w2v_cli.load("clean.npz").model.outputs == whole.model.outputs).all()
+    assert (w2v_cli.load("clean.npz")._model.outputs == whole._model.outputs).all()

@@ -221,12 +221,12 @@ def test_from_edges_to_scored_vectors():
     done = w2v("train", "edges.txt", "--graph", "--dim", DIM, "--eval", "labels.txt")
     vectors = w2v_cli.load("model.npz")
     assert sorted(vectors.words) == nodes and group_precision(vectors) > 0.95 and "macro-F1" in done.stderr
-    assert vectors.model.settings.min_count == 1 and vectors.model.settings.dim == DIM
+    assert vectors._model.settings.min_count == 1 and vectors._model.settings.dim == DIM
     done = w2v("eval", "labels", "model.npz", "labels.txt", "--json")
     result = objects(done)[0]
     assert result["macro_f1"] > 0.95 and result["baselines"]["commonest"]["micro_f1"] < 0.2 and "'ghost'" in done.stderr
     printed = collections.Counter(w2v("walks", "edges.txt").stdout.split())
-    assert printed == dict(zip(vectors.words, vectors.model.vocabulary.counts.tolist(), strict=True))
+    assert printed == dict(zip(vectors.words, vectors._model.vocabulary.counts.tolist(), strict=True))
 
 
 def test_f1_is_scikit_learns():
@@ -252,4 +252,4 @@ def test_a_run_on_a_graph_resumes_and_updates():
     resumed = w2v_cli.train(communities(), checkpoint="run.npz", resume=True, output="model.npz", **options)
     assert (resumed.matrix == w2v_cli.train(communities(), **options).matrix).all()
     updated = w2v_cli.train([*communities(), ("new", "g2w3"), ("new", "g2w4")], graph=True, update="model.npz")
-    assert updated.similar("new", 1)[0][0].startswith("g2") and updated.model.settings.q == 0.5
+    assert updated.similar("new", 1)[0][0].startswith("g2") and updated._model.settings.q == 0.5

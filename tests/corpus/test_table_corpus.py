@@ -247,8 +247,8 @@ def test_a_table_trains_and_scores_as_its_text_does():
         table = w2v_cli.train(source, **EVENTS, **options, checkpoint="state.npz", resume=True, output="m.npz")
         assert table.words == text.words and np.array_equal(table.matrix, text.matrix)
     assert table.report["resumed_at"] == 1
-    assert score_likelihood(text.model, corpus_of(frame, **EVENTS), 99) == score_likelihood(
-        text.model, corpus_of("c.txt"), 99
+    assert score_likelihood(text._model, corpus_of(frame, **EVENTS), 99) == score_likelihood(
+        text._model, corpus_of("c.txt"), 99
     )
     assert "new item" in w2v_cli.train(pd.DataFrame({"c": [["new item", 3]] * 5}), column="c", update="m.npz").words
 

@@ -101,7 +101,7 @@ def test_likelihood_equals_plain_arithmetic(corpus):
     options = {"objective": "nce", "window": 2, "window_mode": "fixed", "lowercase": True}
     trained = w2v_cli.train(corpus, dim=DIM, sample=0, output="m.npz", **options)
     (result,) = objects(w2v("eval", "likelihood", "m.npz", write("t", "G0W1 unknown g0w2\ng1w1\n"), "--json"))
-    ids, model = [trained.id_of("g0w1"), trained.id_of("g0w2")], trained.model
+    ids, model = [trained.index["g0w1"], trained.index["g0w2"]], trained._model
     scores = model.inputs[ids] @ model.outputs.T + model.biases
     log_z, counts = np.log(np.exp(scores).sum(axis=1)), model.vocabulary.counts
     assert result["pairs"] == 2
@@ -144,7 +144,7 @@ def test_nce_predicts_real_text_as_well_as_neg():
         FileCorpus([str(write_lines("held", lines[::10]))], "utf-8", "strict"),
     )
     neg, nce, unheld = (
-        score_likelihood(w2v_cli.train(text, threads=1, epochs=25, sample=1e-3, **options).model, held, 3000)[
+        score_likelihood(w2v_cli.train(text, threads=1, epochs=25, sample=1e-3, **options)._model, held, 3000)[
             "perplexity"
         ]
         for options in ({}, {"objective": "nce"}, {"objective": "nce", "self_noise": 1e-9})

@@ -37,7 +37,7 @@ def test_any_form_of_the_training_lines_is_refused(size, monkeypatch):
     lines = sessions(0)
     train(lines, min_count=2, output="m.npz")
     model = w2v_cli.load("m.npz")
-    assert len(model.model.event_sample.keys) <= size
+    assert len(model._model.event_sample.keys) <= size
     for form in (lines[1:], lines[::3], [line[::-1] for line in lines], [line[:-1] for line in lines]):
         with refused():
             model.eval_items(form)
@@ -70,14 +70,14 @@ def test_updates_remember_every_night_even_if_one_is_repeated():
 
 def test_the_sample_depends_on_neither_blocks_nor_the_order_of_lines(monkeypatch):
     monkeypatch.setattr(overlap, "SIZE", 500)
-    first = train(sessions(0)).model.event_sample
+    first = train(sessions(0))._model.event_sample
     monkeypatch.setattr(spool, "_BLOCK", 5)
-    second = train(sessions(0)[::-1]).model.event_sample
+    second = train(sessions(0)[::-1])._model.event_sample
     assert np.array_equal(first.keys, second.keys) and np.array_equal(first.counts, second.counts)
 
 
 def test_a_model_of_words_has_no_sample_and_is_checked_by_its_count(model, corpus):
-    assert w2v_cli.load(model).model.event_sample is None
+    assert w2v_cli.load(model)._model.event_sample is None
     assert "exactly as many events" in refusal("eval", "items", model, corpus)
 
 

@@ -50,7 +50,7 @@ def chances(model, word):
 
 
 def test_a_basket_gets_the_mean_of_its_items_probabilities(baskets):
-    model = w2v_cli.load(baskets).model
+    model = w2v_cli.load(baskets)._model
     expected = dict(zip(model.vocabulary.words, (chances(model, "g0w0") + chances(model, "g1w0")) / 2, strict=True))
     done = w2v("recommend", baskets, "g0w0", "nope", "g1w0", "g1w0", "-n", 999, "--json")
     got = {row["item"]: row["score"] for row in objects(done)}
@@ -60,17 +60,17 @@ def test_a_basket_gets_the_mean_of_its_items_probabilities(baskets):
 
 def test_a_session_weighs_its_later_items_more(corpus):
     trained = train(corpus, objective="sampled-softmax")
-    expected = (0.4 * chances(trained.model, "g0w0") + chances(trained.model, "g1w0")) / 1.4
+    expected = (0.4 * chances(trained._model, "g0w0") + chances(trained._model, "g1w0")) / 1.4
     got = dict(trained.recommend(["g2w0", "g0w0", "g1w0"], 999, last=2))
     assert "g2w0" in got and "g0w0" not in got and next(iter(got)).startswith("g1")
-    assert got == pytest.approx({item: expected[trained.id_of(item)] for item in got}, rel=1e-4)
+    assert got == pytest.approx({item: expected[trained.index[item]] for item in got}, rel=1e-4)
     assert "g0w0" in dict(trained.recommend(["g0w0"], 999, repeats=True))
     assert trained.recommend(["g0w0", "g1w0"], decay=1) == trained.recommend(["g1w0", "g0w0"], decay=1)
 
 
 @pytest.mark.parametrize("objective", ["neg", TREE])
 def test_every_kind_of_objective_votes_with_its_probabilities(corpus, objective):
-    model = train(corpus, objective=objective).model
+    model = train(corpus, objective=objective)._model
     ids, predictor = np.arange(5), Predictor(model)
     exact = np.exp(predictor.log_probabilities(model.inputs[ids])[0]).T
     others = ~np.eye(*exact.shape, dtype=bool)
@@ -94,7 +94,7 @@ def test_a_typist_is_answered_at_once(baskets):
 
 
 def test_batches_of_any_size_agree(baskets, monkeypatch):
-    recommender = Recommender.of(w2v_cli.load(baskets).model)
+    recommender = Recommender.of(w2v_cli.load(baskets)._model)
     queries = [recommender.query(line, Rules()) for line in grouped_lines(np.random.default_rng(3), 50)]
     whole = [scores for _, scores in recommender.rank(queries, 5)]
     monkeypatch.setattr(recommending, "_MIXED_SCORES", 7 * 96)
@@ -237,4 +237,4 @@ def test_an_update_does_not_split_names_at_their_spaces():
 
 def test_partners_pass_on_their_epochs_until_they_are_turned_off(corpus):
     train(corpus, window_mode="line", partners=1, epochs=7, output="m.npz")
-    assert [train(corpus, update="m.npz", **more).model.settings.epochs for more in ({}, {"partners": 0})] == [7, 5]
+    assert [train(corpus, update="m.npz", **more)._model.settings.epochs for more in ({}, {"partners": 0})] == [7, 5]

@@ -40,7 +40,7 @@ def test_released_files_open_whole(name):
 def test_a_released_tree_still_predicts_its_corpus():
     """The tree is rebuilt from the counts, so any change in its construction would scramble this."""
     tree = w2v_cli.load(FIXTURES / "tree-v1.npz")
-    best = Predictor(tree.model).likeliest(np.array([tree.id_of(word) for word in ("猫", "sat", "on", "a")]), 1)[0]
+    best = Predictor(tree._model).likeliest(np.array([tree.index[word] for word in ("猫", "sat", "on", "a")]), 1)[0]
     assert [tree.words[i] for i in best[:, 0]] == ["sat", "on", "the", "dog"]
 
 
@@ -94,7 +94,7 @@ def test_inconsistent_models_are_refused(field, change, message):
 
 def test_truncated_and_corrupted_models_are_refused():
     whole = (FIXTURES / "model-v1.npz").read_bytes()
-    at = whole.index(w2v_cli.load(FIXTURES / "model-v1.npz").model.outputs.tobytes())
+    at = whole.index(w2v_cli.load(FIXTURES / "model-v1.npz")._model.outputs.tobytes())
     for content in [*(whole[:size] for size in range(4, len(whole), 97)), whole[:at] + b"\1\1" + whole[at + 2 :]]:
         with pytest.raises(W2VError, match="bad.npz is a damaged model"):
             w2v_cli.load(write("bad.npz", content))

@@ -52,7 +52,7 @@ def test_a_matrix_is_mapped_and_numpy_reads_the_same(model):
 
 def test_an_archive_that_numpy_compressed_opens(model):
     np.savez_compressed("small.npz", **np.load(model))
-    assert np.array_equal(w2v_cli.load("small.npz").model.outputs, w2v_cli.load(model).model.outputs)
+    assert np.array_equal(w2v_cli.load("small.npz")._model.outputs, w2v_cli.load(model)._model.outputs)
 
 
 def test_a_loaded_model_outlives_its_file_and_can_be_copied(model):
@@ -60,14 +60,14 @@ def test_a_loaded_model_outlives_its_file_and_can_be_copied(model):
     write("m.npz", "overwritten in place")
     copy = pickle.loads(pickle.dumps(loaded))
     assert loaded.similar("g0w0") == copy.similar("g0w0")
-    assert np.array_equal(dataclasses.replace(copy.model).outputs, np.load(model)["output_vectors"])
+    assert np.array_equal(dataclasses.replace(copy._model).outputs, np.load(model)["output_vectors"])
 
 
 def test_neither_a_query_nor_a_copy_holds_a_second_matrix():
     w2v_cli.train([range(100_000)], dim=DIM, min_count=1, sample=0, window=1, epochs=1, output="m.npz")
     loaded = w2v_cli.load("m.npz", mapped=True)
-    stored = loaded.model
-    loaded.id_of("7")
+    stored = loaded._model
+    assert "7" in loaded
     tracemalloc.start()
     loaded.similar("7")
     rows = sum(len(tile) for _, tile in stored.output_matrix.tiles())
@@ -79,5 +79,5 @@ def test_neither_a_query_nor_a_copy_holds_a_second_matrix():
 def test_a_checkpoint_of_version_1_finishes_under_its_own_rules():
     write("c.npz", (FIXTURES / "checkpoint-v1.npz").read_bytes())
     options = {"dim": DIM, "sample": 0, "objective": "nce", "lr": 0.05, "epochs": 4}
-    settings = w2v_cli.train(FIXTURES / "corpus.txt", checkpoint="c.npz", resume=True, **options).model.settings
+    settings = w2v_cli.train(FIXTURES / "corpus.txt", checkpoint="c.npz", resume=True, **options)._model.settings
     assert (settings.self_noise, settings.inertia, settings.row_rates) == (0, 0, False)

@@ -55,7 +55,7 @@ def test_a_word_without_weight_is_named_where_log_q_is_needed():
     write("noise.txt", "word,weight\ncat,1\ndog,3\n")
     assert "'emu'" in refusal("train", "c.txt", *SMALL, "--objective", "nce", "--noise-file", "noise.txt")
     assert "such as 'emu'" in w2v("train", "c.txt", *SMALL, "--noise-file", "noise.txt").stderr
-    model = w2v_cli.train("c.txt", dim=DIM, sample=0, noise_file="noise.txt", output="m.npz").model
+    model = w2v_cli.train("c.txt", dim=DIM, sample=0, noise_file="noise.txt", output="m.npz")._model
     assert np.exp(model.log_noise) == pytest.approx([0.25, 0.75, 0])
     assert "'emu'" in refusal("predict", "m.npz", "cat")
     w2v("similar", "m.npz", "cat")

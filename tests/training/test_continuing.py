@@ -52,7 +52,7 @@ def test_resuming_on_one_thread_is_exact(corpus, options):
     whole = train(corpus, output="whole.npz", **options)
     options = options | {"checkpoint": "c.npz", "resume": True, "output": "resumed.npz"}
     interrupt(corpus, 7, **options)
-    jobs = w2v_cli.load("c.npz").model.checkpoint.state.jobs
+    jobs = w2v_cli.load("c.npz")._model.checkpoint.state.jobs
     interrupt(corpus, 2 * jobs, **options)  # at an epoch's very end
     resumed = train(corpus, **options)
     assert resumed.report["resumed_at"] == 2 / 5 and resumed.report["pairs"] == whole.report["pairs"]
@@ -130,13 +130,13 @@ def test_update_merges_counts_and_admits_a_word_on_its_second_day(corpus):
     first = train([*lines, *[["g0w0", "slow"]] * 3], objective="nce", window=3, output="m.npz")
     second = w2v_cli.train([["G0w0", "g0w0", "slow"]] * 3, update="m.npz", output="m.npz", lr=1e-9)
     counts = [
-        dict(zip(e.words, e.model.vocabulary.counts.tolist(), strict=True)) for e in (first, w2v_cli.load("m.npz"))
+        dict(zip(e.words, e._model.vocabulary.counts.tolist(), strict=True)) for e in (first, w2v_cli.load("m.npz"))
     ]
     assert counts[1] == counts[0] | {"slow": 6, "g0w0": counts[0]["g0w0"] + 3} and second.report["new_words"] == 1
-    rows = [second.id_of(word) for word in first]
+    rows = [second.index[word] for word in first]
     for name in ("inputs", "outputs", "biases"):
-        assert getattr(second.model, name)[rows] == pytest.approx(getattr(first.model, name), abs=1e-5)
-    assert (second.model.settings.window, len(second.model.losses), second.model.rare.words) == (3, 10, ["G0w0"])
+        assert getattr(second._model, name)[rows] == pytest.approx(getattr(first._model, name), abs=1e-5)
+    assert (second._model.settings.window, len(second._model.losses), second._model.rare.words) == (3, 10, ["G0w0"])
 
 
 def test_update_learns_new_words_and_resumes(model):

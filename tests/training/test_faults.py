@@ -67,7 +67,7 @@ def test_a_signal_saves_and_a_piped_corpus_resumes_exactly(corpus, number):
 
 def test_a_second_ctrl_c_abandons_the_save(corpus):
     w2v("train", corpus, *LONG, *OFTEN, prelude=SIGNAL_IN_SAVE.format(calls=(3, 4), signal=2), status=130)
-    assert os.listdir() == ["c.npz"] and w2v_cli.load("c.npz").model.checkpoint
+    assert os.listdir() == ["c.npz"] and w2v_cli.load("c.npz")._model.checkpoint
 
 
 def test_kill_9_at_any_moment_loses_only_recent_work(corpus, model):
@@ -75,13 +75,13 @@ def test_kill_9_at_any_moment_loses_only_recent_work(corpus, model):
     chance = random.Random(0)
     for _ in range(3):
         w2v("train", corpus, *LONG, *OFTEN, prelude=SIGNAL_IN_SAVE.format(calls=(5,), signal=9), status=-9)
-        assert len(list(Path().glob(".*.partial"))) == 1 and w2v_cli.load("c.npz").model.checkpoint
+        assert len(list(Path().glob(".*.partial"))) == 1 and w2v_cli.load("c.npz")._model.checkpoint
         before = os.stat("c.npz").st_mtime_ns
         with start("train", corpus, *LONG, *OFTEN) as process:
             wait_for(lambda before=before: os.stat("c.npz").st_mtime_ns != before, process)
             time.sleep(chance.uniform(0, 0.1))
             process.kill()
-        assert w2v_cli.load("c.npz").model.checkpoint and Path("model.npz").read_bytes() == model.read_bytes()
+        assert w2v_cli.load("c.npz")._model.checkpoint and Path("model.npz").read_bytes() == model.read_bytes()
     w2v("train", corpus, *LONG, "--checkpoint", "c.npz", "--resume")
     w2v("train", corpus, *LONG, "-o", "whole.npz")
     assert np.array_equal(w2v_cli.load("model.npz").matrix, w2v_cli.load("whole.npz").matrix)
@@ -118,7 +118,7 @@ def test_failed_saves_keep_the_old_files_and_rescue_the_vectors(model):
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
 def test_a_full_disk_at_the_end_does_not_lose_the_model(corpus):
     message = refusal("train", corpus, *SMALL, "-o", "/dev/full")
-    assert "No space left" in message and w2v_cli.load(re.search(r"safe in (\S+);", message)[1]).model
+    assert "No space left" in message and w2v_cli.load(re.search(r"safe in (\S+);", message)[1]).counts
     assert "its outputs are written" in refusal("train", corpus, *SMALL, "--report", "/dev/full")
 
 

@@ -86,7 +86,7 @@ def test_an_item_with_only_attributes_is_like_its_brand():
 
 def test_a_query_is_the_decaying_mean_of_the_last_items():
     vectors = train(shoppers(), **EVENTS, **HISTORY, window=2, context_decay=0.6)
-    model = vectors.model
+    model = vectors._model
     earlier, later = model.inputs[[vectors.index["b0i1"], vectors.index["b1i2"]]]
     chances = np.exp(model.outputs @ ((0.6 * earlier + later) / 1.6) + model.biases)
     for item, score in vectors.recommend(["b3i3", "b0i1", "b1i2"], 50):
@@ -98,20 +98,20 @@ def test_an_update_adds_items_and_attributes_and_keeps_the_rest():
     today = pd.DataFrame({"user": 1, "item": ["fresh", "b0i0", "b0i1"], "time": [1, 2, 3]})
     write("more.txt", "fresh b0 organic\nunsold b3\n")
     second = train(today, **EVENTS, update="m.npz", attributes="more.txt", lr=1e-9)
-    assert second.model.attributes.lists.names == [*first.model.attributes.lists.names, "organic"]
+    assert second._model.attributes.lists.names == [*first._model.attributes.lists.names, "organic"]
     assert np.allclose(second[first.words], first.matrix, atol=1e-5)
     assert second.similar("unsold", 1)[0][0].startswith("b3")
-    assert second.update(today, **EVENTS, threads=1).model.attributes.lists.by_word(second.words) != {}
+    assert second.update(today, **EVENTS, threads=1)._model.attributes.lists.by_word(second.words) != {}
 
 
 def test_item_implies_a_preset_unless_the_user_has_settings_in_mind():
     shoppers().to_csv("e.csv", index=False)
     command = ["train", "e.csv", "--item=item", "--group=user", "--order=time", f"--dim={DIM}"]
     assert "implies the preset history" in w2v(*command).stderr
-    settings = w2v_cli.load("model.npz").model.settings
+    settings = w2v_cli.load("model.npz")._model.settings
     assert settings.models_history and (settings.dim, settings.min_count) == (DIM, 5)
     assert "--config history is far better" in w2v(*command, "--epochs=1").stderr
-    assert not w2v_cli.load("model.npz").model.settings.models_history
+    assert not w2v_cli.load("model.npz")._model.settings.models_history
     w2v(*command, "--checkpoint=c.npz")
     assert "at 100.0%" in w2v(*command, "--checkpoint=c.npz", "--resume").stderr
 

@@ -75,14 +75,14 @@ def test_presets_come_by_name_from_any_folder(corpus):
         name: path.read_text() for name, path in PRESETS.items()
     }
     Path("graph").mkdir()
-    assert train(corpus, config="graph").model.settings.min_count == 1
-    assert train(corpus, config=write("cbow", "window = 2\n")).model.settings.architecture == "skipgram"
+    assert train(corpus, config="graph")._model.settings.min_count == 1
+    assert train(corpus, config=write("cbow", "window = 2\n"))._model.settings.architecture == "skipgram"
     assert "the presets are baskets" in refusal("train", corpus, *SMALL, "--config", "grahp")
 
 
 def test_a_model_wins_over_a_retuned_config(corpus, model, caplog):
     retuned = write("c.toml", 'dim = 64\nobjective = "nce"\nepochs = 2\nwindow = 2\n')
-    settings = w2v_cli.train(corpus, config=retuned, update=model).model.settings
+    settings = w2v_cli.train(corpus, config=retuned, update=model)._model.settings
     assert (settings.dim, settings.objective, settings.epochs, settings.window) == (DIM, "neg", 2, 2)
     assert f"keeping --dim {DIM} (not 64), --objective neg (not nce)" in caplog.text
     assert w2v_cli.train(corpus, config=write("d.toml", "dim = 64\n"), init=model).dim == DIM

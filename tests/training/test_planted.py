@@ -50,7 +50,7 @@ def test_planted_groups_become_neighbours(objective, architecture, window_mode):
 
 
 def test_forward_context_predicts_what_comes_next():
-    model = w2v_cli.train([list("abcd") * 5000], dim=DIM, sample=0, window=1, context="forward", objective="nce").model
+    model = w2v_cli.train([list("abcd") * 5000], dim=DIM, sample=0, window=1, context="forward", objective="nce")._model
     best, chances = Predictor(model).likeliest(np.arange(4), 1)
     assert [model.vocabulary.words[i] for i in best[:, 0]] == list("bcda")
     assert chances.min() > 0.95

@@ -43,7 +43,7 @@ def test_the_seed_chooses_the_starting_vectors(corpus):
 
 
 def test_the_rate_falls_in_one_line_through_jobs_and_epochs(model):
-    vocabulary = w2v_cli.load(model).model.vocabulary
+    vocabulary = w2v_cli.load(model)._model.vocabulary
     plan = schedule.Schedule(Settings(lr=0.5, epochs=3), vocabulary, 10**5, 10**5)
     jobs = [plan.job(number) for number in range(plan.total)]
     line = np.linspace(0.5, 0.5e-4, plan.total + 1)
@@ -64,7 +64,7 @@ def test_each_stretch_of_the_corpus_draws_its_own_noise():
     idle = [f"idle{i}" for i in range(3000)]
     noise = write_lines("noise", [[word, 1] for word in idle])
     trained = train([list(range(100))] * 1000 + [[word] for word in idle], noise_file=noise, epochs=1, window=1)
-    assert trained.model.outputs[list(map(trained.id_of, idle))].any(axis=1).mean() > 0.9
+    assert trained._model.outputs[list(map(trained.id_of, idle))].any(axis=1).mean() > 0.9
 
 
 def test_a_long_basket_pairs_an_item_with_all_others_and_never_itself():
@@ -81,7 +81,7 @@ def test_a_long_basket_pairs_an_item_with_all_others_and_never_itself():
         lr=1e-7,
         epochs=2,
     )
-    met = trained.model.outputs[list(map(trained.id_of, items))]
+    met = trained._model.outputs[list(map(trained.id_of, items))]
     assert np.array_equal(met > 1e-3 * met.mean(), start == 0)
 
 
@@ -94,7 +94,7 @@ def test_each_epoch_reports_its_own_loss(corpus):
 
 def test_biases_start_at_the_frequencies_that_training_sees():
     lines = np.random.default_rng(0).zipf(1.5, (500, 10)).clip(max=50)
-    model = train(lines, objective="nce", sample=1e-2, lr=STILL, epochs=1).model
+    model = train(lines, objective="nce", sample=1e-2, lr=STILL, epochs=1)._model
     counts = model.vocabulary.counts
     rarity = 1e-2 * counts.sum() / counts
     kept = counts * np.minimum(1, np.sqrt(rarity) + rarity)
@@ -110,7 +110,7 @@ def test_an_update_keeps_the_models_shape_and_not_its_rate_epochs_or_seed(corpus
 
 def test_an_update_remembers_what_was_trained_and_read():
     train([["a", "b"], ["alone"]], output="m.npz")
-    model = train([["c", "d"]], update="m.npz").model
+    model = train([["c", "d"]], update="m.npz")._model
     assert {word for word, done in zip(model.vocabulary.words, model.trained, strict=True) if done} == set("abcd")
     assert model.tokens == 5
 
@@ -126,14 +126,14 @@ def test_scores_during_training_are_of_the_vectors_that_are_saved(corpus):
     pairs = write_lines("pairs", [[f"g0w{i}", f"g{i % 3}w{i + 1}", i] for i in range(10)])
     trained = train(corpus, eval=pairs, vectors="sum", center=True, epochs=1)
     assert trained.report["evaluations"][-1]["pearson"] == pytest.approx(
-        read_benchmark(str(pairs), Settings(), RunSettings()).score(trained.model)["pearson"]
+        read_benchmark(str(pairs), Settings(), RunSettings()).score(trained._model)["pearson"]
     )
 
 
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
 def test_forward_likelihood_predicts_the_next_word(architecture):
     cycle = list("abcde")
-    model = train([cycle * 20] * 100, context="forward", window=1, architecture=architecture).model
+    model = train([cycle * 20] * 100, context="forward", window=1, architecture=architecture)._model
     onward, backward = (
         score_likelihood(model, FileCorpus([str(write_lines("t", [line * 3]))], "utf-8", "strict"), 100)["perplexity"]
         for line in (cycle, cycle[::-1])
@@ -150,5 +150,5 @@ def test_words_keep_their_counts_when_forgetting_renumbers_them(monkeypatch):
         write_lines("c.txt", lines), min_count=5, count_memory="1M", threads=4, epochs=1, lr=STILL, window=1
     )
     assert not trained.report["exact_counts"]
-    counts = dict(zip(trained.words, trained.model.vocabulary.counts.tolist(), strict=True))
+    counts = dict(zip(trained.words, trained._model.vocabulary.counts.tolist(), strict=True))
     assert counts == {f"often{i}": 2000 for i in range(15)} | {"always": 30_000}

@@ -155,7 +155,7 @@ def test_we_read_what_gensim_writes(foreign):
 def test_init_takes_the_ngrams(foreign):
     path, theirs = foreign
     ours = w2v_cli.train(inflected(300), init=path, sample=0, lr=1e-9, threads=1)
-    assert ours.model.settings.subwords == "3-6" and ours.model.settings.buckets == 5000
+    assert ours._model.settings.subwords == "3-6" and ours._model.settings.buckets == 5000
     assert np.abs(ours["walking"] - theirs["walking"]).max() < 1e-4
     assert ours.similarity("walkish", "walk") > 0.5
 

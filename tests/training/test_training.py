@@ -50,7 +50,7 @@ def test_subsampled_windows_are_not_cut_at_chunk_edges(monkeypatch):
     whole = train([line], **options)
     monkeypatch.setattr(kernel_choice, "CHUNK_PAIRS", 1)
     assert train([line], **options).report["pairs"] == whole.report["pairs"]
-    share = whole.model.vocabulary.counts / len(line)
+    share = whole._model.vocabulary.counts / len(line)
     kept = (np.minimum(1, np.sqrt(1e-3 / share) + 1e-3 / share) * share).sum() * len(line)
     assert whole.report["pairs"] == pytest.approx(10 * kept, rel=0.02)
 
@@ -85,7 +85,7 @@ def test_loss_falls_and_agrees_between_thread_counts():
 
 
 def test_shuffle_visits_every_job_once_in_a_new_order():
-    vocabulary = train(ragged_lines()).model.vocabulary
+    vocabulary = train(ragged_lines())._model.vocabulary
     plans = [schedule.Schedule(Settings(shuffle=shuffle), vocabulary, 10**6, 10**6) for shuffle in (False, True)]
     plain, _, first, second = (
         [plan.job(epoch * plan.jobs + turn)[:2] for turn in range(plan.jobs)] for plan in plans for epoch in (0, 1)
@@ -108,7 +108,7 @@ def test_shuffle_visits_every_job_once_in_a_new_order():
     ],
 )
 def test_crowded_batches_stay_bounded(line, options, threads):
-    model = train([list(line)] * 30, threads=threads, **options).model
+    model = train([list(line)] * 30, threads=threads, **options)._model
     assert max(np.abs(array).max() for array in (model.inputs, model.outputs, model.biases)) < 100
 
 
@@ -142,16 +142,16 @@ def test_full_objectives_forecast_a_long_run(monkeypatch, caplog):
 
 
 def test_words_that_are_never_in_a_pair_are_marked():
-    model = train([["a", "b"], ["alone"]] * 5).model
+    model = train([["a", "b"], ["alone"]] * 5)._model
     assert dict(zip(model.vocabulary.words, model.trained, strict=True)) == {"a": True, "b": True, "alone": False}
 
 
 def test_vectors_and_center_shape_the_word_vectors_and_leave_the_matrices():
-    plain = train(ragged_lines(), threads=1).model
+    plain = train(ragged_lines(), threads=1)._model
     train(ragged_lines(), threads=1, vectors="sum", center=True, output="m.npz")
     total, loaded = plain.inputs + plain.outputs, w2v_cli.load("m.npz")
     assert loaded.matrix == pytest.approx(total - total.mean(axis=0), abs=1e-5)
-    assert np.array_equal(loaded.model.inputs, plain.inputs)
+    assert np.array_equal(loaded._model.inputs, plain.inputs)
 
 
 @pytest.mark.parametrize("preset", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.name)

@@ -541,24 +541,6 @@ class Embeddings:
             theirs.set_vecattr(word, "count", count)
         return theirs
 
-    # Names that only tests and scripts still use.
-
-    @property
-    def model(self) -> Model:
-        return self._model
-
-    @property
-    def unit(self) -> np.ndarray:
-        return self.converted(normalize=True).matrix
-
-    def id_of(self, word: str) -> int:
-        """Return the row of `word`."""
-        return self.index[word]
-
-    def close_spellings(self, word: str) -> list[str]:
-        """Return the known words that are spelt like `word`."""
-        return lookup.close_spellings(self._model, word)
-
 
 def _opened(model: Embeddings | Path) -> Model:
     return model._model if isinstance(model, Embeddings) else loading.load(os.fspath(model))

@@ -455,7 +455,6 @@ def in_sections(*titles: str) -> tuple[str, ...]:
     return tuple(name for title in titles for name, option in OPTIONS.items() if option.section == title)
 
 
-TOKENIZING = ("tokenize", "lowercase", "keep_inside", "normalize_text", "fold_dotted_i")
 WALKING = in_sections("Walks")
 # The options that functions other than training may take for their files.
 READING = (*in_sections("Layout", "Rows", "Corpus", "Edges"), "score_column", "label_column", "temp_dir", "force")

@@ -39,12 +39,12 @@ def load_model(path: str, purpose: str) -> Model:
     return model
 
 
-def describe(model: Model, limit: int | None = None) -> dict[str, Any]:
+def describe(model: Model) -> dict[str, Any]:
     """Return the facts that `w2v info` prints, without reading a matrix."""
-    facts: dict[str, Any] = {"kind": "vectors", "words": min(len(model), limit or len(model)), "dim": model.dim}
+    facts: dict[str, Any] = {"kind": "vectors", "words": len(model), "dim": model.dim}
     if not model.has_outputs:
         return facts | (model.features.scheme.options if model.features else {})
-    facts |= {"kind": "model", "tokens": model.tokens, "never_trained": int((~model.trained[:limit]).sum())}
+    facts |= {"kind": "model", "tokens": model.tokens, "never_trained": int((~model.trained).sum())}
     if len(model.rare):
         facts["rare_tokens"] = len(model.rare)
     if model.checkpoint:

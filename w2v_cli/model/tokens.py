@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from w2v_cli.config.extras import require_extra
-from w2v_cli.config.settings import TOKENIZING, Settings
+from w2v_cli.config.settings import Settings
 
 # These are the classes of characters. A token is a LETTER and any LETTERs and MARKs after it, or else a SOLO, such as
 # a Han character under `--tokenize chars`, and any MARKs after it.
@@ -189,7 +189,11 @@ class Tokenizer:
     def options(self) -> dict[str, Any]:
         """The settings that describe this tokenizer, by name."""
         return dict(
-            zip(TOKENIZING, (self.mode, self.lowercase, self.inner, self.form, self.fold_dotted_i), strict=True)
+            tokenize=self.mode,
+            lowercase=self.lowercase,
+            keep_inside=self.inner,
+            normalize_text=self.form,
+            fold_dotted_i=self.fold_dotted_i,
         )
 
     @property

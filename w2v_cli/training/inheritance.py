@@ -8,7 +8,7 @@ import dataclasses
 import logging
 from typing import Any
 
-from w2v_cli.config.settings import MODEL_OPTIONS, TOKENIZING, WALKING, Settings, flag
+from w2v_cli.config.settings import MODEL_OPTIONS, WALKING, Settings, flag
 from w2v_cli.config.user_options import UserOptions, read_preset
 from w2v_cli.errors import W2VError
 from w2v_cli.model.features import FeatureScheme
@@ -17,8 +17,7 @@ from w2v_cli.model.subwords import CharacterNgrams
 from w2v_cli.training.repeatable.parts import default_parts
 
 log = logging.getLogger(__name__)
-_FIXED_BY_MODEL = ("dim", "objective", "architecture", "subwords", "buckets", *TOKENIZING)
-_NOT_INHERITED = ("epochs", "lr", "seed", "freeze", "inertia", "kernel")
+_FIXED_BY_MODEL = [name for name, option in MODEL_OPTIONS.items() if option.fixed]
 
 
 def for_update(user: UserOptions, base: Settings, words: int, path: str) -> Settings:
@@ -30,7 +29,7 @@ def for_update(user: UserOptions, base: Settings, words: int, path: str) -> Sett
     for name in _FIXED_BY_MODEL:
         if name in user.flags and asked.get(name, stored[name]) != stored[name]:
             raise W2VError(f"{path} has {flag(name)} {stored[name]}, which an update cannot change; drop {flag(name)}")
-    not_inherited = set(_NOT_INHERITED)
+    not_inherited = {name for name, option in MODEL_OPTIONS.items() if not option.inherited}
     # With --partners an epoch is only a sample of the pairs, and with Adagrad the rows' rates have already fallen.
     keeps_schedule = base.walks or base.suits_items or base.partners or base.optimizer == "adagrad"
     if keeps_schedule and (asked.get("partners") != 0 or not base.partners):

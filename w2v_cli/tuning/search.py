@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import optuna
 
-from w2v_cli.config.settings import NOT_FOR_TUNING, flag
+from w2v_cli.config.settings import NOT_FOR_TUNING, flag, in_sections
 from w2v_cli.config.user_options import UserOptions
 from w2v_cli.errors import W2VError, plural
 from w2v_cli.evaluation.items import ItemTest
@@ -23,17 +23,7 @@ from w2v_cli.tuning.trials import TooLong, Trials
 
 log = logging.getLogger(__name__)
 # These options belong to the search, and not to the config that it writes.
-_NOT_WRITTEN = (
-    *NOT_FOR_TUNING,
-    "eval",
-    "eval_kind",
-    "score_column",
-    "label_column",
-    "keep_case",
-    "threads",
-    "temp_dir",
-    "quiet",
-)
+_NOT_WRITTEN = (*NOT_FOR_TUNING, *in_sections("Scoring"), "threads", "temp_dir", "quiet")
 _LEAST_TRIALS = 15  # A trial may take only so long that this many would fit, unless the starting one takes longer.
 _LABEL_SPLITS = 2
 _COMPILING_SECONDS = 15  # This much time is allowed for compiling a new kernel.

@@ -37,7 +37,7 @@ def test_threads_do_not_change_a_byte(corpus, options):
     first, vectors = saved(corpus, threads=1, **options)
     assert first == saved(corpus, threads=2, **options)[0] == saved(corpus, threads=7, **options)[0]
     assert first != saved(corpus, threads=1, seed=2, **options)[0]
-    assert group_precision(vectors) > 0.95 and vectors.model.settings.parts == options.get("parts", 16)
+    assert group_precision(vectors) > 0.95 and vectors._model.settings.parts == options.get("parts", 16)
 
 
 def test_it_trains_the_usual_pairs_and_reports_the_usual_loss(corpus):
@@ -55,7 +55,7 @@ def test_updates_and_graphs_repeat_too(model):
 def test_default_parts_grow_with_an_update(corpus):
     for parts, expected in ((None, 16), (5, 5)):
         small = saved([list("abcdefghijkl")] * 9, parts=parts)[1]
-        assert small.update(corpus, epochs=1).model.settings.parts == expected
+        assert small.update(corpus, epochs=1)._model.settings.parts == expected
 
 
 def test_a_resumed_run_may_have_other_threads(corpus):
@@ -94,7 +94,7 @@ def test_one_item_may_be_a_third_of_the_tokens(objective):
     options = {"objective": objective, "context": "forward", "epochs": 20, "lr": 0.02, "parts": 8}
     vectors = saved(np.column_stack([firsts, seconds]).tolist(), **options)[1]
     order = [vectors.index[str(item)] for item in range(size)]
-    logs = Predictor(vectors.model).log_probabilities(vectors.model.inputs[order])[0][order].T
+    logs = Predictor(vectors._model).log_probabilities(vectors._model.inputs[order])[0][order].T
     assert (truth * (np.log(truth) - logs)).sum(axis=1).max() < 0.005  # popularity alone loses 0.15
 
 
