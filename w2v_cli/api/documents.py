@@ -3,7 +3,8 @@
 import logging
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,22 +26,7 @@ from w2v_cli.query.documents import Document, Means, mean_vectors, word_weights
 log = logging.getLogger(__name__)
 _EXTENSIONS = EXTENSIONS | {".txt": "tsv", ".tsv": "tsv", ".jsonl": "jsonl"}
 _DOCUMENTS_AT_ONCE = 4096
-
-
-@dataclass(frozen=True)
-class DocumentOutput:
-    output: Output
-
-    @classmethod
-    def named(cls, path: str, format: str | None, has_ids: bool) -> "DocumentOutput":
-        return cls(document_output(path, format, has_ids))
-
-    @property
-    def paths(self) -> list[str]:
-        return self.output.paths
-
-    def write(self, batches: Iterable[VectorRows], dim: int, origin: str, temp_dir: str | None) -> None:
-        write_documents(self.output, batches, dim, origin, temp_dir)
+Reading = Callable[[], AbstractContextManager[Model]]  # Gives the model, and checks that its file has not changed.
 
 
 def document_output(path: str, format: str | None, has_ids: bool) -> Output:
@@ -100,14 +86,15 @@ class Coverage:
 
 
 def embed_documents(
-    model: Model, given: Any, run: RunSettings, id_column: str | None, weighting: str, watch: Watcher
+    reading: Reading, given: Any, run: RunSettings, id_column: str | None, weighting: str, watch: Watcher
 ) -> Iterator[VectorRows]:
     """Yield the vectors of the documents in some paths or a data frame, and say at the end what was skipped."""
-    weights = word_weights(model, weighting)
+    with reading() as model:
+        weights = word_weights(model, weighting)
+        origin = origin_of(model)
     stopwatch = Stopwatch("embedding", watch)
     done = 0
     coverage = Coverage()
-    origin = origin_of(model)
     seen: set[str] = set()
     for ids, documents in _table_documents(given, run, id_column) if run.column else _text_documents(given, run):
         for name in ids or ():
@@ -116,9 +103,8 @@ def embed_documents(
             seen.add(name)
         for start in range(0, len(documents), _DOCUMENTS_AT_ONCE):
             part = slice(start, start + _DOCUMENTS_AT_ONCE)
-            if model.file:
-                model.file.require_unchanged()
-            means = mean_vectors(model, documents[part], weights)
+            with reading() as model:
+                means = mean_vectors(model, documents[part], weights)
             names = ids[part] if ids else [str(done + row + 1) for row in range(len(means.known))]
             yield VectorRows(names, means.matrix, _records(names if ids else None, means, done, origin))
             done += len(names)

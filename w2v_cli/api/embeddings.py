@@ -263,19 +263,19 @@ class Embeddings:
 
         `id` is the column that names the vectors, and `format` overrides the extension of `output`.
         """
-        from w2v_cli.api.documents import DocumentOutput, embed_documents
+        from w2v_cli.api.documents import document_output, embed_documents, write_documents
 
         run = table_options(reading)
         given = as_source(source)
         if not run.column and (id is not None or run.where or not isinstance(given, list | tuple)):
             raise W2VError("--id and --where, or a data frame, need --column, the table's column of text")
-        target = DocumentOutput.named(os.fspath(output), format, id is not None)
+        target = document_output(os.fspath(output), format, id is not None)
         inputs = map(os.fspath, given) if isinstance(given, list | tuple) else ()
         check_outputs([(path, Kind.DOCUMENTS) for path in target.paths], inputs, run.force)
         with showing(progress) as watch, self._reading() as model:
             given = given if run.column else list(map(os.fspath, given))
-            batches = embed_documents(model, given, run, None if id is None else str(id), weighting, watch)
-            target.write(batches, self.dim, origins.origin_of(model), run.temp_dir)
+            batches = embed_documents(self._reading, given, run, None if id is None else str(id), weighting, watch)
+            write_documents(target, batches, self.dim, origins.origin_of(model), run.temp_dir)
 
     # Questions that probabilities answer.
 

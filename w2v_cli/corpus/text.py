@@ -79,8 +79,8 @@ class FileCorpus(TextSource):
         is_stateful = codec.startswith(("iso2022", "utf-7", "hz"))
         if is_stateful or "\n".encode(codec) != b"\n":
             return False
-        with open_source(path) as unpacked, open(path, "rb") as raw:
-            return not unpacked.members and raw.read(len(unpacked.head)) == unpacked.head
+        with open_source(path) as file:
+            return file.is_plain
 
 
 def _line_start(path: str, position: int) -> int:

@@ -3,7 +3,6 @@
 DuckDB reads text from a clean copy, so that archives, encodings, line endings and pipes work as for any other corpus.
 """
 
-import os
 import re
 import shutil
 from collections.abc import Iterable, Sequence, Set
@@ -28,10 +27,8 @@ def open_parquet(database: Database, path: str) -> Opened:
 def seekable_path(file: Source, path: str, copy: str) -> str:
     """Return `path` if the file is plain and DuckDB can spell its name, and otherwise unpack it to `copy`."""
     real = Path(path).resolve().as_posix()
-    if path != "-" and os.path.isfile(path) and real.isprintable() and "\\" not in real:
-        with open(path, "rb") as raw:
-            if raw.read(4) == file.head[:4]:
-                return path
+    if path != "-" and file.is_plain and real.isprintable() and "\\" not in real:
+        return path
     with open(copy, "wb") as target:
         shutil.copyfileobj(file.stream, target)
     return copy
