@@ -98,6 +98,12 @@ def test_chinese_is_segmented_and_resumes():
     assert train("zh.txt", checkpoint="c.npz", resume=True).report["resumed_at"] == 1
 
 
+def test_a_chinese_model_gets_chinese_questions():
+    words = ["中国", "北京", "日本", "东京"]
+    scores = w2v_cli.Embeddings.from_vectors(words, [[1, 0, 0], [1, 0, 1], [0, 1, 0], [0, 1, 1]]).eval_analogies()
+    assert (scores["correct"], scores["answered"]) == (2, 2)
+
+
 def test_chinese_is_refused_without_jieba():
     message = refusal("vocab", write("zh.txt", CHINESE), prelude="import sys; sys.modules['rjieba'] = None")
     assert "pip install" in message and "[zh]" in message

@@ -55,7 +55,7 @@ def score_analogies(
         if lines:
             sections = benchmarks.read_questions(lines)
         elif questions is None:
-            sections = builtin.builtin_sections()
+            sections = builtin.builtin_sections(model.words)
         else:
             sections = {"all": list(map(as_names, as_rows(questions, 4, "four words")))}
     result = analogies.score_analogies(model, sections, restrict, method, keep_case)
