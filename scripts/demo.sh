@@ -15,7 +15,7 @@ show() {
 }
 
 python ../scripts/stdlib_text.py > corpus.txt
-show w2v train corpus.txt --lowercase --epochs 20
+show w2v train corpus.txt --lowercase -o model.npz
 show w2v similar model.npz socket directory -n 6
 show w2v analogy model.npz read reading write -n 3
 show w2v eval analogies

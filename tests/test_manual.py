@@ -33,10 +33,11 @@ EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text( exact)?\n(.*?)^
 
 def write_texts(lines):
     """Write the stand-ins for corpora, and for tests of word vectors."""
-    for name in ("corpus.txt", "today.txt", "texts/a.txt", "baskets.txt"):
+    for name in ("corpus.txt", "wikipedia.txt", "today.txt", "texts/a.txt", "baskets.txt"):
         write_lines(name, lines)
     write_lines("later.txt", lines[:100])
     write("新闻.txt.gz", gzip.compress(("我们在北京学习中文。\n" * 300).encode("gb18030")))
+    write("新闻.txt", "我们在北京学习中文。\n" * 300)
     write("reviews.jsonl.gz", gzip.compress("\n".join(json.dumps({"text": " ".join(x)}) for x in lines).encode()))
     posts = [(number, f"group{len(x) % 2}", "A subject", " ".join(x)) for number, x in enumerate(lines)]
     pd.DataFrame(posts, columns=["id", "newsgroup", "subject", "body"]).to_csv("posts.csv", index=False)
