@@ -48,6 +48,7 @@ WIDEST_TILE_WINDOW = 128
 # The int8 kernel is chosen only inside these bounds. Outside them it measured slower or worse, or was not measured.
 _FEWEST_DIMENSIONS = 16
 _FEWEST_WORDS = 1000
+_FEWEST_KEPT_TOKENS = 1_000_000  # With fewer it saves under a second, and scores about 0.01 lower on word pairs.
 _WIDEST_WINDOW = 16
 _MOST_NEGATIVES = 16
 _PAIRS_OF_A_TOKEN = (3, 16)  # With fewer, a token does not repay the cost of quantising its rows.
@@ -75,7 +76,7 @@ def choose_kernel(settings: Settings, kept_counts: np.ndarray | None) -> str:
     if noise_load * (FASTEST if settings.row_rates else 1) * _SHORTEST_TILE > NOISE_LIMIT:
         return "float"
     if kept_counts is not None:
-        if np.count_nonzero(kept_counts) < _FEWEST_WORDS:
+        if np.count_nonzero(kept_counts) < _FEWEST_WORDS or kept_counts.sum() < _FEWEST_KEPT_TOKENS:
             return "float"
         repeats_of_commonest = TILE * kept_counts.max() / kept_counts.sum()
         if settings.rate * pairs * (1 + repeats_of_commonest) > WORD_LIMIT:

@@ -26,7 +26,7 @@ from w2v_cli.training.request import Request
 from w2v_cli.training.schedule import Schedule
 from w2v_cli.training.weights import Weights
 
-_SMALL_TEXT = 100_000  # A text of fewer bytes is expected to have too few words for the int8 kernel.
+_SMALL_TEXT = 10_000_000  # A text of fewer bytes is expected to have too few tokens for the int8 kernel.
 
 
 class Precompiler(contextlib.AbstractContextManager):
