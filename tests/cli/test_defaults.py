@@ -134,6 +134,15 @@ def test_words_are_nfc_and_ids_are_not():
     assert len(w2v_cli.vocab(events(lines[0]), **EVENTS)) == 3
 
 
+def test_an_older_checkpoint_of_text_that_was_normalised_resumes():
+    """Its checksum of the corpus was taken after normalising, so it is not the checksum of the file."""
+    write_lines("c.txt", [[DECOMPOSED, "tea"]] * 20)
+    train(write_lines("nfc.txt", [[COMPOSED, "tea"]] * 20), checkpoint="c.npz")
+    with np.load("c.npz") as fields:
+        np.savez("old.npz", **dict(fields) | {"format_version": np.int64(3)})
+    assert train("c.txt", checkpoint="old.npz", resume=True).report["resumed_at"] == 1
+
+
 def test_a_dotted_capital_i_becomes_i():
     assert w2v_cli.vocab([["İnsan", "insan", "I\u0307nsan"]] * 2, lowercase=True) == {"insan": 6}
     assert len(w2v_cli.vocab([["İnsan", "insan"]] * 5, lowercase=True, fold_dotted_i=False)) == 2

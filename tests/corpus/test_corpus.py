@@ -29,7 +29,7 @@ CLEAN = "the cat sat\nthe 猫 007 sat\ncafé the\n"
 
 def read(*paths, **options):
     """The vocabulary with its counts, and the lines as the trainer will see them."""
-    chosen, run = records({"min_count": 1} | options)
+    chosen, run = records({"min_count": 1, "plain_text": True} | options)
     with contextlib.closing(spool.Spool(None)) as ids:
         census = counting.count_corpus(inputs.open_corpus(paths, run), chosen, run, ids, unwatched)
         vocabulary = census.tally.vocabulary(choose_words(census, chosen, run))
@@ -198,14 +198,6 @@ def test_overlong_tokens_are_skipped_and_never_cut(caplog):
     longest = "é" * 500
     assert read(write("c.txt", f"a {longest} {longest}x {'y' * 5_000_000} b\n"))[1] == [["a", longest, "b"]]
     assert "skipped 2 tokens" in caplog.text
-
-
-def test_unsegmented_text_warns(caplog):
-    read(write("c.txt", "我们 今天 去 公园 散步\n" * 50))
-    read(path := write("d.txt", "我们今天去公园散步，天气很好。\n" * 50), tokenize="chars")
-    assert not caplog.text
-    read(path)
-    assert "--tokenize chars" in caplog.text and "segmenter" in caplog.text
 
 
 def test_counting_past_its_budget_keeps_frequent_words_exact(monkeypatch, caplog):

@@ -49,6 +49,7 @@ def interrupt(source, after_jobs, **options):
 )
 def test_resuming_on_one_thread_is_exact(corpus, options):
     write("attributes.txt", "g0w0 x y\ng0w1 x\nunseen y\n")
+    options = {"epochs": 5} | options
     whole = train(corpus, output="whole.npz", **options)
     options = options | {"checkpoint": "c.npz", "resume": True, "output": "resumed.npz"}
     interrupt(corpus, 7, **options)
@@ -127,7 +128,9 @@ def test_a_long_run_is_saved_even_without_a_checkpoint(corpus, monkeypatch, capl
 
 def test_update_merges_counts_and_admits_a_word_on_its_second_day(corpus):
     lines = [line.split() for line in corpus.read_text().splitlines()]
-    first = train([*lines, *[["g0w0", "slow"]] * 3], objective="nce", window=3, output="m.npz")
+    first = train(
+        [*lines, *[["g0w0", "slow"]] * 3], objective="nce", window=3, epochs=5, keep_rare=True, output="m.npz"
+    )
     second = w2v_cli.train([["G0w0", "g0w0", "slow"]] * 3, update="m.npz", output="m.npz", lr=1e-9)
     counts = [
         dict(zip(e.words, e.model.vocabulary.counts.tolist(), strict=True)) for e in (first, w2v_cli.load("m.npz"))
@@ -184,8 +187,8 @@ def test_frozen_rows_stay_while_the_others_learn(corpus, model, options):
 
 def test_watching_does_not_change_the_result(corpus):
     files = [write("q.txt", ": s\ng0w0 g0w1 g1w0 g1w1\n"), write("p.csv", "g0w0,g0w1,9\ng0w0,g1w1,1\n")]
-    watched = train(corpus, eval=files)
+    watched = train(corpus, eval=files, epochs=5)
     scores = watched.report["evaluations"]
     assert [(score["epoch"], score["file"]) for score in scores] == [(e, f.name) for e in range(1, 6) for f in files]
     assert scores[-1]["spearman"] == pytest.approx(1) and scores[-2]["answered"] == 1
-    assert np.array_equal(watched.matrix, train(corpus).matrix)
+    assert np.array_equal(watched.matrix, train(corpus, epochs=5).matrix)

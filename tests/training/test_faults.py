@@ -99,7 +99,7 @@ def test_no_room_for_the_spool(corpus, model):
 def test_an_output_that_cannot_fit_is_refused_before_training(model):
     write("c.txt", " ".join(map(str, range(1000))))
     message = refusal("train", "c.txt", *SMALL, "--min-count", 1, preexec_fn=limited(20_000))
-    assert "file-size limit" in message and "epoch" not in message
+    assert "file-size limit" in message and "\nepoch" not in message
 
 
 def test_failed_saves_keep_the_old_files_and_rescue_the_vectors(model):

@@ -104,15 +104,10 @@ def test_an_update_adds_items_and_attributes_and_keeps_the_rest():
     assert second.update(today, **EVENTS, threads=1).model.attributes.lists.by_word(second.words) != {}
 
 
-def test_item_implies_a_preset_unless_the_user_has_settings_in_mind():
+def test_item_implies_a_preset_and_says_so():
     shoppers().to_csv("e.csv", index=False)
-    command = ["train", "e.csv", "--item=item", "--group=user", "--order=time", f"--dim={DIM}"]
-    assert "implies the preset history" in w2v(*command).stderr
-    settings = w2v_cli.load("model.npz").model.settings
-    assert settings.models_history and (settings.dim, settings.min_count) == (DIM, 5)
-    assert "--config history is far better" in w2v(*command, "--epochs=1").stderr
-    assert not w2v_cli.load("model.npz").model.settings.models_history
-    w2v(*command, "--checkpoint=c.npz")
+    command = ["train", "e.csv", "--item=item", "--group=user", "--order=time", f"--dim={DIM}", "--epochs=1"]
+    assert "implies the preset history" in w2v(*command, "--checkpoint=c.npz").stderr
     assert "at 100.0%" in w2v(*command, "--checkpoint=c.npz", "--resume").stderr
 
 

@@ -64,7 +64,7 @@ def test_each_stretch_of_the_corpus_draws_its_own_noise():
     idle = [f"idle{i}" for i in range(3000)]
     noise = write_lines("noise", [[word, 1] for word in idle])
     trained = train([list(range(100))] * 1000 + [[word] for word in idle], noise_file=noise, epochs=1, window=1)
-    assert trained.model.outputs[list(map(trained.id_of, idle))].any(axis=1).mean() > 0.9
+    assert trained.model.outputs[np.isin(trained.words, idle)].any(axis=1).mean() > 0.9
 
 
 def test_a_long_basket_pairs_an_item_with_all_others_and_never_itself():
@@ -104,7 +104,7 @@ def test_biases_start_at_the_frequencies_that_training_sees():
 def test_an_update_keeps_the_models_shape_and_not_its_rate_epochs_or_seed(corpus):
     train(corpus, window=3, lr=0.001, epochs=1, seed=7, output="m.npz")
     report = train(corpus, update="m.npz").report
-    assert report["settings"] == train(corpus, window=3).report["settings"]
+    assert report["settings"] == train(corpus, window=3, epochs=5).report["settings"]
     assert len(report["losses"]) == Settings().epochs
 
 

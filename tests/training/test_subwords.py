@@ -28,7 +28,7 @@ from w2v_cli.model.vocabulary import PackedWords
 STEMS = ["walk", "coração", "кошка", "北京市", "zebra", "light"]
 ENDINGS = ["", "s", "ing", "ed", "er", "ly"]
 UNSEEN = ["walkish", "coraçãozinho", "кошками", "北京市长"]
-OPTIONS = {"dim": DIM, "sample": 0, "subwords": "3-6", "buckets": 50_000, "threads": 1}
+OPTIONS = {"dim": DIM, "sample": 0, "subwords": "3-6", "buckets": 50_000, "threads": 1, "epochs": 5}
 
 
 def inflected(count=3000, stems=STEMS):
@@ -59,9 +59,9 @@ def test_buckets_are_fasttexts(lengths):
     [("neg", "skipgram"), ("nce", "skipgram"), ("sampled-softmax", "cbow"), ("sampled-logistic", "cbow")],
 )
 def test_an_unseen_form_lands_beside_its_stem(objective, architecture):
-    """This uses one thread, since on so small a corpus the timing of two now and then merges two stems."""
-    options = OPTIONS | {"objective": objective, "architecture": architecture}
+    options = OPTIONS | {"objective": objective, "architecture": architecture, "threads": 2}
     vectors = w2v_cli.train(inflected(), **options)
+    assert vectors.report["threads"] == 1  # On so small a corpus, two would now and then merge two stems.
     for word, stem in zip(UNSEEN, STEMS, strict=False):
         assert word not in vectors
         assert all(near.startswith(stem) for near, _ in vectors.similar(word, 5))
@@ -77,7 +77,7 @@ def test_shared_spelling_does_not_stop_words_from_parting(corpus):
     [
         [["aaaaaaaaaaaaaaaaaaaa"] * 50] * 400,
         [["ab", "ba"] * 5],
-        [[f"product-number-{n:06}" for n in np.random.default_rng(i).integers(3000, size=20)] for i in range(3000)],
+        [[f"product-number-{n:06}" for n in np.random.default_rng(i).integers(3000, size=20)] for i in range(5100)],
         [["a" * n for n in range(1, 60)]] * 300,
     ],
     ids=["one word", "tiny", "one prefix", "one n-gram"],
@@ -88,8 +88,10 @@ def test_it_does_not_diverge(lines, threads):
     assert np.abs(vectors.matrix).max() < 20
 
 
-def test_many_threads_learn_as_much_as_two(caplog):
+def test_many_threads_learn_as_much_as_two(caplog, monkeypatch):
     caplog.set_level("INFO")
+    monkeypatch.setattr("w2v_cli.training.kernel_choice._FEWEST_WORDS", 1)
+    monkeypatch.setattr("w2v_cli.training.kernel_choice._FEWEST_SHARED_TOKENS", 1)
     lines = [[f"product-number-{word}" for word in line] for line in grouped_lines(np.random.default_rng(0), 4000)]
     two, many = (w2v_cli.train(lines, **OPTIONS | {"threads": threads, "epochs": 2}).report for threads in (2, 64))
     assert many["threads"] == 8 and "trains on 8 threads and not 64" in caplog.text

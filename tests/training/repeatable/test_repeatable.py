@@ -19,7 +19,9 @@ SAMPLED = OBJECTIVES[:4]
 
 
 def saved(source, **options):
-    vectors = w2v_cli.train(source, output="model.npz", **{"dim": DIM, "sample": 0, "repeatable": True} | options)
+    vectors = w2v_cli.train(
+        source, output="model.npz", **{"dim": DIM, "sample": 0, "epochs": 5, "repeatable": True} | options
+    )
     return Path("model.npz").read_bytes(), vectors
 
 
