@@ -79,6 +79,7 @@ def test_the_whole_corpus_decides_and_the_choice_is_said_once():
         ["mr.", "smith", "said", ",", ".", "``", "''", "n't", "the", "u.s."],
         ["Mercury_(planet)", "Apple_Inc.", "Washington,_D.C.", "Paris"],
         ["我们", "在", "北京", "，", "学习", "。"],
+        ["ポケットモンスター", "ドラゴンクエスト", "スーパーマリオ"],
         ["有机全脂纯牛奶", "新鲜红富士苹果", "东北优质长粒大米"],
     ],
 )
@@ -87,7 +88,14 @@ def test_ids_and_tokenised_text_stay_as_typed(tokens):
     assert set(w2v_cli.vocab(write_lines("c.txt", lines))) == set(tokens)
 
 
+@pytest.mark.parametrize("end", [".", "😂🔥"])
+def test_long_sentences_and_chat_are_prose(end):
+    lines = np.random.default_rng(0).choice(WORDS, (100, 60))
+    assert set(w2v_cli.vocab(write("c.txt", "".join(" ".join(line) + end + "\n" for line in lines)))) <= {*WORDS, *end}
+
+
 def test_lists_of_tokens_stay_as_typed():
+    assert w2v_cli.vocab([[1.0, float("nan"), 2, None]] * 5) == {"1": 5, "2": 5}
     assert "otter," in w2v_cli.vocab(line.split() for line in PROSE.splitlines())
 
 
@@ -96,6 +104,10 @@ def test_chinese_is_segmented_and_resumes():
     first = train("zh.txt", checkpoint="c.npz", resume=True, epochs=1)
     assert settings(first)["tokenize"] == "jieba" and first.counts["北京"] == 75_000
     assert train("zh.txt", checkpoint="c.npz", resume=True).report["resumed_at"] == 1
+
+
+def test_short_chinese_clauses_are_segmented():
+    assert set(w2v_cli.vocab(write("c.txt", "学习天气。 北京， 工作！\n" * 9))) == {"学习", "天气", "北京", "工作"}
 
 
 def test_a_chinese_model_gets_chinese_questions():
@@ -115,8 +127,9 @@ def test_chinese_is_refused_without_jieba():
         ("私は毎日学校で日本語を勉強しています。\n" * 50, "--tokenize chars"),
         ("วันนี้อากาศดีมากเราไปเที่ยวทะเลกัน และกินอาหารอร่อยที่ร้านริมหาด\n" * 50, "segmenter"),
         (PROSE * 6 + "".join(f"我们在北京学习中文他们在上海工作第{n}天\n" for n in range(20_000)), "--tokenize jieba"),
+        (PROSE * 6 + CHINESE * 100, "--tokenize jieba"),
     ],
-    ids=["Japanese", "Thai", "Chinese after English"],
+    ids=["Japanese", "Thai", "Chinese after English", "recurring Chinese after English"],
 )
 def test_other_unsegmented_text_is_refused(text, advice):
     with pytest.raises(W2VError, match=advice):
@@ -208,9 +221,22 @@ def test_a_flag_that_the_implied_preset_cannot_take_is_refused(flags):
 
 @pytest.mark.slow
 def test_few_epochs_of_baskets_still_learn():
-    lines = grouped_lines(np.random.default_rng(0), 1500, groups=40)
+    lines = grouped_lines(np.random.default_rng(0), 1500, groups=25)
     scores = train(lines[300:], config="baskets", epochs=5).eval_items(lines[:300], n=12)
     assert scores["hit_rate"] > 0.9
+
+
+def test_too_few_epochs_of_small_baskets_are_refused():
+    lines = np.random.default_rng(0).integers(200, size=(600, 4))
+    train(lines[:50], config="baskets", min_count=1, output="m.npz")
+    for base in ({"config": "baskets"}, {"update": "m.npz"}):
+        with pytest.raises(W2VError, match="--epochs 5 .* too few"):
+            train(lines, epochs=5, **base)
+
+
+def test_one_flag_does_not_turn_words_into_items():
+    chosen = settings(train(write("c.txt", PROSE), window_mode="line"))
+    assert (chosen["tokenize"], chosen["keep_rare"]) == ("prose", False)
 
 
 @pytest.mark.slow

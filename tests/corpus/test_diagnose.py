@@ -107,6 +107,9 @@ def test_walks_are_read_under_a_tables_name():
 PLAIN = [
     each("{text}"),
     each('"{text}" [{n}]'),
+    each("[1, {n}] showed this: {text}"),
+    each("[[Anarchism]] is {text}"),
+    each("Word{0} word{1}."),
     each("[{n}] {text} (Stone, 1999)"),
     each("<s> {text} <unk> </s>"),
     each("\t{text}"),

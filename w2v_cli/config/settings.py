@@ -569,9 +569,6 @@ NOT_FOR_TUNING = (
     "inertia",
     "mpi",
 )
-# An epoch of the preset for baskets is a thin sample of the pairs. With few epochs, --partners is raised so that their
-# product is at least this. At 5 a model only ties with popularity, and at 100 it has nine tenths of its best hit rate.
-LEAST_PARTNERS_IN_A_RUN = 100
 # --subwords changes these defaults.
 SUBWORD_DEFAULTS = {"row_rates": True}
 # So does --attributes. For items, plain SGD diverges, since an attribute's row is trained so often.

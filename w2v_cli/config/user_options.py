@@ -20,8 +20,6 @@ from w2v_cli.config.settings import (
     DEFAULT_ATTRIBUTE_WEIGHT,
     DEFAULT_RATE,
     ITEM_ATTRIBUTE_DEFAULTS,
-    LEAST_PARTNERS_IN_A_RUN,
-    LINE_CONTEXTS,
     NODE_ATTRIBUTE_DEFAULTS,
     NODE_ATTRIBUTE_TRAINING,
     OPTIONS,
@@ -100,9 +98,6 @@ class UserOptions:
         is_graph = self.options.get("graph")
         preset = read_preset(self.preset) if self.preset else {}
         defaults = {name: value for name, value in preset.items() if name not in WALKING}
-        if "partners" in defaults and "epochs" in self.options:
-            least = min(math.ceil(LEAST_PARTNERS_IN_A_RUN / self.options["epochs"]), LINE_CONTEXTS)
-            defaults["partners"] = float(max(defaults["partners"], least))
         if is_graph:
             defaults |= {name: value for name, value in read_preset("graph").items() if name in WALKING}
         if self.options.get("attributes"):
@@ -121,7 +116,7 @@ class UserOptions:
         """Whether the corpus holds items or nodes, and not words."""
         if any(self.options.get(name) for name in ("item", "graph", "attributes")):
             return True
-        return self.preset == "graph" or records(self.defaults | self.options)[0].suits_items
+        return self.preset == "graph" or records(self.defaults | dict(self.configured))[0].suits_items
 
     @cached_property
     def settings(self) -> Settings:

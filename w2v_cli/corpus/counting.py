@@ -291,7 +291,7 @@ def _settled_by_start(tokenizer: Tokenizer, start: str, source: TextSource, run:
             log.warning(f"--tokenize {mode} has no effect on {source.name}, whose items are taken whole")
         mode = "whitespace"
     elif mode == "auto":
-        mode = mode_for_start(source.name, start, is_raw=bool(source.paths or run.column))
+        mode = mode_for_start(source.name, start) if source.paths or run.column else "whitespace"
     if mode == "jieba":
         require_extra("zh", "--tokenize jieba")
     usual_form = "off" if source.itemised else "nfc"

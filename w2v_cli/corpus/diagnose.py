@@ -48,7 +48,7 @@ _LIST_START = re.compile(r"""\[\s*(\[|["']|-?[\d.]+[, ])|\(-?\d+, ?\d""")
 _MARKUP_START = re.compile(r"<[?!]|<[\w:]+\s+[\w:]+=|<(?!s>)(\w+)>.*</\1>", re.DOTALL)
 # An edge is two nodes and perhaps a weight, which is a decimal fraction or a dictionary as NetworkX writes it.
 # Numbered nodes may also have a weight of one digit, or a Unix time.
-_EDGE = re.compile(r"\w[^\s,;|]*(\s+|[,;|])\w[^\s,;|]*(\1(-?\d*\.\d+|\{.*\}))?|\d+\s+\d+\s+(\d|\d{10,13})")
+_EDGE = re.compile(r"\w[^\s,;|]*(\s+|[,;|])\w[^\s,;|]*(?<![.!?])(\1(-?\d*\.\d+|\{.*\}))?|\d+\s+\d+\s+(\d|\d{10,13})")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -76,7 +76,7 @@ def _diagnose(start: str, corpus: TextSource, tokenizer: Tokenizer, run: RunSett
             return f"{_JSON}; {TABLE_FLAGS if is_text_file else 'extract the text from it first'}"
         if _MARKUP_START.match(start):
             return _MARKUP
-        if _LIST_START.match(start):
+        if _LIST_START.match(start) and (start.partition("\n")[0].rstrip()[-1] in "[])," or "\n" not in start):
             return _LISTS if keeps_punctuation else ""
     lines = _first_lines(start)
     if is_text_file and _is_edge_list(start):

@@ -17,31 +17,31 @@ from w2v_cli.errors import W2VError
 log = logging.getLogger(__name__)
 _SAMPLED_TOKENS = 10_000
 # In raw prose, about a tenth of the words end a clause. In tokenised text, abbreviations come to under a fiftieth.
-_CLAUSE_ENDS_IN_PROSE = 0.02
-_CLAUSE_MARKS = ",.;:!?…،؛؟۔।॥։።，。；：！？、"
-_CLAUSE_END = re.compile(f"[{_CLAUSE_MARKS}][\"'”’“»«)\\]]*$")
+_CLAUSE_ENDS = 0.02
+_CLAUSE_ENDS_ON_KNOWN_WORDS = 0.005  # An abbreviation does not also occur without its full stop.
+_CLAUSE_END = re.compile("[,.;:!?…،؛؟۔।॥։።，。；：！？、\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]+[\"'”’“»«)\\]]*$")
 _NOT_IN_WORDS = re.compile(r"[\d_/=@]")
 
 _KANA = re.compile("[\u3041-\u30ff]")
 _HAN_AND_KANA = re.compile("[\u3041-\u30ff\u3400-\u9fff]")
+_PUNCTUATED_CLAUSE = re.compile(f"{_HAN_AND_KANA.pattern}{{2}}[，。；！？、,!?]")
 _OTHER_UNSPACED = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]")  # Thai, Lao, Tibetan, Burmese and Khmer
 # Tokens with more characters of the script than this, on average, are not its words.
 _LONGEST_WORDS = {_HAN_AND_KANA: 4, _OTHER_UNSPACED: 12}
 _AS_TYPED = "If its tokens are right as they are, pass --tokenize whitespace"
 
 
-def mode_for_start(name: str, start: str, is_raw: bool) -> str:
-    """Return the mode for a corpus that opens with this text, which is "auto" if the counts are to decide.
-
-    A corpus that `is_raw` came as text, and not as lists of tokens.
-    """
+def mode_for_start(name: str, start: str) -> str:
+    """Return "jieba" for a corpus that opens with unsegmented Chinese, or "auto" if the counts are to decide."""
     tokens = start.split()
-    if not _is_unsegmented_chinese(name, tokens):
-        return "auto" if is_raw else "whitespace"
-    punctuated = sum(any(mark in token for mark in _CLAUSE_MARKS) for token in tokens)
-    has_spaces = len(tokens) > 1.5 * len(list(filter(str.strip, start.splitlines())))
-    if has_spaces and punctuated < len(tokens) / 10:  # These may be the names of products.
+    if _are_clauses(tokens, _OTHER_UNSPACED):
+        raise _needs_segmenter(name)
+    one_on_each_line = len(tokens) < 1.5 * len(list(filter(str.strip, start.splitlines())))
+    # Long tokens with spaces between them and no punctuation may be the names of products.
+    if not _are_punctuated(tokens) and not (one_on_each_line and _are_clauses(tokens, _HAN_AND_KANA)):
         return "auto"
+    if _is_japanese(tokens):
+        raise _needs_segmenter(name)
     require_extra("zh", f"{name} is unsegmented Chinese, and splitting it into words")
     log.info(f"{name} is unsegmented Chinese, so jieba splits it into words (--tokenize jieba)")
     return "jieba"
@@ -53,8 +53,13 @@ def mode_for_counts(name: str, tally: Tally) -> str:
     places = np.linspace(0, counts.sum() - 1, min(_SAMPLED_TOKENS, counts.sum()))
     ids = 1 + np.cumsum(counts).searchsorted(places, "right")
     tokens = tally.vocabulary(ids).words
-    if _is_unsegmented_chinese(name, tokens) and np.median(tally.counts[ids]) < 2:  # Ids recur, and clauses do not.
+    seldom_recur = np.median(tally.counts[ids]) < 2
+    if _are_punctuated(tokens) or (seldom_recur and _are_clauses(tokens, _HAN_AND_KANA)):
+        if _is_japanese(tokens):
+            raise _needs_segmenter(name)
         raise W2VError(f"much of {name} looks like unsegmented Chinese; pass --tokenize jieba. {_AS_TYPED}")
+    if _are_clauses(tokens, _OTHER_UNSPACED):
+        raise _needs_segmenter(name)
     if _is_prose(tokens):
         log.info(f"{name} is prose, so punctuation is taken off its words (--tokenize prose)")
         return "prose"
@@ -65,30 +70,31 @@ def mode_for_counts(name: str, tally: Tally) -> str:
 def _is_prose(tokens: Sequence[str]) -> bool:
     """Whether most tokens are words, and the marks that end clauses are attached to them rather than standing alone."""
     words = [token for token in tokens if any(map(str.isalpha, token)) and not _NOT_IN_WORDS.search(token)]
-    attached = sum(bool(_CLAUSE_END.search(word)) for word in words)
+    stems = [word[: end.start()] for word in words if (end := _CLAUSE_END.search(word))]
+    also_bare = sum(map(set(words).__contains__, stems))
     alone = sum(token in (",", ".", "，", "。") for token in tokens)  # French puts a space before the other marks.
-    return len(words) > len(tokens) / 2 and attached > max(3 * alone, _CLAUSE_ENDS_IN_PROSE * len(words))
-
-
-def _is_unsegmented_chinese(name: str, tokens: Sequence[str]) -> bool:
-    """Whether the tokens are whole clauses of Chinese. Refuse those of another script that has no spaces."""
-    if _are_clauses(tokens, _OTHER_UNSPACED):
-        raise W2VError(
-            f"{name} is written without spaces between its words; pipe it through a word segmenter for its language, "
-            f"such as PyThaiNLP for Thai. {_AS_TYPED}"
-        )
-    if not _are_clauses(tokens, _HAN_AND_KANA):
-        return False
-    text = "".join(tokens)
-    if len(_KANA.findall(text)) > len(_HAN_AND_KANA.findall(text)) / 10:
-        raise W2VError(
-            f"{name} is unsegmented Japanese; pipe it through a word segmenter, such as `mecab -Owakati`, or pass "
-            f"--tokenize chars. {_AS_TYPED}"
-        )
-    return True
+    are_common = len(stems) > _CLAUSE_ENDS * len(words) or also_bare > _CLAUSE_ENDS_ON_KNOWN_WORDS * len(words)
+    return len(words) > len(tokens) / 2 and len(stems) > 3 * alone and are_common
 
 
 def _are_clauses(tokens: Sequence[str], script: re.Pattern[str]) -> bool:
     """Whether over a fifth of the text is in this script, in tokens that are too long to be its words."""
     lengths = [len(found) for token in tokens if not token.isascii() and (found := script.findall(token))]
     return sum(lengths) > sum(map(len, tokens)) / 5 and sum(lengths) > _LONGEST_WORDS[script] * len(lengths)
+
+
+def _are_punctuated(tokens: Sequence[str]) -> bool:
+    """Whether over a fifth of the text is in tokens of Chinese or Japanese that run on into punctuation."""
+    return sum(map(len, filter(_PUNCTUATED_CLAUSE.search, tokens))) > sum(map(len, tokens)) / 5
+
+
+def _is_japanese(tokens: Sequence[str]) -> bool:
+    text = "".join(tokens)
+    return len(_KANA.findall(text)) > len(_HAN_AND_KANA.findall(text)) / 10
+
+
+def _needs_segmenter(name: str) -> W2VError:
+    return W2VError(
+        f"{name} is written without spaces between its words; pipe it through a segmenter, such as `mecab -Owakati` "
+        f"for Japanese or PyThaiNLP for Thai, or for Japanese pass --tokenize chars. {_AS_TYPED}"
+    )

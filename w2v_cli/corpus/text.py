@@ -110,7 +110,7 @@ class ListCorpus(TextSource):
         for number, line in enumerate(self.lists, 1):
             if isinstance(line, str | bytes) or not isinstance(line, Iterable):
                 raise W2VError(f"item {number} of the corpus is not a list of tokens; split it first")
-            tokens = list(map(as_text, line))
+            tokens = [as_text(token) for token in line if token is not None and token == token]  # NaN is missing too.
             text = ITEM_END.join(as_items(tokens)) if self.itemised else _joined_by_spaces(tokens, number)
             lines.append(text)
             size += len(text) + 1

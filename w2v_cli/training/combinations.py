@@ -5,7 +5,7 @@ import logging
 
 from w2v_cli.config.objectives import TREE_HAS_NO_OUTPUTS
 from w2v_cli.config.settings import RunSettings, Settings
-from w2v_cli.config.user_options import UserOptions, read_preset
+from w2v_cli.config.user_options import UserOptions
 from w2v_cli.errors import W2VError
 from w2v_cli.training.kernel_choice import int8_obstacle
 from w2v_cli.training.repeatable.parts import shared_rows_obstacle
@@ -16,9 +16,6 @@ _PRESETS_FOR_ITEMS = ("clicks", "baskets", "nce")  # In the order in which they 
 
 def check_preset(user: UserOptions) -> None:
     """Say which preset --item implies. If the flags cannot work with it, refuse them and name one that they suit."""
-    partners = user.settings.partners
-    if user.preset and "partners" not in user.options and partners != read_preset(user.preset).get("partners", 0):
-        log.info(f"with so few epochs, each takes more of a basket's pairs (--partners {partners:g})")
     if not user.item_preset:
         return
     if problem := _problem_with(user):

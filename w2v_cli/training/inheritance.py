@@ -30,6 +30,8 @@ def for_update(user: UserOptions, base: Settings, words: int, path: str) -> Sett
     for name in _FIXED_BY_MODEL:
         if name in user.flags and asked.get(name, stored[name]) != stored[name]:
             raise W2VError(f"{path} has {flag(name)} {stored[name]}, which an update cannot change; drop {flag(name)}")
+    if "window" in user.flags and "window_mode" not in asked and not base.ordered:
+        raise W2VError(f"{path} takes each basket whole, so --window has no effect; drop it")
     not_inherited = set(_NOT_INHERITED)
     # With --partners an epoch is only a sample of the pairs, and with Adagrad the rows' rates have already fallen.
     keeps_schedule = base.walks or base.suits_items or base.partners or base.optimizer == "adagrad"

@@ -39,6 +39,7 @@ class Request:
     run: RunSettings
     outputs: list[Output]
     benchmarks: list[Benchmark]
+    thins_pairs: bool = False  # Whether the user chose the epochs, and may not know how few pairs each has.
     unset: tuple[str, ...] = ()  # The options that are to follow from the size of the corpus.
 
     @property
@@ -125,6 +126,7 @@ def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tup
         run=run,
         outputs=outputs,
         benchmarks=[read_benchmark(path, settings, run, source) for path in run.eval],
+        thins_pairs=not resumed and "epochs" in user.flags and "partners" not in user.options,
         unset=() if base or resumed or user.trains_ids else _unset(user),
     )
     return request, StartingPoint(allowed, noise_weights, attributes, init, base, resumed, fingerprints)

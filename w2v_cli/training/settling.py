@@ -2,9 +2,13 @@
 
 import dataclasses
 import logging
+import math
 from typing import Any
 
-from w2v_cli.config.settings import flag
+import numpy as np
+
+from w2v_cli.config.settings import LINE_CONTEXTS, Settings, flag
+from w2v_cli.errors import W2VError
 from w2v_cli.model.vocabulary import Vocabulary
 from w2v_cli.training.kernel_choice import choose_kernel
 from w2v_cli.training.reading import EncodedCorpus
@@ -15,6 +19,10 @@ from w2v_cli.training.request import Request
 log = logging.getLogger(__name__)
 LARGE_CORPUS = 15_000_000  # From this many tokens on, word2vec's usual epochs and subsampling serve.
 _SAMPLES = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
+# An epoch of the preset for baskets is a thin sample of the pairs. In five, a model only ties with popularity, and in
+# this many it has nine tenths of its best hit rate.
+_ENOUGH_THIN_EPOCHS = 100
+_FEWEST_PAIRS_OF_AN_ITEM = 500
 
 
 def epochs_for(tokens: int) -> int:
@@ -26,6 +34,20 @@ def sample_for(vocabulary: Vocabulary) -> float:
     """Return the heaviest subsampling that keeps half of the tokens. In a small vocabulary every word is frequent."""
     counts = vocabulary.counts
     return next((each for each in _SAMPLES if counts @ vocabulary.keep_probabilities(each) >= counts.sum() / 2), 0.0)
+
+
+def _with_enough_partners(settings: Settings, corpus: EncodedCorpus) -> Settings:
+    """Make up for few epochs of baskets by taking more pairs in each. Refuse them if the baskets have too few."""
+    partners = min(max(settings.partners, float(math.ceil(_ENOUGH_THIN_EPOCHS / settings.epochs))), LINE_CONTEXTS)
+    others = max(corpus.counts.sum() / corpus.lines - 1, 1)
+    pairs = corpus.counts.sum() * min(partners * others**settings.partner_power, others) * settings.epochs
+    if pairs < _FEWEST_PAIRS_OF_AN_ITEM * np.count_nonzero(corpus.counts):
+        raise W2VError(
+            f"--epochs {settings.epochs} would train too few pairs of these baskets to learn from; drop it, or pass "
+            "--partners 0 to train all their pairs that many times anyway"
+        )
+    log.info(f"with so few epochs, each takes more of a basket's pairs (--partners {partners:g})")
+    return dataclasses.replace(settings, partners=partners)
 
 
 def settle(request: Request, corpus: EncodedCorpus, processes: SingleProcess) -> Request:
@@ -41,6 +63,8 @@ def settle(request: Request, corpus: EncodedCorpus, processes: SingleProcess) ->
         flags = " ".join(f"{flag(name)} {value:g}" for name, value in chosen.items())
         log.info(f"for a corpus of this size, training with {flags}")
         settings = dataclasses.replace(settings, **chosen)
+    if settings.partners and request.thins_pairs and settings.epochs < _ENOUGH_THIN_EPOCHS:
+        settings = _with_enough_partners(settings, corpus)
     words = len(corpus.vocabulary)
     parts = choose_parts(settings, words)
     processes.check_parts(parts, words // 2 if settings.traits.softmax else words)

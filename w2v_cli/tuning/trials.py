@@ -51,7 +51,7 @@ class Trials(contextlib.AbstractContextManager):
         self._read(asked, watch)
         sample_events(self.request, self._start, self._corpus, self._spool, self._process)  # It refuses a seen test.
         settings = settle(self.request, self._corpus, self._process).settings
-        self.request = dataclasses.replace(self.request, unset=())
+        self.request = dataclasses.replace(self.request, unset=(), thins_pairs=False)
         return dataclasses.replace(settings, kernel=asked.kernel, parts=asked.parts)
 
     def _read(self, settings: Settings, watch: Watcher) -> None:
