@@ -460,9 +460,6 @@ WALKING = in_sections("Walks")
 READING = (*in_sections("Layout", "Rows", "Corpus", "Edges"), "score_column", "label_column", "temp_dir", "force")
 NOT_FOR_TUNING = tuple(name for name, option in OPTIONS.items() if not option.for_tuning)
 AS_TYPED = {"tokenize": "whitespace", "normalize_text": "off"}  # Ids are never changed.
-# An epoch of the preset for baskets is a thin sample of the pairs. With few epochs, --partners is raised so that their
-# product is at least this. At 5 a model only ties with popularity, and at 100 it has nine tenths of its best hit rate.
-LEAST_PARTNERS_IN_A_RUN = 100
 # --subwords changes these defaults.
 SUBWORD_DEFAULTS = {"row_rates": True}
 # So does --attributes. For items, plain SGD diverges, since an attribute's row is trained so often.
