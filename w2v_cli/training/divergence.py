@@ -8,7 +8,6 @@ import numpy as np
 from w2v_cli.errors import W2VError
 from w2v_cli.model.matrix import all_finite
 from w2v_cli.training.weights import Weights
-from w2v_cli.training.workers import Outcome
 
 # A loss has diverged if it is over this many times the one that it is compared with, plus some slack.
 _WORSE = 3
@@ -38,9 +37,9 @@ class DivergenceCheck:
         self._untrained_loss = (weights.depth or weights.network.column_count + 1) * math.log(2)
         self._slack = _SLACK + _SLACK_FOR_BIASES * float(np.abs(weights.bias_column).max())
 
-    def check_job(self, epoch: int, outcome: Outcome) -> None:
-        limit = (_WORSE * self._untrained_loss + self._slack) * outcome.measured
-        if not outcome.loss <= limit:  # NaN fails this too.
+    def check_job(self, epoch: int, loss: float, examples: int) -> None:
+        limit = (_WORSE * self._untrained_loss + self._slack) * examples
+        if not loss <= limit:  # NaN fails this too.
             raise Diverged(epoch, self._rate)
 
     def check_epoch(self, loss: float | None, earlier: Sequence[float | None]) -> None:

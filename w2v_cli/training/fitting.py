@@ -32,7 +32,9 @@ class Fitting:
         self._queue = JobQueue(state.progress)
         self.scheduler: Scheduler
         if state.settings.repeatable:
-            self.scheduler = processes.repeatable_scheduler(state, spool, self._queue)
+            from w2v_cli.training.repeatable.ranks import repeatable_scheduler
+
+            self.scheduler = repeatable_scheduler(state, spool, self._queue, processes)
         else:
             self.scheduler = HogwildScheduler(state, spool, self._queue)
         self._first_job = state.progress.jobs_done

@@ -71,7 +71,7 @@ def _train(
         with contextlib.closing(Fitting(request, state, spool, watch, processes)) as fitting:
             model, training_seconds = _fit_and_save(request, state, fitting)
             report = _report(request, state, model, fitting.resumed_at, training_seconds)
-            report |= {"seconds": time.monotonic() - started} | processes.report()
+            report |= {"seconds": time.monotonic() - started} | processes.report() | fitting.scheduler.report()
     return Result(model, report)
 
 

@@ -4,12 +4,10 @@ import abc
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from w2v_cli.model.model import RunState
-
-if TYPE_CHECKING:
-    from w2v_cli.training.divergence import DivergenceCheck
+from w2v_cli.training.divergence import DivergenceCheck
 
 TICK = 0.1  # This many seconds pass between reports of progress.
 
@@ -71,7 +69,7 @@ class JobQueue:
 class Scheduler(abc.ABC):
     """Runs the jobs of an epoch on worker threads, while the main thread stays free to report and to take Ctrl-C."""
 
-    def __init__(self, workers: int, queue: JobQueue, divergence: "DivergenceCheck") -> None:
+    def __init__(self, workers: int, queue: JobQueue, divergence: DivergenceCheck) -> None:
         self._workers = workers
         self._queue = queue
         self._divergence = divergence
@@ -110,6 +108,10 @@ class Scheduler(abc.ABC):
         """Halt again, since an interrupt can arrive anywhere in `run`, even while a thread is starting."""
         self.halt()
 
+    def report(self) -> dict[str, Any]:
+        """Return any fields that the scheduler adds to the run's report."""
+        return {}
+
     def close(self) -> None:  # noqa: B027
         """Release whatever the scheduler holds once the outputs are written."""
 
@@ -128,4 +130,4 @@ class Scheduler(abc.ABC):
 
     def _record(self, outcome: Outcome) -> None:
         self._queue.record(outcome)
-        self._divergence.check_job(self._queue.epoch, outcome)
+        self._divergence.check_job(self._queue.epoch, outcome.loss, outcome.measured)

@@ -42,7 +42,7 @@ def joined(user: "UserOptions") -> "contextlib.AbstractContextManager[SingleProc
     if user.run.mpi:
         from w2v_cli.training.repeatable import mpi
 
-        return mpi.joined()
+        return mpi.joined(launched_with_others())
     from w2v_cli.training.repeatable.processes import SingleProcess
 
     # Many jobs on a Slurm cluster are meant to be separate runs.
@@ -55,5 +55,5 @@ def fail_together(error: Exception) -> None:
     """Join the job only to report an error in this process's options, or the others would wait for it for ever."""
     from w2v_cli.training.repeatable import mpi
 
-    with mpi.joined():
+    with mpi.joined(launched_with_others()):
         raise error

@@ -17,11 +17,7 @@ from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
 from w2v_cli.files.targets import is_stream
 from w2v_cli.progress import Progress, Watcher
-from w2v_cli.training.initialise import TrainState
-from w2v_cli.training.repeatable.launch import launched_with_others
 from w2v_cli.training.repeatable.processes import SingleProcess
-from w2v_cli.training.repeatable.ranks import DistributedRounds, DistributedScheduler
-from w2v_cli.training.workers import JobQueue, Scheduler
 
 _DATA_TAG = 1
 _STOP_TAG = 2
@@ -43,7 +39,7 @@ class _Incoming(NamedTuple):
 class MpiProcesses(SingleProcess):
     """The communicator of a run with --mpi."""
 
-    def __init__(self) -> None:
+    def __init__(self, expects_others: bool) -> None:
         require_extra("mpi", "--mpi")
         try:
             from mpi4py import MPI
@@ -53,18 +49,15 @@ class MpiProcesses(SingleProcess):
         self._world = MPI.COMM_WORLD.Dup()
         self.rank = self._world.Get_rank()
         self.size = self._world.Get_size()
-        if self.size == 1 and launched_with_others():
+        if self.size == 1 and expects_others:
             raise W2VError(
                 "the MPI ranks cannot see each other, so each would train alone. Under Slurm, start them with "
                 "srun --mpi=pmix or srun --mpi=pmi2. Otherwise, mpiexec and mpi4py use different MPI libraries; use one"
             )
-        self.bytes_sent = 0
-        self.seconds_waited = 0.0
         self._others = [rank for rank in range(self.size) if rank != self.rank]
         self._outgoing: list[tuple[Any, bytes]] = []  # Each request keeps its data alive until it has been sent.
         self._incoming: dict[int, _Incoming] = {}
         self._stops: dict[int, BaseException | None] = {}  # These ranks have stopped, each with its error if any.
-        self._rounds: DistributedRounds | None = None
 
     # These are the stages of a run.
 
@@ -93,23 +86,9 @@ class MpiProcesses(SingleProcess):
         shares = (self.allgather(own.as_share() if rank == self.rank else None)[rank] for rank in range(self.size))
         return merge_shares(own, self.rank, shares, settings, run)
 
-    def repeatable_scheduler(self, state: TrainState, spool: Spool, queue: JobQueue) -> Scheduler:
-        """Return the first rank's scheduler. Any other rank stays in this call, serving, until the first one stops."""
-        if self.size == 1:
-            return super().repeatable_scheduler(state, spool, queue)
-        self._rounds = DistributedRounds(self, state, spool)
-        if not self.is_first:
-            self._rounds.serve()
-        return DistributedScheduler(self._rounds, queue)
-
     def report(self) -> dict[str, Any]:
-        sent, sent_in_rounds, waited = self._rounds.traffic() if self._rounds else (0, 0, 0.0)
-        return {
-            "ranks": self.size,
-            "bytes_sent": sent,
-            "training_bytes_sent": sent_in_rounds,
-            "waiting_seconds": waited,
-        }
+        """With several ranks, their scheduler has the figures that replace these zeros."""
+        return {"ranks": self.size, "bytes_sent": 0, "training_bytes_sent": 0, "waiting_seconds": 0.0}
 
     # These pass the messages.
 
@@ -166,9 +145,9 @@ class MpiProcesses(SingleProcess):
 
 
 @contextlib.contextmanager
-def joined() -> Iterator[MpiProcesses]:
+def joined(expects_others: bool) -> Iterator[MpiProcesses]:
     """Join the job. Only the first rank logs, and only it raises, with its own error or else another rank's."""
-    processes = MpiProcesses()
+    processes = MpiProcesses(expects_others)
     logger = logging.getLogger("w2v_cli")
     level = logger.level
     failure = None

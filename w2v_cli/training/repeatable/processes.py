@@ -1,17 +1,13 @@
 """The processes that share a run. A run asks this object for whatever would differ if there were several."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.counting import TokenCounts, count_corpus
 from w2v_cli.corpus.source import Source
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.progress import Watcher
-from w2v_cli.training.workers import JobQueue, Scheduler
-
-if TYPE_CHECKING:
-    from w2v_cli.training.initialise import TrainState
 
 
 class SingleProcess:
@@ -19,6 +15,8 @@ class SingleProcess:
 
     rank = 0
     size = 1
+    bytes_sent = 0
+    seconds_waited = 0.0
 
     @property
     def is_first(self) -> bool:
@@ -42,11 +40,6 @@ class SingleProcess:
     def count(self, source: Source, settings: Settings, run: RunSettings, spool: Spool, watch: Watcher) -> TokenCounts:
         """Return the counts of the whole corpus, and leave this process's share of it in `spool`."""
         return count_corpus(source, settings, run, spool, watch)
-
-    def repeatable_scheduler(self, state: "TrainState", spool: Spool, queue: JobQueue) -> Scheduler:
-        from w2v_cli.training.repeatable.rounds import RepeatableScheduler, Rounds
-
-        return RepeatableScheduler(Rounds(state, spool), queue, state.divergence)
 
     def report(self) -> dict[str, Any]:
         """Return the fields of the run's report that describe its processes."""

@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,14 +19,22 @@ from w2v_cli.corpus.spool import Spool
 from w2v_cli.model.matrix import ComputedMatrix, Matrix, all_finite
 from w2v_cli.training.divergence import Diverged
 from w2v_cli.training.initialise import Snapshot, TrainState
+from w2v_cli.training.repeatable.processes import SingleProcess
 from w2v_cli.training.repeatable.rounds import RepeatableScheduler, Rounds
 from w2v_cli.training.repeatable.row_exchange import RowExchange
-from w2v_cli.training.workers import JobQueue, Outcome
-
-if TYPE_CHECKING:
-    from w2v_cli.training.repeatable.mpi import MpiProcesses
+from w2v_cli.training.workers import JobQueue, Outcome, Scheduler
 
 _SIGNAL_DELAY = 0.3  # A signal that was sent to all ranks reaches the first within this many seconds.
+
+
+def repeatable_scheduler(state: TrainState, spool: Spool, queue: JobQueue, processes: SingleProcess) -> Scheduler:
+    """Return the first process's scheduler. Any other stays in this call, serving, until the first one stops."""
+    if processes.size == 1:
+        return RepeatableScheduler(Rounds(state, spool), queue, state.divergence)
+    rounds = DistributedRounds(processes, state, spool)
+    if not processes.is_first:
+        rounds.serve()
+    return DistributedScheduler(rounds, queue)
 
 
 class DistributedScheduler(RepeatableScheduler):
@@ -34,10 +42,13 @@ class DistributedScheduler(RepeatableScheduler):
 
     def __init__(self, rounds: "DistributedRounds", queue: JobQueue) -> None:
         super().__init__(rounds, queue, rounds.state.divergence)
-        self._requests = rounds.requests
+        self._ranks = rounds
+
+    def report(self) -> dict[str, Any]:
+        return self._ranks.traffic()
 
     def close(self) -> None:
-        self._requests.shutdown()
+        self._ranks.requests.shutdown()
 
     def halt_after_interrupt(self) -> None:
         with contextlib.suppress(KeyboardInterrupt):  # The other ranks pass on the same interrupt.
@@ -47,7 +58,7 @@ class DistributedScheduler(RepeatableScheduler):
 class DistributedRounds(Rounds):
     """One rank's share of the rounds."""
 
-    def __init__(self, processes: "MpiProcesses", state: TrainState, spool: Spool) -> None:
+    def __init__(self, processes: SingleProcess, state: TrainState, spool: Spool) -> None:
         self.processes = processes
         self.state = state
         self.requests = ThreadPoolExecutor(1)  # Requests run here, so that Ctrl-C never cuts one short.
@@ -118,10 +129,14 @@ class DistributedRounds(Rounds):
             whole[ranks == rank] = share
         return whole
 
-    def traffic(self) -> tuple[int, int, float]:
+    def traffic(self) -> dict[str, Any]:
         """Return the bytes that all ranks sent, those sent during rounds, and the mean time that a rank waited."""
         sent, sent_in_rounds, waited = zip(*self._on_every_rank(self._own_traffic), strict=True)
-        return sum(sent), sum(sent_in_rounds), float(np.mean(waited))
+        return {
+            "bytes_sent": sum(sent),
+            "training_bytes_sent": sum(sent_in_rounds),
+            "waiting_seconds": float(np.mean(waited)),
+        }
 
     # Every rank calls these.
 
