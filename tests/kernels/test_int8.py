@@ -5,9 +5,10 @@ import pytest
 import reference
 from support import DIM, SMALL, group_precision, grouped_lines, refusal, train
 
+from w2v_cli import W2VError
 from w2v_cli.config.settings import Settings
 from w2v_cli.kernels.compiler import integers
-from w2v_cli.kernels.int8.check import require_exact_dots
+from w2v_cli.kernels.int8.check import dot_products, require_exact_dots
 from w2v_cli.kernels.train import Job
 from w2v_cli.model.vocabulary import Vocabulary
 from w2v_cli.training import kernel_choice
@@ -20,9 +21,17 @@ STEP_ERROR = 0.04  # The mean step differs from the float64 gradient by at most 
 
 
 @pytest.mark.parametrize("instruction", integers.usable_instructions())
-def test_each_instruction_agrees_with_plain_integers(instruction):
+def test_each_instruction_agrees_with_plain_integers(instruction, monkeypatch):
     lanes = 16 if instruction in (integers.MADD_512, integers.VNNI_512) else 8
-    assert require_exact_dots(lanes, instruction) is None
+    require_exact_dots.__wrapped__(lanes, instruction)
+
+    def one_sum_is_wrong(plan, vectors):
+        dot_products(plan, vectors)
+        vectors.sums[-1] += 1
+
+    monkeypatch.setattr("w2v_cli.kernels.int8.check.dot_products", one_sum_is_wrong)
+    with pytest.raises(W2VError, match="wrong sums"):
+        require_exact_dots.__wrapped__(lanes, instruction)
 
 
 def test_the_portable_instruction_trains_the_same_bytes_as_the_quickest(corpus, monkeypatch):

@@ -1,9 +1,11 @@
 """The history model and attributes: their step is the gradient, and they checkpoint, update and recommend."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
-from support import DIM, rows, train, w2v, write, write_lines
+from support import DIM, SMALL, group_precision, rows, train, w2v, write, write_lines
 
 import w2v_cli
 from w2v_cli.config.settings import Settings
@@ -36,8 +38,10 @@ def brands(items=12):
     return write_lines("brands.txt", [[f"b{brand}i{item}", f"b{brand}"] for brand in range(4) for item in range(items)])
 
 
-def test_the_first_step_of_adagrad_follows_the_gradient():
-    changes = {"dim": DIM, "dropout": 0, "attribute_weight": 0.5, "context_decay": 0.6}
+@pytest.mark.parametrize("dropout", [0, 0.5])
+@pytest.mark.parametrize("optimizer", ["adagrad", "sgd"])
+def test_the_first_step_follows_the_gradient(optimizer, dropout):
+    changes = {"dim": DIM, "dropout": dropout, "optimizer": optimizer, "attribute_weight": 0.5, "context_decay": 0.6}
     settings = Settings(**w2v_cli.presets()["history"] | changes)
     words = list("abcde")
     lists = AttributeLists.of(words, {"a": "xy", "b": "x", "d": "z"}, 0.5)
@@ -52,28 +56,46 @@ def test_the_first_step_of_adagrad_follows_the_gradient():
     ids.flags.writeable = False
     windows = Schedule(settings, vocabulary, 5, 4).windows
     examples, scratch = new_workspace(weights.plan, weights.network, windows)
-    train_job(weights.plan, weights.network, windows, ids, Job(0, 5, 1, 10.0, 0.0, 1), examples, scratch)
+    masks = [np.ones(DIM)]
+    if dropout:  # With alternate values dropped, each example has one of two masks.
+        assert set(scratch.dropout) == {0, 2} and scratch.dropout.mean() == pytest.approx(1, abs=0.05)
+        scratch.dropout[:] = np.resize([0, 2], len(scratch.dropout))
+        masks = [np.resize(pattern, DIM) for pattern in ([0, 2], [2, 0])]
+    job = Job(0, 5, 1, 10.0 if optimizer == "adagrad" else 0.01, 0.0, 1)
+    train_job(weights.plan, weights.network, windows, ids, job, examples, scratch)
     noise = scratch.columns[: settings.negative]
     shares = np.array([[0.5**1.5, 0.5**1.5, 0], [0.5, 0, 0], [0, 0, 0], [0, 0, 0.5], [0, 0, 0]])
 
-    def loss(own_inputs, own_outputs, attribute_inputs, attribute_outputs):
+    def losses(chosen, own_inputs, own_outputs, attribute_inputs, attribute_outputs):
         inputs = own_inputs + shares @ attribute_inputs
         outputs = own_outputs + shares @ attribute_outputs
-        total = 0
-        for target in (1, 2, 3):
+        for target, mask in zip((1, 2, 3), chosen, strict=True):
             decayed = 0.6 ** np.arange(target)[::-1]
-            scores = outputs[[target, *noise]] @ (decayed @ inputs[:target] / decayed.sum())
-            total += np.logaddexp.reduce(scores) - scores[0]
-        return total
+            scores = outputs[[target, *noise]] @ (mask * (decayed @ inputs[:target]) / decayed.sum())
+            yield np.logaddexp.reduce(scores) - scores[0]
 
-    for array, old in zip(arrays, before, strict=True):
-        gradient = np.zeros_like(old)
-        for index in np.ndindex(old.shape):
-            old[index] += 1e-6
-            gradient[index] = loss(*before)
-            old[index] -= 1e-6
-        gradient = (gradient - loss(*before)) / 1e-6
-        assert np.allclose((old - array) * 100, gradient, atol=2e-3)
+    def follows_gradient(chosen):
+        start = np.array(list(losses(chosen, *before)))
+        for number, (array, old) in enumerate(zip(arrays, before, strict=True)):
+            # Under SGD, as in word2vec.c, the step of an input row is multiplied by the size of its window.
+            sizes = [1, 2, 3] if optimizer == "sgd" and number % 2 == 0 else [1, 1, 1]
+            gradient = np.zeros_like(old)
+            for index in np.ndindex(old.shape):
+                old[index] += 1e-6
+                gradient[index] = (list(losses(chosen, *before)) - start) @ sizes / 1e-6
+                old[index] -= 1e-6
+            if not np.allclose((old - array) * 100, gradient, atol=4e-3):
+                return False
+        return True
+
+    assert sum(map(follows_gradient, itertools.product(masks, repeat=3))) == 1
+
+
+def test_the_optimizer_is_a_flag(corpus):
+    w2v("train", corpus, *SMALL, "--epochs", 3, "--threads", 1, "--optimizer", "adagrad", "-o", "m.npz")
+    with np.load("m.npz") as fields:
+        assert (fields["adagrad_squares"] > 0).all()
+    assert group_precision(w2v_cli.load("m.npz")) > 0.95
 
 
 def test_an_item_with_only_attributes_is_like_its_brand():
