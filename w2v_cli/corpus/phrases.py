@@ -94,4 +94,4 @@ def joined_text(counted: TokenCounts, spool: Spool, phrases: Tally) -> Iterator[
         gaps[at] = ord("_")
         taken = bool(len(at) and at[-1] == len(gaps) - 1)
         yield counted.tally.join(ids[:-1], gaps)
-    yield np.frombuffer(b"\n", np.uint8)  # This is the spool's last id, which no block wrote.
+    yield np.frombuffer(b"\n", np.uint8)  # The spool's last id, which no block wrote.

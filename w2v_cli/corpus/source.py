@@ -28,7 +28,7 @@ class History(NamedTuple):
 
     user: str
     past: list[str]  # These items describe the user.
-    had: list[str]  # These are the past items and those that --where dropped, such as films with low ratings.
+    had: list[str]  # The past items and those that --where dropped, such as films with low ratings.
     future: list[str]  # These items came after the time at which the events were split, if they were.
 
 
@@ -39,8 +39,8 @@ class Source(Protocol):
     """
 
     name: str = "the corpus"  # Messages call it this.
-    paths: Sequence[str] = ()  # These are the files that it reads. Data in memory has none.
-    folders: Sequence[str] = ()  # These are the folders that the user named, in which the files were found.
+    paths: Sequence[str] = ()  # The files that it reads. Data in memory has none.
+    folders: Sequence[str] = ()  # The folders that the user named, in which the files were found.
     skipped_rows: int = 0  # After reading, this many rows of a table have been skipped for an empty cell.
 
     @abc.abstractmethod
@@ -65,8 +65,8 @@ class Source(Protocol):
 class TextSource(Source):
     """A source that gives its lines as blocks of text, in which a scanner finds the tokens."""
 
-    size = 0  # This is how much there is to read, in any unit, or 0 if that is unknown.
-    position = 0  # This is how much has been read, in the same unit.
+    size = 0  # How much there is to read, in any unit, or 0 if that is unknown.
+    position = 0  # How much has been read, in the same unit.
     # Whether the tokens are whole items with ITEM_END between them, and so are not split further. The call of `blocks`
     # settles it.
     itemised = False

@@ -17,7 +17,7 @@ import numpy as np
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import Settings
 
-# These are the classes of characters. A token is a LETTER and any LETTERs and MARKs after it, or else a SOLO, such as
+# The classes of characters. A token is a LETTER and any LETTERs and MARKs after it, or else a SOLO, such as
 # a Han character under `--tokenize chars`, and any MARKs after it.
 SEPARATOR, LETTER, MARK, SOLO, NEWLINE = range(5)
 MAX_TOKEN_BYTES = 1000  # Longer tokens are skipped.
@@ -81,7 +81,7 @@ def character_classes(mode: str, inner: str = "") -> np.ndarray:
         assigned = np.frombuffer(initials.encode(), np.uint8)
         classes[:0x20000][np.isin(assigned, list(b"LN"))] = LETTER
         classes[:0x20000][assigned == ord("M")] = MARK
-        classes[0x20000:0x323B0] = LETTER  # These are the rarer Han characters.
+        classes[0x20000:0x323B0] = LETTER  # The rarer Han characters.
         classes[ord("_")] = LETTER
         # Joiners, the halfwidth voicing marks and variation selectors belong to the character before them.
         classes[[0x200C, 0x200D, 0xFF9E, 0xFF9F]] = MARK
@@ -253,7 +253,7 @@ class Tokenizer:
         return _whole_items(blocks, self.separator) if self.separator else self._whole_words(blocks)
 
     def _whole_words(self, blocks: Iterable[str]) -> Iterator[str]:
-        carried = ""  # This is the start of a token that the next block may continue.
+        carried = ""  # The start of a token that the next block may continue.
         ends_line = True
         for block in blocks:
             text = carried + block
@@ -295,7 +295,7 @@ def _whole_items(blocks: Iterable[str], separator: str) -> Iterator[str]:
         return "\n".join(ITEM_END.join(as_items(line.split(separator))) for line in text.split("\n"))
 
     over_limit = MAX_TOKEN_BYTES + 1
-    carried = ""  # This is the start of an item that the next block may continue.
+    carried = ""  # The start of an item that the next block may continue.
     ends_line = True
     for block in blocks:
         text = carried + block

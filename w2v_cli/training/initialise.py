@@ -57,11 +57,11 @@ class TrainState:
     log_noise: np.ndarray
     weights: Weights
     schedule: Schedule
-    rates: np.ndarray  # This is each word's learning rate, as a multiple of the run's.
+    rates: np.ndarray  # Each word's learning rate, as a multiple of the run's.
     progress: RunState
     tokens: int  # This includes the tokens of any model that is being updated.
-    earlier_losses: list[float | None]  # These are that model's.
-    output_rate: float = 1.0  # This is a further factor on the rates of the output rows.
+    earlier_losses: list[float | None]  # That model's.
+    output_rate: float = 1.0  # A further factor on the rates of the output rows.
     event_sample: EventSample | None = None
 
     def __post_init__(self) -> None:

@@ -28,13 +28,13 @@ class EncodedCorpus:
     """What training needs to know about a corpus whose ids are in the spool."""
 
     vocabulary: Vocabulary  # Its counts include those of any model that is being updated.
-    counts: np.ndarray  # These are the counts of the vocabulary's words in this corpus alone.
+    counts: np.ndarray  # The counts of the vocabulary's words in this corpus alone.
     rare: Vocabulary  # With --keep-rare, the commonest tokens that were left out.
-    base_rows: np.ndarray  # This is the new row of each word of a model that is being updated.
+    base_rows: np.ndarray  # The new row of each word of a model that is being updated.
     tokenizer: Tokenizer  # It has decided whatever the settings left to the corpus.
     tokens: int
     lines: int
-    lengths: list[int]  # This is the number of ids in each process's spool, line ends included.
+    lengths: list[int]  # The number of ids in each process's spool, line ends included.
     fingerprints: dict[str, str]  # A checkpoint recognises its corpus by these.
     skipped: int  # This many tokens were too long.
     skipped_rows: int  # This many rows of a table had an empty cell.

@@ -62,11 +62,11 @@ class Request:
 class StartingPoint:
     """What the vocabulary and the first weights are made from. It can be large, so it is freed before training."""
 
-    allowed: list[str] | None  # These are the words of --vocab.
+    allowed: list[str] | None  # The words of --vocab.
     noise_weights: dict[str, float] | None
     attributes: ItemAttributes  # These come from --attributes, and for other items from `base`.
     init: Model | None
-    base: Model | None  # This is the model that is being updated.
+    base: Model | None  # The model that is being updated.
     resumed: Model | None
     fingerprints: dict[str, str]  # These are checksums of the fields above, by flag.
 

@@ -33,7 +33,7 @@ def sample_events(
 
 def _sample_spool(spool: Spool, hashes: np.ndarray) -> EventSample:
     sample = EventSample()
-    unfinished: list[np.ndarray] = []  # These are the parts of a line that goes on in the next block.
+    unfinished: list[np.ndarray] = []  # The parts of a line that goes on in the next block.
     for ids in spool.blocks():
         if LINE_END in ids:
             finished, ids = np.split(ids, [np.flatnonzero(ids == LINE_END)[-1] + 1])

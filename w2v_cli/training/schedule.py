@@ -63,7 +63,7 @@ class Schedule:
         most = settings.most_contexts
         contexts = most / 2 + 1 if settings.window_mode == "dynamic" else most
         mean_line = words / max(1, length - words)
-        # These are the expected numbers of pairs and of examples for each token.
+        # The expected numbers of pairs and of examples for each token.
         pairs = self.kept_share * max(min(contexts, mean_line), contexts / SHORT_LINE_DISCOUNT)
         examples = self.kept_share * 2 if settings.architecture == "cbow" else pairs
         if settings.parts:

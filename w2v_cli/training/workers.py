@@ -17,7 +17,7 @@ class Outcome(NamedTuple):
 
     pairs: int
     measured: int  # The loss was measured on this many examples.
-    loss: float  # This is their summed loss.
+    loss: float  # Their summed loss.
 
 
 class JobQueue:
@@ -62,7 +62,7 @@ class JobQueue:
     def close_epoch(self, scores: Sequence[dict[str, Any]]) -> None:
         losses = [*self.progress.losses, self.mean_loss]
         evaluations = [*self.progress.evaluations, *scores]
-        # This is one call, so that an interrupt finds the epoch either open or closed.
+        # One call, so that an interrupt finds the epoch either open or closed.
         vars(self.progress).update(losses=losses, evaluations=evaluations, loss_sum=0.0, loss_count=0)
 
 

@@ -59,7 +59,7 @@ class MpiProcesses(SingleProcess):
         self._incoming: dict[int, _Incoming] = {}
         self._stops: dict[int, BaseException | None] = {}  # These ranks have stopped, each with its error if any.
 
-    # These are the stages of a run.
+    # The stages of a run.
 
     def check_inputs(self, source: Source, run: RunSettings) -> None:
         others = [*run.side_inputs, *filter(None, [run.update])]
