@@ -19,6 +19,8 @@ def plain(*words):
     ("words", "text", "found"),
     [
         ("the king of paris", 'The King, (of) "Paris".', "the king of paris"),
+        ("king queen well", "The king's well-known queen/king.", "king well queen king"),
+        ("b well well-known", "b-17 Well-known", "well-known"),
         ("US us king, king u.s.", "US Us king, king; u.s.", "US us king, king u.s."),
         ("7 5 shop/cart /shop/cart id", "-7 +7 .5 /shop/cart/ shop/cart/ _id", ""),
         ("7 -7 /shop/cart/", "(-7), 7. /shop/cart/,", "-7 7 /shop/cart/"),
@@ -30,6 +32,13 @@ def test_plain_vectors_find_the_words_of_sentences(words, text, found):
     vectors = plain(*words.split())
     assert [vectors.words[i] for i in vectors.known_ids(text)] == found.split()
     assert (vectors.embed(text) == vectors.embed([found.split()])[0]).all()
+
+
+@pytest.mark.parametrize("name", ["q.tsv", "q.jsonl", "q.npy"])
+def test_similar_asks_with_what_embed_wrote(name):
+    plain("a", "b").save("v.txt")
+    w2v("embed", "v.txt", write("texts.txt", "b\n"), "-o", name)
+    assert w2v("similar", "v.txt", "--vector", name, "-n", 1).stdout == "1\tb\t1.000000\n"
 
 
 def test_only_unsegmented_chinese_needs_jieba(monkeypatch):

@@ -214,3 +214,9 @@ def test_numeric_ids_can_be_looked_up_and_vectors_are_copies():
 def test_python_interface_refuses_mistakes(corpus, options, message):
     with pytest.raises(w2v_cli.W2VError, match=message):
         w2v_cli.train(corpus, **options)
+
+
+def test_phrases_reads_a_table_as_plain_text():
+    table = write("t.csv", "id,text\n" + "".join(f"{row},new york\n" for row in range(30)))
+    assert "--plain-text" in refusal("phrases", table)
+    assert len(w2v("phrases", table, "--plain-text").stdout.splitlines()) == 31

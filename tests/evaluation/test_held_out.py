@@ -78,7 +78,17 @@ def test_the_sample_depends_on_neither_blocks_nor_the_order_of_lines(monkeypatch
 
 def test_a_model_of_words_has_no_sample_and_is_checked_by_its_count(model, corpus):
     assert w2v_cli.load(model)._model.event_sample is None
-    assert "exactly as many events" in refusal("eval", "items", model, corpus)
+    shorter = write("shorter", "\n".join(corpus.read_text().splitlines()[1:]))
+    assert "most of the trained events" in refusal("eval", "items", model, shorter)
+
+
+def test_most_of_the_training_events_are_refused_in_any_order():
+    random = np.random.default_rng(0)
+    events, fresh = random.integers(300, size=(2, 3000)).astype(str)
+    model = train(events.reshape(-1, 10).tolist())
+    with refused():
+        model.eval_items(random.permutation(events)[:2400].reshape(-1, 10).tolist())
+    assert model.eval_items(fresh[:2400].reshape(-1, 10).tolist())["answered"] == 240
 
 
 def test_training_and_tuning_refuse_their_own_corpus():

@@ -46,6 +46,13 @@ def test_derived_vectors_leave_it_out(vectors):
         assert derived.similarity(*derived.words[:2]) == pytest.approx(vectors.similarity(*derived.words[:2]), abs=1e-5)
 
 
+def test_gensim_does_not_get_it(vectors):
+    pytest.importorskip("gensim")
+    theirs = vectors.to_gensim()
+    assert theirs.index_to_key == vectors.words[1:] and np.array_equal(theirs["g0w0"], vectors["g0w0"])
+    assert theirs.get_vecattr("g0w0", "count") == vectors.counts["g0w0"]
+
+
 def test_an_update_can_train_it(vectors):
     assert "alone" in vectors.update([["alone", "g0w0"]] * 5, threads=1)
 

@@ -531,14 +531,14 @@ class Embeddings:
             output.write(model)
 
     def to_gensim(self) -> Any:
-        """Return a copy of the vectors and counts as gensim's KeyedVectors. For subwords, save as "fasttext"."""
+        """Return the trained words' vectors and counts as gensim's KeyedVectors. For subwords, save as "fasttext"."""
         require_extra("gensim", "to_gensim")
         from gensim.models import KeyedVectors
 
         theirs = KeyedVectors(self.dim)
-        theirs.add_vectors(self.words, self.matrix)
-        for word, count in zip(self.words, self._model.vocabulary.counts.tolist(), strict=True):
-            theirs.set_vecattr(word, "count", count)
+        theirs.add_vectors(list(self.index), self.matrix[self._model.trained])
+        for word, row in self.index.items():
+            theirs.set_vecattr(word, "count", self._model.vocabulary.counts[row])
         return theirs
 
 

@@ -172,11 +172,11 @@ def score_items(
         if run.order is None or test.hide or run.gap:
             raise W2VError("--from needs --item, --group and --order, and goes with neither --hide nor --gap")
         histories = list(read_histories(corpus, model.tokenizer, start))
-        _refuse_equal_count(model, corpus.name, sum(len(each.past) + len(each.future) for each in histories))
+        items.require_other_counts(corpus.name, model, ([*each.past, *each.future] for each in histories))
         return items.score_future(recommender, corpus.name, histories, test, training) | {"from": start}
     warn_if_unordered(model, run)
     lines = list(corpus.lines(model.tokenizer))
-    _refuse_equal_count(model, corpus.name, sum(map(len, lines)))
+    items.require_other_counts(corpus.name, model, lines)
     result = items.score_items(recommender, corpus.name, lines, test, training)
     if not result["answered"]:
         log.warning(items.no_items(corpus.name))
@@ -203,9 +203,3 @@ def warn_if_unordered(model: Model, run: RunSettings) -> None:
             "the model was trained on sequences, and without --order each user's last row is taken as the latest; "
             "pass --order unless the rows are in order of time"
         )
-
-
-def _refuse_equal_count(model: Model, name: str, events: int) -> None:
-    """Apply the only check on held-out events that a model with no sample of its own allows."""
-    if not model.event_sample and events == model.tokens:
-        raise items.not_held_out(name, "it has exactly as many events as the model was trained on")

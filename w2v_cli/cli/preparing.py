@@ -38,7 +38,7 @@ def vocab(corpus: tuple[str, ...], **flags: Any) -> None:
 @options.value(
     "--threshold", "float", None, "Join pairs above this.  [default: {mikolov:g}; {npmi} for npmi]".format(**THRESHOLDS)
 )
-@options.setting_flags("column", "delimiter", "header", "encoding", "encoding_errors", *_COUNTING)
+@options.setting_flags("column", "plain_text", "delimiter", "header", "encoding", "encoding_errors", *_COUNTING)
 def phrases(corpus: tuple[str, ...], **flags: Any) -> None:
     """Write a corpus with its collocations joined by _.
 

@@ -33,7 +33,7 @@ def _in_batches(answers: Iterable[tuple[str, Any]], n: int) -> Iterator[Answers]
 @options.words_argument
 @click.option("--plus", metavar="WORD", multiple=True, help="Add this word to any WORD, to make one query; repeatable.")
 @click.option("--minus", metavar="WORD", multiple=True, help="Subtract this word from that query; repeatable.")
-@options.file("--vector", "Ask with each vector in this file, such as `w2v embed` writes.")
+@options.file("--vector", "Ask with each vector in this .tsv, .jsonl or .npy file from `w2v embed`.")
 @click.option("--all", "every", is_flag=True, help="Ask with every word of the model, and print each answer's rank.")
 @options.count("--min-count", None, "Answer only with words seen at least N times in training.")
 @_answers

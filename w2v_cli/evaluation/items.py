@@ -86,6 +86,21 @@ def require_held_out(
         raise not_held_out(name, "many of its answers are in the training data")
 
 
+def require_other_counts(name: str, model: Model, lines: Lines) -> None:
+    """Refuse a test whose counts show it to be most of the training data, in whatever order.
+
+    Among many items, a fresh test of such a size would have some item more often than training had it.
+    """
+    if not model.has_outputs:
+        return
+    in_test = collections.Counter(item for line in lines for item in line)
+    counts = np.array([in_test[item] for item in model.words])
+    trained = model.vocabulary.counts
+    least_share = 0.7 if np.count_nonzero(counts) >= 200 else 0.99
+    if (counts <= trained).all() and counts.sum() >= least_share * trained.sum():
+        raise not_held_out(name, "it has most of the trained events, and no item more often than training had it")
+
+
 def not_held_out(name: str, evidence: str) -> W2VError:
     return W2VError(
         f"{name} is not held out, so its score would be too high: {evidence}; train without the lines that you score, "

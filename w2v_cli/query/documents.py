@@ -18,6 +18,7 @@ SIF_SMOOTHING = 1e-3
 Document = str | Iterable[object]  # Text, or a list of tokens.
 _AS_TYPED = Tokenizer("whitespace", form="off")
 _PROSE = Tokenizer("prose")
+_WORDS = Tokenizer("words")
 _LOWER = Tokenizer(lowercase=True)
 # Without its marks, an id such as -7 or /shop/cart/ would be another id. Only those of a sentence may be around it.
 _MARKED_ID = re.compile(r"""["'(\[“‘]*([-+−.]\d.*?|[/_]\w.*?|\w.*?[/_])["')\]”’,.;:!?]*""")
@@ -50,13 +51,16 @@ def word_weights(model: Model, weighting: str) -> np.ndarray | None:
 def splitter(model: Model) -> Callable[[str], list[str]]:
     """Return the function that splits a text as the model's corpus was split.
 
-    A plain vector file does not say how that was. Each token is then tried as typed, without its punctuation, and in
-    lower case, and Chinese is segmented if the vectors are of Chinese words.
+    A plain vector file does not say how that was. Each token is then tried as typed, without its punctuation, in lower
+    case, and as its runs of letters. Chinese is segmented if the vectors are of Chinese words.
     """
     if model.tokenizer.mode != "auto":
         return model.tokenizer.split
     index = model.index
     is_chinese = bool(re.search(_HAN, "".join(model.words[:1000])))
+
+    def spelling(word: str) -> str:
+        return lower if word not in index and (lower := _LOWER.fold(word)) in index else word
 
     @functools.cache
     def words_of(token: str, segments: bool) -> list[str]:
@@ -69,9 +73,11 @@ def splitter(model: Model) -> Callable[[str], list[str]]:
             if segments and piece not in index and re.search(_HAN * 2, piece):
                 require_extra("zh", "segmenting Chinese text")
                 words += Tokenizer("jieba").split(piece)
-            else:
+            elif spelling(piece) in index or model.word_features or re.search(r"\d", piece):  # It may be an id.
                 words.append(piece)
-        return [lower if word not in index and (lower := _LOWER.fold(word)) in index else word for word in words]
+            else:
+                words += [run for part in re.split("['’]", piece) for run in _WORDS.split(part)] or [piece]
+        return list(map(spelling, words))
 
     def split(text: str) -> list[str]:
         segments = is_chinese and bool(re.search(_HAN * 5, text) or not re.search(f"{_HAN} {_HAN}", text))
