@@ -3,10 +3,9 @@
 Each returns the fields that its command prints with --json.
 """
 
-import contextlib
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from w2v_cli.api.arguments import CORPUS, EDGES, SMALL_TABLE, as_names, as_rows, as_source, refuse_unused
@@ -17,6 +16,7 @@ from w2v_cli.corpus.inputs import open_corpus, open_graph
 from w2v_cli.corpus.source import History, TextSource
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.evaluation import analogies, builtin, items, labels, links, pairs
+from w2v_cli.evaluation.kinds import warn_if_unscored
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.query.recommending import Recommender
@@ -36,47 +36,35 @@ def _require_only(run: RunSettings, usable: set[str]) -> None:
     refuse_unused({name for name, value in vars(run).items() if value != defaults[name]} - usable)
 
 
-@contextlib.contextmanager
-def _lines_of(given: Any, options: TableOptions) -> Iterator[Lines | None]:
-    """Open a file. Data in memory gives None."""
-    if isinstance(given, Lines):
-        yield given
-    elif isinstance(given, str | os.PathLike):
-        with open_lines(os.fspath(given), options) as lines:
-            yield lines
-    else:
-        yield None
+def _read(
+    given: Any, options: TableOptions, from_file: Callable[[Lines], Any], from_rows: Callable[[Any], Any]
+) -> tuple[str, Any]:
+    """Return a name for messages, and the data in a file or in rows."""
+    if not isinstance(given, str | os.PathLike):
+        return "the test", from_rows(given)
+    with open_lines(os.fspath(given), options) as lines:
+        return lines.name, from_file(lines)
 
 
 def score_analogies(
     model: Model, questions: Any, restrict: int, method: str, keep_case: bool, run: RunSettings
 ) -> dict[str, Any]:
     _require_only(run, SMALL_TABLE)
-    with _lines_of(questions, TableOptions.of(run)) as lines:
-        if lines:
-            sections = benchmarks.read_questions(lines)
-        elif questions is None:
-            sections = builtin.builtin_sections(model.words)
-        else:
-            sections = {"all": list(map(as_names, as_rows(questions, 4, "four words")))}
-    result = analogies.score_analogies(model, sections, restrict, method, keep_case)
-    _note_unseen_words(result, "questions")
-    if not result["answered"]:
-        name = lines.name if lines else "the test"
-        log.warning(f"{analogies.no_answers(name)}; check the language, or raise --restrict")
+    name, sections = _read(questions, TableOptions.of(run), benchmarks.read_questions, _questions_in_memory)
+    result = _announced(name, "analogies", analogies.score_analogies(model, sections, restrict, method, keep_case))
     return result | ({"note": builtin.NOTICE} if questions is None else {})
+
+
+def _questions_in_memory(rows: Any) -> benchmarks.Sections:
+    return builtin.builtin_sections() if rows is None else {"all": list(map(as_names, as_rows(rows, 4, "four words")))}
 
 
 def score_pairs(model: Model, rated: Any, restrict: int, keep_case: bool, run: RunSettings) -> dict[str, Any]:
     _require_only(run, SMALL_TABLE | {"score_column"})
-    with _lines_of(rated, TableOptions.of(run)) as lines:
-        table = benchmarks.read_pairs(lines, run.score_column) if lines else _pairs_in_memory(rated)
-    name = lines.name if lines else "the test"
-    result = pairs.score_pairs(model, table, restrict, keep_case)
-    _note_unseen_words(result, f"pairs of {name}")
-    if result["spearman"] is None:
-        log.warning(pairs.no_correlation(name, result["answered"]))
-    return result
+    name, table = _read(
+        rated, TableOptions.of(run), lambda f: benchmarks.read_pairs(f, run.score_column), _pairs_in_memory
+    )
+    return _announced(name, "pairs", pairs.score_pairs(model, table, restrict, keep_case))
 
 
 def _pairs_in_memory(rated: Any) -> benchmarks.Pairs:
@@ -87,26 +75,30 @@ def _pairs_in_memory(rated: Any) -> benchmarks.Pairs:
     ]
 
 
-def _note_unseen_words(result: dict[str, Any], what: str) -> None:
-    if result["guessed"]:
-        log.info(f"{result['guessed']:,} of the {what} have an unseen word, whose vector is built from its subwords")
+def _announced(name: str, kind: str, result: dict[str, Any]) -> dict[str, Any]:
+    """Say whether a result has no score or rests on guessed vectors, and return it."""
+    warn_if_unscored(name, kind, result)
+    if guessed := result.get("guessed"):
+        log.info(f"{guessed:,} of the {kind} of {name} have an unseen word, whose vector is built from its subwords")
+    return result
 
 
 def read_labels(labelled: Any, run: RunSettings) -> tuple[str, benchmarks.Labels]:
     """Return a name for messages, and the labels in a file, in (node, label) rows or in a mapping."""
     _require_only(run, SMALL_TABLE | {"label_column", "force"})
-    with _lines_of(labelled, TableOptions.of(run)) as lines:
-        if lines:
-            return lines.name, names.read_labels(lines, run.label_column)
+    return _read(labelled, TableOptions.of(run), lambda f: names.read_labels(f, run.label_column), _labels_in_memory)
+
+
+def _labels_in_memory(rows: Any) -> benchmarks.Labels:
     table: benchmarks.Labels = {}
-    for node, own in _keyed_rows(labelled, "(node, label)"):
-        table.setdefault(str(node), []).extend(as_names(own))
-    return "the labels", table
+    for node, own in _keyed_rows(rows, "(node, label)"):
+        table.setdefault(node, []).extend(as_names(own))
+    return table
 
 
-def _keyed_rows(given: Any, shape: str) -> list[tuple[Any, ...]]:
+def _keyed_rows(given: Any, shape: str) -> list[tuple[str, Any]]:
     is_mapping = hasattr(given, "items") and not hasattr(given, "columns")
-    return as_rows(given.items() if is_mapping else given, 2, shape)
+    return [(str(key), value) for key, value in as_rows(given.items() if is_mapping else given, 2, shape)]
 
 
 def score_labels(
@@ -122,27 +114,21 @@ def score_labels(
     name, table = read_labels(labelled, run)
     split = None
     if fixed_split is not None:
-        with _lines_of(fixed_split, TableOptions(encoding=run.encoding, has_flags=False)) as lines:
-            split = (
-                names.read_split(lines)
-                if lines
-                else {str(node): part for node, part in _keyed_rows(fixed_split, "(node, part)")}
-            )
+        layout = TableOptions(encoding=run.encoding, has_flags=False)
+        _, split = _read(fixed_split, layout, names.read_split, lambda rows: dict(_keyed_rows(rows, "(node, part)")))
         if not split or not {"train", "val", "test"}.issuperset(split.values()):
             raise W2VError("a fixed split must mark nodes as train, val or test")
-    scores = labels.score_labels(model, table, name, splits, share, split)
-    unlabelled = [node for node in split or () if node not in table]
-    if unlabelled:
+    scores, predictions = labels.score_labels(model, table, name, splits, share, split)
+    if unlabelled := [node for node in split or () if node not in table]:
         log.warning(
             f"left out {len(unlabelled):,} of the nodes of the fixed split, such as {excerpt(unlabelled[0])}, since "
             f"they are not in {name}; check that both write the nodes alike"
         )
-    missing = [node for node in table if node not in model]
-    if missing:
+    if missing := [node for node in table if node not in model]:
         log.warning(f"{len(missing):,} of the nodes of {name}, such as {excerpt(missing[0])}, have no vector")
     if output:
-        output.write(("node", "label"), [[(node, label) for node, own in scores.predictions.items() for label in own]])
-    return scores.fields
+        output.write(("node", "label"), [[(node, label) for node, own in predictions.items() for label in own]])
+    return scores
 
 
 def score_links(model: Model, held_out: Any, known: Any, run: RunSettings) -> dict[str, Any]:
@@ -150,10 +136,7 @@ def score_links(model: Model, held_out: Any, known: Any, run: RunSettings) -> di
     source = open_graph(as_source(held_out), run)
     graph = open_graph(as_source(known), run).edges(model.settings)
     result = links.score_links(model, links.links_of(source.edges(model.settings)), graph)
-    skipped = result["total"] - result["answered"]
-    if not result["answered"]:
-        log.warning(links.no_links(source.name))
-    elif skipped:
+    if not warn_if_unscored(source.name, "links", result) and (skipped := result["total"] - result["answered"]):
         log.warning(f"skipped {skipped:,} of the {result['total']:,} edges of {source.name}, for a node with no vector")
     if result["also_known"]:
         log.info(f"left out {result['also_known']:,} of the edges of {source.name}, which are in --known too")
@@ -177,9 +160,7 @@ def score_items(
     warn_if_unordered(model, run)
     lines = list(corpus.lines(model.tokenizer))
     items.require_other_counts(corpus.name, model, lines)
-    result = items.score_items(recommender, corpus.name, lines, test, training)
-    if not result["answered"]:
-        log.warning(items.no_items(corpus.name))
+    result = _announced(corpus.name, "items", items.score_items(recommender, corpus.name, lines, test, training))
     if result["repeats_left_out"] > _MANY_REPEATS * result["answered"]:
         log.warning(
             f"{result['repeats_left_out']:,} hidden items are also among the given ones, which are never recommended, "

@@ -7,6 +7,7 @@ import numpy as np
 
 from w2v_cli.evaluation.lexicon import Lexicon
 from w2v_cli.model.model import Model
+from w2v_cli.query.lookup import Found
 from w2v_cli.query.neighbours import nearest
 from w2v_cli.tabular.benchmarks import Sections
 
@@ -37,10 +38,10 @@ def _answer(lexicon: Lexicon, questions: Sequence[Sequence[str]], method: str) -
     """Return the number of questions that were right, that could be answered, and that needed a guessed vector."""
     found = lexicon.look_up(questions, 3)
     right_answers = [list(map(lexicon.id_of, words[3:])) for words in questions]
-    answerable = found.answerable & np.array([max(ids) >= 0 for ids in right_answers])
+    answerable = found.usable.all(axis=1) & np.array([max(ids) >= 0 for ids in right_answers])
     if not answerable.any():
         return 0, 0, 0
-    asked = found.only(answerable)
+    asked = Found(*(array[answerable] for array in found))
     ids, scores = nearest(lexicon.vectors, asked.ids, _CANDIDATES, method, rows=asked.rows)
     candidates = lexicon.commonest_variants[ids]
     allowed = (candidates[:, :, None] != asked.ids[:, None]).all(axis=2) & (scores > -np.inf)
@@ -50,14 +51,5 @@ def _answer(lexicon: Lexicon, questions: Sequence[Sequence[str]], method: str) -
     return int(correct.sum()), len(ids), int(asked.guessed.any(axis=1).sum())
 
 
-def no_answers(name: str) -> str:
-    return f"{name} has no accuracy: no question has all four of its words in the model"
-
-
 def _counts(correct: int, answered: int, total: int) -> dict[str, Any]:
-    return {
-        "accuracy": correct / answered if answered else 0.0,
-        "correct": correct,
-        "answered": answered,
-        "total": total,
-    }
+    return {"accuracy": correct / max(answered, 1), "correct": correct, "answered": answered, "total": total}

@@ -5,21 +5,22 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from w2v_cli.errors import W2VError
 from w2v_cli.model.model import Model
 from w2v_cli.query.recommending import Recommender
 
-SHRINKAGE = 10  # This is added to an item's count, so that a rare item's few partners are not taken as certain.
+SHRINKAGE = 10  # Added to an item's count, so that a rare item's few partners are not taken as certain.
 REACH = 5  # In a sequence, items are paired with those up to this many places away.
 BACKWARD_WEIGHT = 0.5  # An earlier item counts this much as a later one.
 DECAY = 0.5  # In a user's history, each item weighs this much as the next.
 
 
-def counting_recommender(vocabulary: Model, lines: Iterable[Sequence[str]]) -> Recommender | None:
-    """Return the baseline over a model's items, or None if the lines hold none of them."""
+def counting_recommender(vocabulary: Model, lines: Iterable[Sequence[str]]) -> Recommender:
+    """Return the baseline over a model's items."""
     vocabulary = dataclasses.replace(vocabulary, trained=np.ones(len(vocabulary), bool))  # Counting needs no vectors.
     counts = Cooccurrence(vocabulary, lines, vocabulary.ordered)
     if not counts.totals.any():
-        return None
+        raise W2VError("--baselines holds no item that the model knows; give it the data that the model learned from")
     baseline = Recommender(vocabulary, counts.votes, counts.totals / counts.totals.sum())
     return dataclasses.replace(baseline, decay=DECAY) if vocabulary.ordered else baseline
 
@@ -40,7 +41,7 @@ class Cooccurrence:
         self._sequences = sequences
         self._ids = np.fromiter((i for line in lines for i in known_ids(line)), np.int32)  # Each line ends in -1.
         self._line_ends = np.flatnonzero(self._ids < 0)
-        self._positions = np.argsort(self._ids, kind="stable")[len(self._line_ends) :]  # These are grouped by item.
+        self._positions = np.argsort(self._ids, kind="stable")[len(self._line_ends) :]  # Grouped by item.
         self.totals = np.bincount(self._ids[self._positions], minlength=self._size)
         self._first_positions = np.cumsum(self.totals) - self.totals
 

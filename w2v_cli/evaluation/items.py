@@ -28,7 +28,7 @@ class ItemTest(NamedTuple):
     """The options of an evaluation of items."""
 
     n: int = DEFAULT_RECOMMENDATIONS
-    hide: str | None = None  # This is "last" or "random". None means the last for a model of sequences.
+    hide: str | None = None  # "last" or "random". None means the last for a model of sequences.
     rules: Rules = Rules()
 
     def hiding(self, ordered: bool) -> str:
@@ -39,7 +39,7 @@ class Question(NamedTuple):
     given: Sequence[str]
     hidden: str
     line: Sequence[str]
-    place: int  # This is where the hidden item stands in the line.
+    place: int  # Where the hidden item stands in the line.
 
 
 def hide_items(name: str, lines: Lines, hide: str, repeats: bool) -> list[Question]:
@@ -83,7 +83,7 @@ def require_held_out(
     runs, lines = keys_of(joined, name_hashes(items))
     chosen = np.flatnonzero(is_answer)
     if sample.was_trained_on(runs[chosen], joined[joined >= 0][chosen]) or sample.was_trained_on(lines, lines):
-        raise not_held_out(name, "many of its answers are in the training data")
+        raise _not_held_out(name, "many of its answers are in the training data")
 
 
 def require_other_counts(name: str, model: Model, lines: Lines) -> None:
@@ -98,10 +98,10 @@ def require_other_counts(name: str, model: Model, lines: Lines) -> None:
     trained = model.vocabulary.counts
     least_share = 0.7 if np.count_nonzero(counts) >= 200 else 0.99
     if (counts <= trained).all() and counts.sum() >= least_share * trained.sum():
-        raise not_held_out(name, "it has most of the trained events, and no item more often than training had it")
+        raise _not_held_out(name, "it has most of the trained events, and no item more often than training had it")
 
 
-def not_held_out(name: str, evidence: str) -> W2VError:
+def _not_held_out(name: str, evidence: str) -> W2VError:
     return W2VError(
         f"{name} is not held out, so its score would be too high: {evidence}; train without the lines that you score, "
         "or train with --where 'time < TIME' and score with `w2v eval items --from TIME`"
@@ -120,24 +120,18 @@ def score_items(
     questions = hide_items(name, lines, hide, test.rules.repeats)
     if model.event_sample:
         require_held_out(name, model.event_sample, model.words, ((each.line, [each.place]) for each in questions))
-    givens = []
-    queries = []
-    hidden = []
-    for question in questions:
-        query = recommender.query(question.given, test.rules)
-        answer = model.row_of(question.hidden)
-        if query.weights and answer is not None:
-            givens.append(question.given)
-            queries.append(query)
-            hidden.append(answer)
+    known = [each for each in questions if model.row_of(each.hidden) is not None]
+    answerable = [(each, query) for each in known if (query := recommender.query(each.given, test.rules)).weights]
+    queries = [query for _, query in answerable]
+    hidden = [model.row_of(each.hidden) for each, _ in answerable]
 
     def score(ranker: Recommender, asked: Sequence[Query]) -> dict[str, Any]:
         return _hit_metrics([ids for ids, _ in ranker.rank(asked, test.n)], hidden, len(questions), len(model))
 
     baselines = {"popularity": score(recommender, [query._replace(weights={}) for query in queries])}
     if training is not None:
-        counting = _required(counting_recommender(model, training))
-        baselines["counting"] = score(counting, [counting.query(given, test.rules) for given in givens])
+        counting = counting_recommender(model, training)
+        baselines["counting"] = score(counting, [counting.query(each.given, test.rules) for each, _ in answerable])
     return score(recommender, queries) | {
         "answered": len(queries),
         "total": len(questions),
@@ -149,13 +143,7 @@ def score_items(
     }
 
 
-def _required(counting: Recommender | None) -> Recommender:
-    if counting is None:
-        raise W2VError("--baselines holds no item that the model knows; give it the data that the model learned from")
-    return counting
-
-
-def _hit_metrics(rankings: Sequence[np.ndarray], hidden: Sequence[int], total: int, catalogue: int) -> dict[str, Any]:
+def _hit_metrics(rankings: Sequence[np.ndarray], hidden: Sequence[Any], total: int, catalogue: int) -> dict[str, Any]:
     ranks = np.array([at + 1 for ids, item in zip(rankings, hidden, strict=True) for at in np.flatnonzero(ids == item)])
     hit_rate = len(ranks) / total
     return {
@@ -166,13 +154,6 @@ def _hit_metrics(rankings: Sequence[np.ndarray], hidden: Sequence[int], total: i
         "catalogue_share": len(np.unique(np.concatenate([np.zeros(0, np.int64), *rankings]))) / catalogue,
         "hit_rate_of_all": hit_rate,
     }
-
-
-def no_items(name: str) -> str:
-    return (
-        f"the model knows too few items of {name} to answer any line; check that the ids are written as in "
-        "training, and read with the same flags"
-    )
 
 
 def score_future(
@@ -202,7 +183,7 @@ def score_future(
         return _list_metrics([[words[i] for i in ids] for ids, _ in ranker.rank(queries, test.n)], wanted, test.n)
 
     lines = [history.past for history in histories] if training is None else list(training)
-    counting = _required(counting_recommender(_catalogue_of(lines, model.ordered), lines))
+    counting = counting_recommender(_catalogue_of(lines, model.ordered), lines)
     future_items = sum(map(len, wanted))
     return score(recommender) | {
         "answered": len(users),

@@ -33,7 +33,7 @@ from w2v_cli.tabular.reader import Lines
 
 log = logging.getLogger(__name__)
 _RATING = re.compile(r"-?\d*\.\d+")
-SLOW_SCORINGS = 10  # A slow kind is scored at most this often in a run, since presets for items have many short epochs.
+SLOW_SCORINGS = 10  # The most scorings of items or nodes in a run, since presets for items have many short epochs.
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,9 @@ class EvaluationKind:
 
     headline: str  # The field of the score that matters most.
     score: Callable[[Model, "Benchmark"], dict[str, Any]]
-    complaint: Callable[[str, int], str]  # Given the file and the number answered, it explains a missing score.
     half: Callable[[Any, int], Any]  # Returns half 0 or half 1 of the data.
     presets: tuple[str, ...]  # Tuning tries these first.
-    is_slow: bool = False
-    of_words: bool = False  # Whether it judges word vectors, for which either architecture may be best.
+    of_words: bool = False  # Whether it judges word vectors. That is quick, and either architecture may be best.
 
 
 @dataclass
@@ -68,17 +66,12 @@ class Benchmark:
 
     def is_due(self, epoch: int, epochs: int) -> bool:
         """Whether to score it at the end of this epoch."""
-        if not KINDS[self.kind].is_slow:
-            return True
-        return SLOW_SCORINGS * epoch // epochs > SLOW_SCORINGS * (epoch - 1) // epochs
+        return KINDS[self.kind].of_words or SLOW_SCORINGS * epoch // epochs > SLOW_SCORINGS * (epoch - 1) // epochs
 
     def score(self, model: Model) -> dict[str, Any]:
         """Return the model's score, and warn once if it has none."""
-        kind = KINDS[self.kind]
-        result = kind.score(model, self)
-        if (not result["answered"] or result[kind.headline] is None) and not self.complained:
-            log.warning(kind.complaint(self.path, result["answered"]))
-            self.complained = True
+        result = KINDS[self.kind].score(model, self)
+        self.complained = self.complained or warn_if_unscored(self.path, self.kind, result)
         return {"file": self.path} | result
 
     def require_held_out(self, sample: EventSample, vocabulary: Sequence[str], ordered: bool) -> None:
@@ -94,6 +87,16 @@ class Benchmark:
                 f"{self.path} is too small to choose on one half and report on the other; give a larger test"
             )
         return first, second
+
+
+def warn_if_unscored(name: str, kind: str, result: dict[str, Any]) -> bool:
+    """Return whether a result lacks its score, and if so say why."""
+    if is_unscored := not result["answered"] or result[KINDS[kind].headline] is None:
+        log.warning(
+            f"{name} has no score: the model can answer too few {kind} ({result['answered']} of {result['total']:,}); "
+            "check that the names are written as in training, are read with the same flags, and are within --restrict"
+        )
+    return is_unscored
 
 
 def half_of(words: Iterable[str]) -> int:
@@ -120,7 +123,6 @@ KINDS = {
     "analogies": EvaluationKind(
         headline="accuracy",
         score=lambda model, test: analogies.score_analogies(model, test.data, DEFAULT_RESTRICT, "add", test.keep_case),
-        complaint=lambda path, _: analogies.no_answers(path),
         half=_half_of_questions,
         presets=("fast", "best"),
         of_words=True,
@@ -128,7 +130,6 @@ KINDS = {
     "pairs": EvaluationKind(
         headline="spearman",
         score=lambda model, test: pairs.score_pairs(model, test.data, DEFAULT_RESTRICT, test.keep_case),
-        complaint=pairs.no_correlation,
         half=_half_of_pairs,
         presets=("fast", "best"),
         of_words=True,
@@ -136,29 +137,16 @@ KINDS = {
     "items": EvaluationKind(
         headline="hit_rate",
         score=lambda model, test: items.score_items(Recommender.of(model), test.path, test.data, test.item_test),
-        complaint=lambda path, _: items.no_items(path),
         half=lambda lines, side: [line for line in lines if half_of(line) == side],
         presets=("clicks", "baskets"),
-        is_slow=True,
     ),
     "labels": EvaluationKind(
         headline="macro_f1",
-        score=lambda model, test: (
-            labels.score_labels(model, test.data, test.path, test.splits, DEFAULT_TRAIN_SHARE).fields
-        ),
-        complaint=lambda path, _: f"the model knows no node of {path}",
+        score=lambda model, test: labels.score_labels(model, test.data, test.path, test.splits, DEFAULT_TRAIN_SHARE)[0],
         half=lambda nodes, side: {node: own for node, own in nodes.items() if half_of([node]) == side},
         presets=("graph",),
-        is_slow=True,
     ),
-    "links": EvaluationKind(
-        headline="auc",
-        score=_score_links,
-        complaint=lambda path, _: links.no_links(path),
-        half=_half_of_pairs,
-        presets=("graph",),
-        is_slow=True,
-    ),
+    "links": EvaluationKind(headline="auc", score=_score_links, half=_half_of_pairs, presets=("graph",)),
 }
 
 

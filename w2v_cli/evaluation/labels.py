@@ -5,8 +5,7 @@ really has.
 """
 
 import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,18 +19,13 @@ from w2v_cli.tabular.benchmarks import Labels
 _STRENGTHS = (1.0, 0.1, 10.0, 100.0)  # A fixed split's `val` nodes choose among these values of C. The first is usual.
 
 
-@dataclass(frozen=True)
-class LabelScores:
-    """The result of an evaluation."""
-
-    fields: dict[str, Any]
-    predictions: Labels  # These are the labels that the test nodes of the first split were given.
-
-
 def score_labels(
     vectors: Model, labels: Labels, name: str, splits: int, share: float, fixed_split: Mapping[str, str] | None = None
-) -> LabelScores:
-    """Score random splits that fit on a `share` of the nodes, or else one that gives each node train, val or test."""
+) -> tuple[dict[str, Any], Labels]:
+    """Score random splits that fit on a `share` of the nodes, or else one that gives each node train, val or test.
+
+    Return the scores, and the labels that the test nodes of the first split were given.
+    """
     require_extra("labels", "scoring labels")
     ids = {node: vectors.find(node) for node in sorted(labels)}
     nodes = [node for node, found in ids.items() if found is not None]
@@ -51,7 +45,7 @@ def score_labels(
     strength = _STRENGTHS[0]
     if fixed_split:
         fitted, checked, tested = _parts_of(fixed_split, nodes)
-        divisions = [(fitted, tested)]
+        divisions = [[fitted, tested]]
         share = len(fitted) / len(nodes)
         features = unit_rows(features)  # So few nodes are fitted that the vectors' lengths would mislead.
         if len(checked):
@@ -59,7 +53,8 @@ def score_labels(
                 _STRENGTHS, key=lambda c: _accuracy(_predict(features, truth, fitted, checked, c), truth[checked])
             )
     else:
-        divisions = list(_random_splits(len(nodes), splits, share))
+        orders = (np.random.RandomState(seed).permutation(len(nodes)) for seed in range(splits))
+        divisions = [np.split(order, [round(share * len(nodes))]) for order in orders]
     ours = []
     baseline = []
     predictions: Labels = {}
@@ -74,15 +69,7 @@ def score_labels(
         }
     counts = {"answered": len(nodes), "total": len(labels), "coverage": len(nodes) / len(labels), "labels": len(kinds)}
     protocol = {"splits": len(divisions), "train_share": share, "tested": len(divisions[0][1])}
-    return LabelScores(
-        _summary(ours) | counts | protocol | {"baselines": {"commonest": _summary(baseline)}}, predictions
-    )
-
-
-def _random_splits(size: int, splits: int, share: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for seed in range(splits):
-        fitted, tested = np.split(np.random.RandomState(seed).permutation(size), [round(share * size)])
-        yield fitted, tested
+    return _summary(ours) | counts | protocol | {"baselines": {"commonest": _summary(baseline)}}, predictions
 
 
 def _parts_of(split: Mapping[str, str], nodes: list[str]) -> list[np.ndarray]:

@@ -65,10 +65,6 @@ def score_links(model: Model, held_out: Links, known: Edges) -> dict[str, Any]:
     return {"auc": _auc(cosines, len(edges))} | counts | {"non_edges": len(non_edges), "baselines": baselines}
 
 
-def no_links(name: str) -> str:
-    return f"{name} has no AUC: the model knows both nodes of none of its edges; check that they are written alike"
-
-
 def _keys(ends: np.ndarray) -> np.ndarray:
     return ends.min(axis=1).astype(np.int64) << 32 | ends.max(axis=1)
 

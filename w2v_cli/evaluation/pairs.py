@@ -23,7 +23,7 @@ def score_pairs(vectors: Model, pairs: Pairs, restrict: int, keep_case: bool = F
     if all(_ENDS_IN_TAG.search(word) and lexicon.id_of(word) < 0 for pair in words for word in pair):
         words = [[_ENDS_IN_TAG.sub("", word) for word in pair] for pair in words]
     found = lexicon.look_up(words, 2)
-    known = found.answerable
+    known = found.usable.all(axis=1)
     cosines = neighbours.row_cosines(found.rows[known, 0], found.rows[known, 1])
     ratings = np.array([score for *_, score in pairs])[known]
     return {
@@ -34,10 +34,6 @@ def score_pairs(vectors: Model, pairs: Pairs, restrict: int, keep_case: bool = F
         "total": len(pairs),
         "guessed": int(found.guessed[known].any(axis=1).sum()),
     }
-
-
-def no_correlation(name: str, answered: int) -> str:
-    return f"{name} has no correlation: that takes two pairs that differ, and the model knows {answered}"
 
 
 def mean_ranks(values: np.ndarray) -> np.ndarray:

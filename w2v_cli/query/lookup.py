@@ -40,22 +40,9 @@ class Found(NamedTuple):
         """Whether each word has a vector, either its own or a guess."""
         return (self.ids >= 0) | self.guessed
 
-    @property
-    def answerable(self) -> np.ndarray:
-        """For a result of `grouped`, whether each query has a vector for every one of its words."""
-        return np.logical_and.reduce(self.usable, axis=1)
-
     def grouped(self, width: int) -> "Found":
         """Return the same entries as queries of `width` consecutive words, which adds an axis to each array."""
-        return Found(
-            self.ids.reshape(-1, width),
-            self.rows.reshape(-1, width, self.rows.shape[-1]),
-            self.guessed.reshape(-1, width),
-        )
-
-    def only(self, which: np.ndarray) -> "Found":
-        """Return the entries that `which` selects."""
-        return Found(self.ids[which], self.rows[which], self.guessed[which])
+        return Found(*(array.reshape(-1, width, *array.shape[1:]) for array in self))
 
 
 def look_up(model: Model, words: Sequence[str]) -> Found:
