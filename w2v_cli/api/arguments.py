@@ -9,15 +9,12 @@ from typing import Any, TypeVar
 
 from w2v_cli.api.keywords import Options, Path, RuleOptions
 from w2v_cli.config.options import Option
-from w2v_cli.config.settings import OPTIONS, READING, RULE_OPTIONS, Rules, RunSettings, checked, in_sections, records
+from w2v_cli.config.settings import OPTIONS, READING, RULE_OPTIONS, Rules, RunSettings, checked, records
 from w2v_cli.config.user_options import UserOptions
 from w2v_cli.errors import W2VError
 
 Corpus = Path | Iterable[Path] | Iterable[Iterable[object]] | Any  # A data frame may come from any library.
 Function = TypeVar("Function", bound=Callable[..., Any])
-SMALL_TABLE = set(in_sections("Layout"))
-CORPUS = {*in_sections("Layout", "Rows", "Corpus"), "temp_dir"}
-EDGES = {*in_sections("Layout", "Rows", "Edges"), "temp_dir"}
 
 
 class ItemOptions(Options, RuleOptions):

@@ -389,10 +389,9 @@ class Embeddings:
         start: a time. Each user's events from then on are hidden instead.
         options: last, repeats and decay, as in `recommendations`, and those of reading.
         """
-        from w2v_cli.api.evaluations import score_items
-        from w2v_cli.evaluation.items import ItemTest
+        from w2v_cli.api.evaluations import item_test, score_items
 
-        test = ItemTest(whole("n", n), hide and arguments.one_of("hide", hide, "random", "last"), take_rules(options))
+        test = item_test(n, hide, options)
         with self._reading():
             start_text = None if start is None else str(start)
             return score_items(self._recommender, held_out, test, baselines, start_text, table_options(options))

@@ -8,10 +8,10 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from w2v_cli.api.arguments import CORPUS, EDGES, SMALL_TABLE, as_names, as_rows, as_source, refuse_unused
+from w2v_cli.api.arguments import as_names, as_rows, as_source, one_of, refuse_unused, take_rules, whole
 from w2v_cli.api.tables import TableOutput
 from w2v_cli.config.options import Option
-from w2v_cli.config.settings import RunSettings
+from w2v_cli.config.settings import RunSettings, in_sections
 from w2v_cli.corpus.inputs import open_corpus, open_graph
 from w2v_cli.corpus.source import History, TextSource
 from w2v_cli.errors import W2VError, excerpt
@@ -26,6 +26,9 @@ from w2v_cli.tabular.options import TableOptions, refuse_separator
 from w2v_cli.tabular.reader import Lines, open_lines
 
 log = logging.getLogger(__name__)
+SMALL_TABLE = set(in_sections("Layout"))
+CORPUS = {*in_sections("Layout", "Rows", "Corpus"), "temp_dir"}
+EDGES = {*in_sections("Layout", "Rows", "Edges"), "temp_dir"}
 _MANY_REPEATS = 0.05  # There is a warning if a larger share of the hidden items are also among the given ones.
 
 
@@ -141,6 +144,11 @@ def score_links(model: Model, held_out: Any, known: Any, run: RunSettings) -> di
     if result["also_known"]:
         log.info(f"left out {result['also_known']:,} of the edges of {source.name}, which are in --known too")
     return result
+
+
+def item_test(n: int, hide: str | None, options: Any) -> items.ItemTest:
+    """Check the arguments of an evaluation of items, and remove its rules from the `options`."""
+    return items.ItemTest(whole("n", n), hide and one_of("hide", hide, "random", "last"), take_rules(options))
 
 
 def score_items(

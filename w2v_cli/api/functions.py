@@ -11,7 +11,8 @@ from w2v_cli.api.arguments import Corpus, ItemOptions, as_source, as_user_option
 from w2v_cli.api.display import ShowProgress, showing
 from w2v_cli.api.embeddings import Embeddings
 from w2v_cli.api.keywords import Options, Path
-from w2v_cli.config.options import Option
+from w2v_cli.config.extras import require_extra
+from w2v_cli.config.options import Option, quantity
 from w2v_cli.config.presets import PRESETS
 from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, OPTIONS
 from w2v_cli.config.user_options import UserOptions, read_preset
@@ -66,15 +67,18 @@ def tune(
     Items are scored as by `Embeddings.eval_items`, with its `n`, `hide` and rules. The other parameters are those of
     `train`, but `output` gets a config. Return the scores at the `start` and of the `best`, and the best `options`.
     """
-    from w2v_cli.evaluation.items import ItemTest
-    from w2v_cli.tuning import run
+    require_extra("tune", "tuning")
+    from w2v_cli.api.evaluations import item_test
+    from w2v_cli.tuning.search import Search
 
     output = _take_output(options)
-    budget = budget if isinstance(budget, str) else f"{budget}s"
-    hide = hide and arguments.one_of("hide", hide, "random", "last")
-    test = ItemTest(whole("n", n), hide, arguments.take_rules(options))
+    duration = OPTIONS["checkpoint_every"].checked("--budget", budget if isinstance(budget, str) else f"{budget}s")
+    test = item_test(n, hide, options)
+    user = as_user_options(options, config)
+    search = Search(as_source(corpus), user, quantity("duration", duration), test)
+    _check_files(search.paths, user, output, Kind.CONFIG)
     with showing(progress) as watch:
-        return run.tune(as_source(corpus), as_user_options(options, config), budget, output, test, watch)
+        return search.run(output, watch)
 
 
 def presets() -> dict[str, dict[str, Any]]:
@@ -230,7 +234,7 @@ def _take_output(options: Options) -> str | None:
 
 
 def _check_files(paths: Iterable[str], user: UserOptions, output: str | None, kind: Kind) -> None:
-    inputs = [*paths, *filter(None, [user.config_path, user.run.vocab])]
+    inputs = [*paths, *filter(None, [user.config_path, *user.run.side_inputs])]
     one_stdin(*inputs)
     check_outputs([(output, kind)] if output else [], inputs, user.run.force)
 

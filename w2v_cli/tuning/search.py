@@ -1,6 +1,7 @@
 """The search: the starting settings, then the presets, then whatever Optuna suggests until time runs out."""
 
 import dataclasses
+import json
 import logging
 import statistics
 import time
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import optuna
 
 from w2v_cli.config.settings import NOT_FOR_TUNING, flag, in_sections
-from w2v_cli.config.user_options import UserOptions
+from w2v_cli.config.user_options import UserOptions, write_config
 from w2v_cli.errors import W2VError, plural
 from w2v_cli.evaluation.items import ItemTest
 from w2v_cli.evaluation.kinds import Benchmark
@@ -33,13 +34,13 @@ class Finding(NamedTuple):
     """The result of one trial."""
 
     options: dict[str, Any]
-    tuning: float  # This is the score on the half that chooses.
-    held_out: float  # This is the score on the other half, which is measured only if the trial leads.
-    seconds: float  # This is how long it trained.
+    tuning: float  # The score on the half that chooses.
+    held_out: float  # The score on the other half, which is measured only if the trial leads.
+    seconds: float  # Of training.
 
 
 class Search:
-    """A search within a budget of seconds. Its `result` can be asked for at any moment, as after Ctrl-C.
+    """A search within a budget of seconds.
 
     Options that were given as flags are held fixed, and a config only says where the search starts.
     """
@@ -62,16 +63,14 @@ class Search:
         self.paths = self._trials.source.paths
         self._start = self._trials.request.settings
         # What is hidden must not follow each trial's model, or the test would change.
-        unordered = not self._start.ordered or (user.run.item is not None and user.run.order is None)
-        self._item_test = item_test._replace(hide=item_test.hide or ("random" if unordered else "last"))
-        tests = [
-            dataclasses.replace(test, item_test=self._item_test, splits=_LABEL_SPLITS)
-            for test in self._trials.request.benchmarks
-        ]
+        ordered = self._start.ordered and (user.run.item is None or user.run.order is not None)
+        item_test = item_test._replace(hide=item_test.hiding(ordered))
+        benchmarks = self._trials.request.benchmarks
+        tests = [dataclasses.replace(test, item_test=item_test, splits=_LABEL_SPLITS) for test in benchmarks]
         self._tuning, self._held_out = zip(*(test.halves() for test in tests), strict=True)
         self._first: Finding | None = None
         self._best: Finding | None = None
-        self.count = 0  # This many trials have been made.
+        self.count = 0  # Of trials.
         self._failed = 0
         self._scoring_seconds = 0.0
 
@@ -80,7 +79,18 @@ class Search:
         """The seconds that are left for training, after keeping some back for scoring."""
         return self._budget - (time.monotonic() - self._started) - 2 * self._scoring_seconds
 
-    def run(self, watch: Watcher) -> None:
+    def run(self, output: str | None, watch: Watcher) -> dict[str, Any]:
+        """Search, and write the best settings to any `output`, even if the search is interrupted."""
+        try:
+            self._search(watch)
+        except KeyboardInterrupt:
+            if self._best:
+                options = self._conclude(output)["options"]
+                log.warning(f"the best options so far are {json.dumps(options, ensure_ascii=False)}")
+            raise
+        return self._conclude(output)
+
+    def _search(self, watch: Watcher) -> None:
         kind = self._tuning[0].kind
         fixed = self._user.flags
         space = space_for(kind, self._start, fixed, self._user.run.graph)
@@ -88,7 +98,7 @@ class Search:
             raise W2VError("every option that tuning would search is given; drop some of the flags")
         with self._trials, warnings.catch_warnings(action="ignore"):
             self._start = self._trials.read_first(watch)
-            hiding = f", with --hide {self._item_test.hide}" if kind == "items" else ""
+            hiding = f", with --hide {self._tuning[0].item_test.hide}" if kind == "items" else ""
             log.info(f"searching {' '.join(map(flag, space))}{hiding}")
             self._begin()
             optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -105,8 +115,6 @@ class Search:
                 study.tell(trial, self._attempt(options, "epochs" in space))
                 spent = time.monotonic() - self._started
                 watch(Progress("tuning", min(spent / self._budget, 1), self._trials.words, spent))
-        if not self._best:
-            raise W2VError(f"none of the {self.count} trials could finish; give fewer flags, or raise --budget")
 
     def _begin(self) -> None:
         try:
@@ -156,45 +164,34 @@ class Search:
         )
         log.info(f"trial {self.count}, {max(self._left, 0):.0f} s left: {outcome}  {shown or 'the starting settings'}")
 
-    @property
-    def improved(self) -> bool:
-        """Whether the held-out half bears the choice out."""
-        return self._best is not None and (self._first is None or self._best.held_out > self._first.held_out)
-
-    @property
-    def metric(self) -> str:
-        return " and ".join(dict.fromkeys(test.headline for test in self._tuning))
-
-    def result(self) -> dict[str, Any] | None:
-        """Return the outcome, or None until a trial has finished. The starting options stay unless beaten."""
-        if not self._best:
-            return None
+    def _conclude(self, output: str | None) -> dict[str, Any]:
+        """Report and return the outcome. The starting options stay unless the held-out half bears the choice out."""
+        first, best = self._first, self._best
+        if not best:
+            raise W2VError(f"none of the {self.count} trials could finish; give fewer flags, or raise --budget")
+        improved = first is None or best.held_out > first.held_out
         # A config file takes the place of the preset for items, so it must hold that preset's options.
         given = self._user.defaults | self._user.options
-        options = given | (self._best.options if self.improved else {})
+        options = given | (best.options if improved else {})
         unused = {"window"} - self._user.flags.keys() if options.get("window_mode") == "line" else set()
         if not options.get("partners"):
             unused |= {"partners", "partner_power"} - given.keys()
-        return {
-            "metric": self.metric,
-            "trials": self.count,
-            "failed_trials": self._failed,
-            "improved": self.improved,
-            **{
-                name: found and {"tuning": found.tuning, "held_out": found.held_out, "training_seconds": found.seconds}
-                for name, found in (("start", self._first), ("best", self._best))
-            },
-            "options": {name: value for name, value in options.items() if name not in (*unused, *_NOT_WRITTEN)},
-        }
+        options = {name: value for name, value in options.items() if name not in (*unused, *_NOT_WRITTEN)}
 
-    def verdict(self) -> str:
-        """Return a sentence that says what was found."""
-        assert self._best
-        if self._best is self._first:
-            return f"found nothing better than the starting settings in {plural(self.count, 'trial')}"
-        before = f"against {self._first.held_out:.4f} at the start" if self._first else "where the start diverged"
-        scores = f"{self.metric} on the held-out half: {self._best.held_out:.4f}, {before}"
-        return scores if self.improved else f"nothing better was confirmed, so the starting settings stay; {scores}"
+        metric = " and ".join(dict.fromkeys(test.headline for test in self._tuning))
+        before = f"against {first.held_out:.4f} at the start" if first else "where the start diverged"
+        verdict = f"{metric} on the held-out half: {best.held_out:.4f}, {before}"
+        if not improved:
+            verdict = f"found nothing better than the starting settings in {plural(self.count, 'trial')}; {verdict}"
+        log.log(logging.INFO if improved else logging.WARNING, verdict)
+        if output:
+            write_config(output, options, f"From w2v tune: {verdict}.")
+        scores = {
+            name: found and {"tuning": found.tuning, "held_out": found.held_out, "training_seconds": found.seconds}
+            for name, found in (("start", first), ("best", best))
+        }
+        summary = {"metric": metric, "trials": self.count, "failed_trials": self._failed, "improved": improved}
+        return summary | scores | {"options": options}
 
 
 def _score(tests: Iterable[Benchmark], model: Model) -> float:
