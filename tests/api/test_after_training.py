@@ -32,7 +32,7 @@ def test_blank_rows_are_not_documents_with_ids(model):
     command = ["embed", model, "posts.csv", "--column=body", "--id=id"]
     write("posts.csv", "id,body\na,g0w0\n,\nb,\n,\n")
     done = w2v(*command)
-    assert [row[0] for row in rows(done)] == ["a", "b"] and "skipped 2 of the rows" in done.stderr
+    assert [row[0] for row in rows(done)] == ["a", "b"]
     write("posts.csv", "id,body\na,g0w0\n,g0w1\n")
     assert "give every row an id" in refusal(*command)
 

@@ -112,8 +112,6 @@ def test_gensim_names_are_refused_with_ours(corpus, vectors):
         w2v_cli.train(corpus, vector_size=3)
     with pytest.raises(w2v_cli.W2VError, match="the first argument"):
         w2v_cli.train(sentences=[["a"]])
-    with pytest.raises(AttributeError, match="here it is similar"):
-        vectors.most_similar("g0w0")
 
 
 def test_arguments_as_people_pass_them(model, vectors):

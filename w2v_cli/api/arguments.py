@@ -32,11 +32,11 @@ def as_names(given: Any) -> list[str]:
     return list(map(str, given)) if is_several(given) else [str(given)]
 
 
-def as_rows(table: Any, width: int, shape: str) -> list[tuple[Any, ...]]:
+def as_rows(table: Any, width: int, shape: str, may_be_empty: bool = False) -> list[tuple[Any, ...]]:
     """Return the rows of a pandas or Polars table, or of any sequences, each of which must have `width` cells."""
     rows = table.to_numpy() if hasattr(table, "columns") else table
     rows = [tuple(row) if is_several(row) else (row,) for row in rows]
-    if not rows or any(len(row) != width for row in rows):
+    if not (rows or may_be_empty) or any(len(row) != width for row in rows):
         raise W2VError(f"give one or more rows, each of them {shape}")
     return rows
 

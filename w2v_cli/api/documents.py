@@ -1,15 +1,14 @@
 """Embedding documents from a text file or a table, a batch at a time, and writing their vectors."""
 
-import logging
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from w2v_cli.api.queries import using
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError, excerpt
@@ -21,12 +20,10 @@ from w2v_cli.model.matrix import ComputedMatrix
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import ITEM_END
 from w2v_cli.progress import Stopwatch, Watcher
-from w2v_cli.query.documents import Document, Means, mean_vectors, word_weights
+from w2v_cli.query.documents import Document, Means, mean_vectors, report_coverage, word_weights
 
-log = logging.getLogger(__name__)
 _EXTENSIONS = EXTENSIONS | {".txt": "tsv", ".tsv": "tsv", ".jsonl": "jsonl"}
 _DOCUMENTS_AT_ONCE = 4096
-Reading = Callable[[], AbstractContextManager[Model]]  # Gives the model, and checks that its file has not changed.
 
 
 def document_output(path: str, format: str | None, has_ids: bool) -> Output:
@@ -58,43 +55,15 @@ def write_documents(output: Output, batches: Iterable[VectorRows], dim: int, ori
         output.write(documents)
 
 
-@dataclass
-class Coverage:
-    """How much of some documents had vectors."""
-
-    known: int = 0
-    guessed: int = 0
-    skipped: int = 0
-    empty: int = 0  # Documents. The others count tokens.
-
-    def add(self, means: Means) -> None:
-        self.known += sum(means.known)
-        self.guessed += sum(means.guessed)
-        self.skipped += means.skipped
-        self.empty += means.known.count(0)
-
-    def report(self, noun: str) -> None:
-        """Say in one line what was left out or guessed. `noun` names the documents."""
-        tokens = self.known + self.skipped
-        facts = {
-            f"skipped {self.skipped / max(1, tokens):.1%} of the {tokens:,} tokens, which have no vector": self.skipped,
-            f"built vectors from subwords for {self.guessed:,} of the words": self.guessed,
-            f"{self.empty:,} of the {noun} had no known word and got zeros": self.empty,
-        }
-        if line := "; ".join(filter(facts.get, facts)):
-            log.log(logging.WARNING if self.empty or self.guessed else logging.INFO, line)
-
-
 def embed_documents(
-    reading: Reading, given: Any, run: RunSettings, id_column: str | None, weighting: str, watch: Watcher
+    model: Model, given: Any, run: RunSettings, id_column: str | None, weighting: str, watch: Watcher
 ) -> Iterator[VectorRows]:
     """Yield the vectors of the documents in some paths or a data frame, and say at the end what was skipped."""
-    with reading() as model:
-        weights = word_weights(model, weighting)
-        origin = origin_of(model)
+    weights = word_weights(model, weighting)
+    origin = origin_of(model)
     stopwatch = Stopwatch("embedding", watch)
     done = 0
-    coverage = Coverage()
+    coverage = Counter[str]()
     seen: set[str] = set()
     for ids, documents in _table_documents(given, run, id_column) if run.column else _text_documents(given, run):
         for name in ids or ():
@@ -103,14 +72,14 @@ def embed_documents(
             seen.add(name)
         for start in range(0, len(documents), _DOCUMENTS_AT_ONCE):
             part = slice(start, start + _DOCUMENTS_AT_ONCE)
-            with reading() as model:
+            with using(model):
                 means = mean_vectors(model, documents[part], weights)
             names = ids[part] if ids else [str(done + row + 1) for row in range(len(means.known))]
             yield VectorRows(names, means.matrix, _records(names if ids else None, means, done, origin))
             done += len(names)
-            coverage.add(means)
+            coverage += means.coverage
             stopwatch.report(None, done)
-    coverage.report("rows" if run.column else "lines")
+    report_coverage(coverage, "rows" if run.column else "lines")
 
 
 def _records(ids: Sequence[str] | None, means: Means, done: int, origin: str) -> Iterator[dict[str, Any]]:
@@ -141,18 +110,15 @@ def _table_documents(
 
     corpus = open_corpus(given, run)
     assert isinstance(corpus, ColumnCorpus)
-    blank_rows = 0
     for rows in corpus.rows(id_column):
+        lines, ids = rows.lines, None
         if id_column:
-            filled = [index for index, line in enumerate(rows.lines) if line or rows.ids[index] is not None]
-            blank_rows += len(rows.lines) - len(filled)
-            rows = rows._replace(lines=[rows.lines[i] for i in filled], ids=[rows.ids[i] for i in filled])
-        if id_column and None in rows.ids:
-            raise W2VError(
-                f"{corpus.name}: the row with the text {excerpt(rows.lines[rows.ids.index(None)])} has an empty "
-                f"{excerpt(id_column)}; give every row an id, or drop --id"
-            )
-        documents = [line.split(ITEM_END) for line in rows.lines] if rows.itemised else rows.lines
-        yield list(map(str, rows.ids)) if id_column else None, documents
-    if blank_rows:
-        log.warning(f"skipped {blank_rows:,} of the rows of {corpus.name}, which have neither an id nor a text")
+            named = list(zip(rows.ids, rows.lines, strict=True))
+            if nameless := [line for name, line in named if name is None and line]:
+                raise W2VError(
+                    f"{corpus.name}: the row with the text {excerpt(nameless[0])} has an empty {excerpt(id_column)}; "
+                    "give every row an id, or drop --id"
+                )
+            ids = [str(name) for name in rows.ids if name is not None]  # The other rows are blank.
+            lines = [line for name, line in named if name is not None]
+        yield ids, [line.split(ITEM_END) for line in lines] if rows.itemised else lines

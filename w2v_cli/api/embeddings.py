@@ -7,7 +7,7 @@ import functools
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,10 +16,9 @@ from w2v_cli.api import arguments, queries
 from w2v_cli.api.arguments import Corpus, ItemOptions, as_names, as_source, is_several, table_options, take_rules, whole
 from w2v_cli.api.display import ShowProgress, showing
 from w2v_cli.api.keywords import Options, Path, ReadingOptions, RuleOptions
-from w2v_cli.api.queries import Basket, Candidates, Names, Recommendations, Term, Terms
+from w2v_cli.api.queries import Basket, Candidates, Names, Recommendations, Term, Terms, using
 from w2v_cli.config import settings
 from w2v_cli.config.extras import require_extra
-from w2v_cli.config.gensim import GENSIM_ATTRIBUTES
 from w2v_cli.config.options import Option
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.formats import loading, origins
@@ -79,27 +78,6 @@ class Embeddings:
     def __repr__(self) -> str:
         return f"<Embeddings of {len(self):,} words in {self.dim} dimensions>"
 
-    if not TYPE_CHECKING:  # Otherwise editors would take any name for an attribute.
-
-        def __getattr__(self, name: str) -> Any:
-            if name in GENSIM_ATTRIBUTES:
-                raise AttributeError(f"{name} is gensim's name; here it is {GENSIM_ATTRIBUTES[name]}")
-            return object.__getattribute__(self, name)
-
-    @contextlib.contextmanager
-    def _reading(self, purpose: str | None = None) -> Iterator[Model]:
-        """Give the model for one piece of work, and refuse its result if the file was overwritten meanwhile.
-
-        A `purpose` names work that needs a whole model.
-        """
-        if purpose:
-            self._model.require_outputs(purpose)
-        if file := self._model.file:
-            file.require_unchanged()
-        yield self._model
-        if file:
-            file.require_unchanged()
-
     def _derived(self, model: Model, same_space: bool = True) -> "Embeddings":
         origin = self._model.origin if same_space else ""
         return Embeddings(dataclasses.replace(model, file=self._model.file, origin=origin))
@@ -156,7 +134,7 @@ class Embeddings:
 
     def __getitem__(self, word: object) -> np.ndarray:
         """Return a word's vector, or a row for each of a list of words."""
-        with self._reading() as model:
+        with using(self._model) as model:
             rows = lookup.look_up(model, as_names(word) if is_several(word) else [str(word)]).rows
         return rows if is_several(word) else rows[0]
 
@@ -181,7 +159,7 @@ class Embeddings:
 
         Each word's vector is normalised, and then multiplied by its weight if it is given as a (word, weight) pair.
         """
-        with self._reading() as model:
+        with using(self._model) as model:
             query = queries.Sum(model, word, minus)
             if not query.words and not query.vectors:
                 raise W2VError("similar needs a word or a vector")
@@ -191,7 +169,7 @@ class Embeddings:
         self, words: Iterable[Terms], n: int = 10, *, only: Names = None, exclude: Names = None
     ) -> list[Ranked]:
         """Return `similar` for each of `words`, or for each row of a matrix."""
-        with self._reading() as model:
+        with using(self._model) as model:
             sums = [queries.Sum(model, query) for query in ([words] if isinstance(words, str) else words)]
             return queries.similar(model, sums, whole("n", n), self.candidates(only, exclude))
 
@@ -200,9 +178,9 @@ class Embeddings:
     ) -> Iterator[tuple[str, Ranked]]:
         """Yield every word with its `similar`, using all cores."""
         allowed = self.candidates(only, exclude)
-        with showing(progress) as watch, self._reading() as model:
+        with showing(progress) as watch, using(self._model) as model:
             for part, ids, scores in neighbours.all_nearest(model, whole("n", n), allowed.excluded, watch):
-                with self._reading():
+                with using(self._model):
                     yield from zip(self.words[part], named(self.words, ids, scores), strict=True)
 
     def similarity(self, one: Term, other: Term) -> float:
@@ -211,7 +189,7 @@ class Embeddings:
 
     def similarity_batch(self, pairs: Iterable[Sequence[Term]]) -> np.ndarray:
         """Return `similarity` for each of the `pairs`."""
-        with self._reading() as model:
+        with using(self._model) as model:
             return queries.similarities(model, pairs)
 
     def analogy(self, a: str, b: str, c: str, n: int = 10, method: str = "add") -> Ranked:
@@ -220,13 +198,14 @@ class Embeddings:
 
     def analogy_batch(self, triples: Iterable[Sequence[str]], n: int = 10, method: str = "add") -> list[Ranked]:
         """Return `analogy` by `method` for each (a, b, c) of the `triples`."""
-        with self._reading() as model:
-            asked = lookup.look_up(model, as_names(queries.flattened(triples, 3))).grouped(3)
+        with using(self._model) as model:
+            rows = arguments.as_rows(triples, 3, "three words", may_be_empty=True)
+            asked = lookup.look_up(model, [str(word) for row in rows for word in row]).grouped(3)
             return named(self.words, *neighbours.nearest(model, asked.ids, n, method, rows=asked.rows))
 
     def cluster(self, k: int, *, seed: int = 1, progress: ShowProgress = False) -> dict[str, int]:
         """Group the words into `k` clusters by k-means from a random `seed`, and return each word's, counted from 0."""
-        with showing(progress) as watch, self._reading() as model:
+        with showing(progress) as watch, using(self._model) as model:
             return clusters.cluster(model, whole("k", k), whole("seed", seed, 0), watch)
 
     # Documents.
@@ -236,16 +215,12 @@ class Embeddings:
 
         With weighting="sif", frequent words weigh less. A text with no known word gets zeros.
         """
-        from w2v_cli.api.documents import Coverage
-
         texts = [lines] if isinstance(lines, str) else list(map(arguments.as_document, lines))
-        with self._reading() as model:
+        with using(self._model) as model:
             means = documents.mean_vectors(model, texts, documents.word_weights(model, weighting))
             matrix = means.matrix.view(origins.Embedded)
             matrix.origin = origins.origin_of(model)
-        coverage = Coverage()
-        coverage.add(means)
-        coverage.report("texts")
+        documents.report_coverage(means.coverage, "texts")
         return matrix[0] if isinstance(lines, str) else matrix
 
     def embed_file(
@@ -272,9 +247,9 @@ class Embeddings:
         target = document_output(os.fspath(output), format, id is not None)
         inputs = map(os.fspath, given) if isinstance(given, list | tuple) else ()
         check_outputs([(path, Kind.DOCUMENTS) for path in target.paths], inputs, run.force)
-        with showing(progress) as watch, self._reading() as model:
+        with showing(progress) as watch, using(self._model) as model:
             given = given if run.column else list(map(os.fspath, given))
-            batches = embed_documents(self._reading, given, run, None if id is None else str(id), weighting, watch)
+            batches = embed_documents(model, given, run, None if id is None else str(id), weighting, watch)
             write_documents(target, batches, self.dim, origins.origin_of(model), run.temp_dir)
 
     # Questions that probabilities answer.
@@ -285,7 +260,7 @@ class Embeddings:
 
     def predict_batch(self, words: Iterable[str], n: int = 10) -> list[Ranked]:
         """Return `predict` for each of the `words`."""
-        with self._reading("predict") as model:
+        with using(self._model, "predict") as model:
             ids = lookup.ids_of(model, as_names(words))
             return named(self.words, *self._predictor.likeliest(np.array(ids), whole("n", n))) if ids else []
 
@@ -302,7 +277,7 @@ class Embeddings:
         allowed = self.candidates(options.pop("only", None), options.pop("exclude", None))
         rules = take_rules(options)
         arguments.refuse_unused(options.keys())
-        return Recommendations(self._recommender, whole("n", n), rules, allowed, separator, self._reading)
+        return Recommendations(self._recommender, whole("n", n), rules, allowed, separator)
 
     def recommend(self, items: Basket, n: int = 10, **options: Unpack[RecommendOptions]) -> Ranked:
         """Rank the items that best follow `items`, a basket or a session, under the `options` of `recommendations`."""
@@ -343,7 +318,7 @@ class Embeddings:
         from w2v_cli.api.evaluations import score_analogies
 
         run = table_options(reading)
-        with self._reading() as model:
+        with using(self._model) as model:
             return score_analogies(model, questions, whole("restrict", restrict, 0), method, keep_case, run)
 
     def eval_similarity(
@@ -360,7 +335,7 @@ class Embeddings:
         """
         from w2v_cli.api.evaluations import score_pairs
 
-        with self._reading() as model:
+        with using(self._model) as model:
             return score_pairs(model, rated, whole("restrict", restrict, 0), keep_case, table_options(reading))
 
     def eval_likelihood(self, corpus: Corpus, *, positions: int = 10_000, **reading: Unpack[ReadingOptions]) -> Score:
@@ -369,7 +344,7 @@ class Embeddings:
         from w2v_cli.evaluation.likelihood import score_likelihood
 
         text = open_corpus(as_source(corpus), table_options(reading))
-        with self._reading("eval_likelihood") as model:
+        with using(self._model, "eval_likelihood") as model:
             return score_likelihood(model, text, whole("positions", positions))
 
     def eval_items(
@@ -392,7 +367,7 @@ class Embeddings:
         from w2v_cli.api.evaluations import item_test, score_items
 
         test = item_test(n, hide, options)
-        with self._reading():
+        with using(self._model):
             start_text = None if start is None else str(start)
             return score_items(self._recommender, held_out, test, baselines, start_text, table_options(options))
 
@@ -420,15 +395,15 @@ class Embeddings:
         inputs = arguments.paths_among(labelled, fixed_split)
         output = None
         if predictions is not None:
-            output = TableOutput.named(os.fspath(predictions), False, inputs, Kind.PREDICTIONS, run.force)
-        with self._reading() as model:
+            output = TableOutput(os.fspath(predictions), False, inputs, Kind.PREDICTIONS, run.force)
+        with using(self._model) as model:
             return score_labels(model, labelled, whole("splits", splits), share, fixed_split, output, run)
 
     def eval_links(self, held_out: Corpus, known: Corpus, **reading: Unpack[ReadingOptions]) -> Score:
         """Return the AUC of the `held_out` edges against non-edges, given the `known` edges that were trained on."""
         from w2v_cli.api.evaluations import score_links
 
-        with self._reading() as model:
+        with using(self._model) as model:
             return score_links(model, held_out, known, table_options(reading))
 
     # Other models, pictures and files.
@@ -442,7 +417,7 @@ class Embeddings:
         if options.get("update") or options.get("mpi"):
             raise W2VError("a model in memory takes neither update= nor mpi=; pass them to train, with its file")
         user = arguments.as_user_options({**options, "update": "the model in memory"}, config)
-        with showing(progress) as watch, self._reading("update") as model:
+        with showing(progress) as watch, using(self._model, "update") as model:
             result = run.train(as_source(corpus), user, watch, model)
         assert result
         return Embeddings(*result)
@@ -478,7 +453,7 @@ class Embeddings:
 
         It compares the neighbours of the `frequent` commonest words, and lists the `moved` of them that moved most.
         """
-        with self._reading() as model:
+        with using(self._model) as model:
             alignment = Alignment(model, _opened(other))
             summary = alignment.summary(whole("n", n), whole("frequent", frequent), whole("moved", moved, 0))
             return summary | {"words": [alignment.side_by_side(word, n) for word in as_names(words)]}
@@ -510,7 +485,7 @@ class Embeddings:
         run = table_options(reading)
         font = None if font is None else os.fspath(font)
         picture = Picture(os.fspath(path), len(asked), whole("n", n, 0), font, inputs, run.force)
-        with self._reading("--loss" if loss else None) as model:
+        with using(self._model, "--loss" if loss else None) as model:
             table = None if labels is None else read_labels(labels, run)[1]
             titles = self.titles(names, run.encoding) if names else {}
             picture.write(model, lookup.ids_of(model, asked), model.losses if loss else None, table, titles)
@@ -526,7 +501,7 @@ class Embeddings:
         """
         output = Output.named(os.fspath(path), format, arguments.one_of("dtype", dtype, "float32", "float16"))
         check_outputs(output.targets(native_kind(self._model)), (), force)
-        with self._reading() as model:
+        with using(self._model) as model:
             output.write(model)
 
     def to_gensim(self) -> Any:

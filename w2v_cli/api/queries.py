@@ -1,18 +1,18 @@
 """Answering batches of queries, in the forms that users give them: words, weighted words, vectors and baskets."""
 
+import contextlib
 import dataclasses
 import itertools
 import logging
 import numbers
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from w2v_cli.api.arguments import as_names, is_several, whole
+from w2v_cli.api.arguments import as_names, as_rows, is_several, whole
 from w2v_cli.api.display import ShowProgress, showing
 from w2v_cli.api.keywords import Path
 from w2v_cli.config.settings import Rules, RunSettings
@@ -43,6 +43,18 @@ Terms = Term | Iterable[Term | tuple[str | int, float]] | Mapping[Any, float] | 
 Basket = str | Iterable[object]
 
 
+@contextlib.contextmanager
+def using(model: Model, purpose: str | None = None) -> Iterator[Model]:
+    """Refuse a piece of work if the model's file is overwritten meanwhile. A `purpose` needs a whole model."""
+    if purpose:
+        model.require_outputs(purpose)
+    if model.file:
+        model.file.require_unchanged()
+    yield model
+    if model.file:
+        model.file.require_unchanged()
+
+
 def find_candidates(model: Model, only: Names, exclude: Names, min_count: int | None) -> Candidates:
     """Return the words that `only` allows, `exclude` does not rule out, and that were seen `min_count` times."""
     excluded = only.excluded.copy() if isinstance(only, Candidates) else np.full(len(model), only is not None)
@@ -63,15 +75,8 @@ def _listed_ids(model: Model, given: Any, required: bool) -> list[int]:
 
     A string is a name if the model knows it, and otherwise a file.
     """
-    if isinstance(given, os.PathLike):
-        is_file = True
-    else:
-        is_file = (
-            isinstance(given, str)
-            and model.row_of(given) is None
-            and (required or os.path.exists(without_suffixes(given)))
-        )
-    if not is_file:
+    is_unknown = isinstance(given, str) and model.row_of(given) is None
+    if not (isinstance(given, os.PathLike) or (is_unknown and (required or os.path.exists(without_suffixes(given))))):
         return [i for i in map(model.row_of, as_names(given)) if i is not None]
 
     from w2v_cli.tabular.word_lists import read_word_list
@@ -165,7 +170,7 @@ def similar(model: Model, queries: Sequence[Sum], n: int, candidates: Candidates
 
 def similarities(model: Model, pairs: Iterable[Sequence[Term]]) -> np.ndarray:
     """Return the cosine of each pair of words or vectors."""
-    terms = flattened(pairs, 2)
+    terms = [term for pair in as_rows(pairs, 2, "two words", may_be_empty=True) for term in pair]
     is_vector = np.array(list(map(is_several, terms)), bool)
     rows = np.empty((len(terms), model.dim), np.float32)
     rows[~is_vector] = look_up(model, as_names(itertools.compress(terms, ~is_vector))).rows
@@ -183,14 +188,6 @@ def _as_vector(given: Any, model: Model) -> np.ndarray:
     return vector.astype(np.float32)
 
 
-def flattened(queries: Iterable[Any], width: int) -> list[Any]:
-    """Return the terms of queries that must each have `width` of them, in one list."""
-    groups = [list(query) if is_several(query) else [query] for query in queries]
-    if any(len(group) != width for group in groups):
-        raise W2VError(f"each query must be {width} words")
-    return [term for group in groups for term in group]
-
-
 @dataclasses.dataclass
 class _Skipped:
     """The unknown items of some baskets, which get one warning at the end."""
@@ -199,7 +196,6 @@ class _Skipped:
     empty_baskets: int = 0  # Those with no known item.
     items: int = 0
     example: str = ""
-    split_at_spaces: bool = False
 
 
 @dataclasses.dataclass(repr=False)
@@ -211,7 +207,6 @@ class Recommendations:
     _rules: Rules
     _candidates: Candidates
     _separator: str | None
-    _reading: Callable[[], AbstractContextManager[Any]]  # The model's file is checked on entering and leaving this.
 
     def __post_init__(self) -> None:
         self._model = self._recommender.vectors
@@ -226,7 +221,7 @@ class Recommendations:
         """Yield the `answer` to each of the `batches` as it arrives."""
         skipped = _Skipped()
         for baskets in batches:
-            queries = [self._recommender.query(self._items(basket, skipped), self._rules) for basket in baskets]
+            queries = [self._recommender.query(self._items(basket), self._rules) for basket in baskets]
             yield self._ranked(queries, skipped)
         self._warn(skipped, "baskets")
 
@@ -255,7 +250,7 @@ class Recommendations:
             skipped.empty_baskets += not query.weights
             skipped.items += len(query.unknown)
             skipped.example = skipped.example or "".join(query.unknown[:1])
-        with self._reading():
+        with using(self._model):
             rankings = self._recommender.rank(queries, self._n, self._candidates.excluded)
             return [named(self._model.words, ids[None], scores[None])[0] for ids, scores in rankings]
 
@@ -266,19 +261,16 @@ class Recommendations:
             log.warning(f"{message}: {reason}" if reason else message)
         if empty := skipped.empty_baskets:
             message = f"{empty:,} of {skipped.baskets:,} {askers} had no known item, and got the most popular ones"
-            if skipped.split_at_spaces and empty == skipped.baskets:
-                message += "; if anything but spaces separates the items, pass --separator"
+            if empty == skipped.baskets and askers == "baskets" and not self._separator:
+                message += "; if anything but spaces separates the items of a line, pass --separator"
             log.warning(message)
 
-    def _items(self, basket: Any, skipped: _Skipped) -> list[str]:
+    def _items(self, basket: Any) -> list[str]:
         """Return a basket's items. Text is one item if the model has that name, and is otherwise split."""
         if not isinstance(basket, str):
             items = list(basket) if is_several(basket) else basket
             if isinstance(basket, Mapping) or (is_several(items) and any(map(is_several, items))):
                 raise W2VError("a basket is a list of items with no weights; decay= weighs its later items more")
             return as_names(items)
-        if not self._tokenizer.separator:
-            if self._model.tokenizer.fold(basket) in self._model.index:
-                return [basket]
-            skipped.split_at_spaces = True
-        return self._tokenizer.split(basket)
+        is_name = not self._separator and self._model.tokenizer.fold(basket) in self._model.index
+        return [basket] if is_name else self._tokenizer.split(basket)

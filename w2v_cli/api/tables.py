@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from w2v_cli.errors import W2VError
@@ -20,28 +19,16 @@ _NUMBER_TYPES = {
 }
 
 
-@dataclass(frozen=True)
 class TableOutput:
     """A place to write a table. Only CSV and Parquet have a header."""
 
-    path: str
-    format: str
-
-    @classmethod
-    def named(
-        cls,
-        path: str,
-        as_json: bool = False,
-        inputs: Iterable[str | None] = (),
-        kind: Kind = Kind.RANKINGS,
-        force: bool | None = False,
-    ) -> "TableOutput":
-        """Return the output for a path, and refuse one that could not be written or that would lose a file."""
+    def __init__(self, path: str, as_json: bool, inputs: Iterable[str], kind: Kind, force: bool | None) -> None:
+        """Refuse a path that could not be written, or that would lose a file."""
         if as_json and extension_of(path) in (".csv", ".parquet"):
             raise W2VError(f"--json would write JSON to {path}; drop it, or end the name in .jsonl")
-        format = "json" if as_json else format_of(path, None, _FORMATS)
-        check_outputs([(path, kind)], filter(None, inputs), force)
-        return cls(path, format)
+        self.path = path
+        self.format = "json" if as_json else format_of(path, None, _FORMATS)
+        check_outputs([(path, kind)], inputs, force)
 
     def write(self, columns: Sequence[str], batches: Iterable[Iterable[Row]], digits: str = ".6f") -> None:
         """Write each batch as soon as it comes. Floats are rounded to `digits`, and None is a missing float."""

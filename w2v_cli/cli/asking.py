@@ -22,7 +22,6 @@ Answers = Iterable[tuple[Sequence[Any], Any]]  # Each pairs the cells that descr
 _ANSWERS_AT_ONCE = 1 << 17
 _BATCHES_READ_AHEAD = 16
 _LINES_AT_ONCE = 20_000
-_PATIENCE = 0.002  # The lines that have arrived are answered if no more come within this many seconds.
 _SUGGESTED = 20  # Only this many unknown words get close spellings, since seeking them is slow.
 _WORD_AND_COUNT = re.compile(r"([^\t]+)\t\d+")  # As `w2v vocab` prints them.
 
@@ -61,12 +60,13 @@ class Asking:
 
     def __init__(self, model: str, flags: dict[str, Any], reads_stdin: bool, purpose: str | None = None) -> None:
         from w2v_cli.api.tables import TableOutput
+        from w2v_cli.formats.kinds import Kind
 
         if reads_stdin and model == "-":
             raise W2VError("the model is on standard input, so the words cannot be; give them as arguments")
         one_stdin(*options.input_files(), "-" if reads_stdin else None)
         path = flags.get("output", "-")
-        self.output = TableOutput.named(path, flags["as_json"], options.input_files(), force=flags.get("force"))
+        self.output = TableOutput(path, flags["as_json"], options.input_files(), Kind.RANKINGS, flags.get("force"))
         self.progress = console.progress(flags.get("quiet"), path)
         self.encoding: tuple[str, str] = flags["encoding"], flags["encoding_errors"]
         self.vectors = options.load(model, flags, purpose)
@@ -147,19 +147,11 @@ def gathered(batches: Iterable[list[str]]) -> Iterator[list[str]]:
 
     threading.Thread(target=read, daemon=True).start()
     lines: list[str] = []
-    while True:
-        try:
-            batch = arrived.get(timeout=_PATIENCE if lines else None)
-        except queue.Empty:
-            yield lines
-            lines = []
-            continue
-        if not isinstance(batch, list):
-            yield lines
-            if batch:
-                raise batch
-            return
+    while isinstance(batch := arrived.get(), list):
         lines += batch
-        if len(lines) >= _LINES_AT_ONCE:
+        if arrived.empty() or len(lines) >= _LINES_AT_ONCE:
             yield lines
             lines = []
+    yield lines
+    if batch:
+        raise batch

@@ -119,7 +119,7 @@ def cluster(model: str, k: int, seed: int, quiet: bool, output: str, as_json: bo
     from w2v_cli.api.tables import TableOutput
     from w2v_cli.formats.kinds import Kind
 
-    target = TableOutput.named(output, as_json, [model], Kind.CLUSTERS, flags["force"])
+    target = TableOutput(output, as_json, [model], Kind.CLUSTERS, flags["force"])
     clusters = options.load(model, flags).cluster(k, seed=seed, progress=console.progress(quiet))
     target.write(("word", "cluster"), [clusters.items()])
 

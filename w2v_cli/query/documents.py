@@ -1,7 +1,9 @@
 """Vectors for documents, each of which is the mean of its words' vectors."""
 
 import functools
+import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from w2v_cli.model.tokens import Tokenizer, as_text
 from w2v_cli.query.lookup import with_guesses
 from w2v_cli.query.ranking import query_slices
 
+log = logging.getLogger(__name__)
 SIF_SMOOTHING = 1e-3
 Document = str | Iterable[object]  # Text, or a list of tokens.
 _AS_TYPED = Tokenizer("whitespace", form="off")
@@ -31,7 +34,7 @@ class Means(NamedTuple):
     matrix: np.ndarray
     known: list[int]  # The number of each document's tokens that have a vector.
     guessed: list[int]  # The number of those whose vector was built from subwords.
-    skipped: int  # The number of tokens, in all the documents, that have no vector.
+    coverage: Counter[str]  # The totals that `report_coverage` takes.
 
 
 def word_weights(model: Model, weighting: str) -> np.ndarray | None:
@@ -101,11 +104,25 @@ def mean_vectors(model: Model, documents: Sequence[Document], weights: np.ndarra
     if weights is not None:  # An unseen word is as rare as can be.
         found.rows[:] *= np.where(found.ids >= 0, weights[found.ids], 1)[:, None]
     usable = found.usable.tolist()
-    means = Means(np.zeros((len(documents), model.dim), np.float32), [], [], 0)
+    means = Means(np.zeros((len(documents), model.dim), np.float32), [], [], Counter())
     for mean, words in zip(means.matrix, numbered, strict=True):
         known = [word for word in words if usable[word]]
         parts = query_slices(len(known), model.dim)
         mean[:] = sum(found.rows[known[part]].sum(axis=0, dtype=np.float64) for part in parts) / max(1, len(known))
         means.known.append(len(known))
         means.guessed.append(int(found.guessed[known].sum()) if model.word_features else 0)
-    return means._replace(skipped=sum(map(len, numbered)) - sum(means.known))
+    total = sum(map(len, numbered))
+    means.coverage.update(tokens=total, known=sum(means.known), guessed=sum(means.guessed), empty=means.known.count(0))
+    return means
+
+
+def report_coverage(coverage: Counter[str], noun: str) -> None:
+    """Say in one line what was left out or guessed. `noun` names the documents."""
+    tokens, known, guessed, empty = (coverage[name] for name in ("tokens", "known", "guessed", "empty"))
+    facts = {
+        f"skipped {1 - known / max(1, tokens):.1%} of the {tokens:,} tokens, which have no vector": tokens - known,
+        f"built vectors from subwords for {guessed:,} of the words": guessed,
+        f"{empty:,} of the {noun} had no known word and got zeros": empty,
+    }
+    if line := "; ".join(filter(facts.get, facts)):
+        log.log(logging.WARNING if empty or guessed else logging.INFO, line)

@@ -50,8 +50,12 @@ def look_up(model: Model, words: Sequence[str]) -> Found:
     found = with_guesses(model, words, list(map(model.find, words)))
     if not found.usable.all():
         raise unknown(model, words[int(found.usable.argmin())])
+    announced = _announced_guesses.setdefault(model, set())
     for word in itertools.compress(words, found.guessed):
-        _announce_guess(model, word)
+        if word not in announced and len(announced) < _MOST_GUESSES_ANNOUNCED:
+            announced.add(word)
+            rest = "; further such words are not listed" if len(announced) == _MOST_GUESSES_ANNOUNCED else ""
+            log.warning(f"{excerpt(word)} is not in the vocabulary, so its vector is built from its subwords{rest}")
     return found
 
 
@@ -81,33 +85,18 @@ def with_guesses(model: Model, words: Sequence[str], ids: Sequence[int | None], 
     return found
 
 
-def _announce_guess(model: Model, word: str) -> None:
-    announced = _announced_guesses.setdefault(model, set())
-    if word in announced or len(announced) == _MOST_GUESSES_ANNOUNCED:
-        return
-    announced.add(word)
-    message = f"{excerpt(word)} is not in the vocabulary, so its vector is built from its subwords"
-    if len(announced) == _MOST_GUESSES_ANNOUNCED:
-        message += "; further such words are not listed"
-    log.warning(message)
-
-
 def unknown(model: Model, word: str) -> UnknownWord:
     """Return the error for a word that has no vector, with the reason and close spellings if there are any."""
     tokenizer = model.tokenizer
     tokens = tokenizer.split(word)
     if len(tokens) > 1 and tokenizer.mode != "whitespace":
         return UnknownWord(word, f"--tokenize {tokenizer.mode} splits it into {' '.join(tokens)}")
-    hints = []
-    if reason := model.why_absent(tokenizer.as_token(word)):
-        hints.append(reason)
-    if model.word_features:
-        _, has_trained_features = model.word_features.guess(tokens[:1])
-        if not has_trained_features.any():
-            hints.append("none of its n-grams was trained")
+    hints = [model.why_absent(tokenizer.as_token(word))]
+    if model.word_features and not model.word_features.guess(tokens[:1])[1].any():
+        hints.append("none of its n-grams was trained")
     if spellings := close_spellings(model, word):
         hints.append(f"close spellings: {', '.join(spellings)}")
-    return UnknownWord(word, "; ".join(hints))
+    return UnknownWord(word, "; ".join(filter(None, hints)))
 
 
 def close_spellings(model: Model, word: str) -> list[str]:

@@ -5,22 +5,14 @@ A score of -inf marks a candidate that is excluded.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 Ranked = list[tuple[str, float]]  # Words with their scores, best first.
+_Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # The query, the id and the score of each of some candidates.
 
 _GROUP = 64  # The number of consecutive candidates that `top` represents by their maximum.
 _SCORES_AT_ONCE = 1 << 24
-
-
-class _Candidates(NamedTuple):
-    """Scores that may enter the rankings. The arrays are flat, and have an entry for each score."""
-
-    queries: np.ndarray
-    ids: np.ndarray
-    scores: np.ndarray
 
 
 def query_slices(queries: int, candidates: int, scores_at_once: int = _SCORES_AT_ONCE) -> Iterator[slice]:
@@ -81,31 +73,25 @@ def top_of_tiles(tiles: Iterable[np.ndarray], n: int) -> tuple[np.ndarray, np.nd
     first = next(tiles)
     start, queries = first.shape
     ids, scores = top(first, n)
-    thresholds = scores[:, -1].copy()
-    waiting: list[_Candidates] = []
-    waiting_count = 0
+    waiting: list[_Entries] = []
     for tile in tiles:
-        rows, columns = np.divmod(np.flatnonzero(tile > thresholds), queries)
-        waiting.append(_Candidates(columns, start + rows, tile[rows, columns]))
-        waiting_count += len(rows)
+        rows, columns = np.divmod(np.flatnonzero(tile > scores[:, -1].copy()), queries)  # A contiguous copy is quicker.
+        waiting.append((columns, start + rows, tile[rows, columns]))
         start += len(tile)
-        if waiting_count >= ids.size:
+        if sum(len(entries[0]) for entries in waiting) >= ids.size:
             ids, scores = _merged(ids, scores, waiting)
-            thresholds = scores[:, -1].copy()
             waiting = []
-            waiting_count = 0
     return _merged(ids, scores, waiting) if waiting else (ids, scores)
 
 
-def _merged(ids: np.ndarray, scores: np.ndarray, candidates: list[_Candidates]) -> tuple[np.ndarray, np.ndarray]:
+def _merged(ids: np.ndarray, scores: np.ndarray, candidates: list[_Entries]) -> tuple[np.ndarray, np.ndarray]:
     """Return the rankings after further candidates have competed for their places."""
     queries, n = ids.shape
-    ranked = _Candidates(np.repeat(np.arange(queries), n), ids.ravel(), scores.ravel())
-    pool = _Candidates(*map(np.concatenate, zip(ranked, *candidates, strict=True)))
-    order = np.lexsort((-pool.scores, pool.queries))
-    query_starts = pool.queries[order].searchsorted(np.arange(queries))
-    best = order[query_starts[:, None] + np.arange(n)]
-    return pool.ids[best], pool.scores[best]
+    ranked = np.repeat(np.arange(queries), n), ids.ravel(), scores.ravel()
+    owners, ids, scores = map(np.concatenate, zip(ranked, *candidates, strict=True))
+    order = np.lexsort((-scores, owners))
+    best = order[owners[order].searchsorted(np.arange(queries))[:, None] + np.arange(n)]
+    return ids[best], scores[best]
 
 
 def named(words: Sequence[str], ids: np.ndarray, scores: np.ndarray) -> list[Ranked]:
