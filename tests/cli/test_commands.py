@@ -132,7 +132,7 @@ def test_every_command_has_an_example_and_every_flag_is_in_the_manual():
     manual = "".join(path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
     for name, command in commands():
         assert "Example:" in command.help and f"w2v {name}" in command.help and f"w2v {name}" in manual
-        flags = [option.opts for option in command.params if isinstance(option, click.Option)]
+        flags = [each.opts + each.secondary_opts for each in command.params if isinstance(each, click.Option)]
         assert [names for names in flags if not any(spelling in manual for spelling in names)] == []
 
 

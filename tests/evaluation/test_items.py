@@ -189,7 +189,8 @@ def test_training_tells_baskets_of_numbers_from_rated_pairs_and_scores_them_ten_
 @pytest.mark.parametrize(("partners", "power"), [(1, 0), (2.5, -0.5), (3, 0.5)])
 def test_partners_set_the_pairs_that_a_line_supplies(partners, power):
     sizes = np.array([1, 2, 5, 30, 200])
-    report = train(map(range, np.tile(sizes, 60)), window_mode="line", partners=partners, partner_power=power).report
+    lines = map(range, np.tile(sizes, 60))
+    report = train(lines, window_mode="line", partners=partners, partner_power=power, epochs=5).report
     others = sizes[1:] - 1.0
     assert report["pairs"] == pytest.approx(300 * sizes[1:] @ np.minimum(partners * others**power, others), rel=0.01)
 
