@@ -109,3 +109,15 @@ def test_any_list_of_names_with_counts_reads_back_exactly_or_is_refused(names, d
 def test_with_attributes_fewer_walks_get_a_higher_rate(options, rate):
     settings = as_user_options({"graph": True, "attributes": "features.txt"} | options, None).settings
     assert settings.rate == pytest.approx(rate)
+
+
+def test_a_remark_after_an_edge_is_not_taken_into_a_name():
+    text = "a\tb\nb\tc # checked\n"
+    with pytest.raises(W2VError, match="line 2.*--delimiter"):
+        edges_in(text)
+    assert edges_in(text, delimiter="\t")[1] == ("b", "c # checked", 1)
+
+
+def test_a_word_for_a_missing_weight_does_not_make_a_header():
+    with pytest.raises(W2VError, match="line 1: the weight 'none'"):
+        edges_in("a b none\nb c 1\nc d 2\n")

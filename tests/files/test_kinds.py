@@ -25,12 +25,13 @@ WRITERS = [
     "convert m.npz --normalize out.npz",
     *(f"embed m.npz few.txt -o out.{end}" for end in (*TABLES, "npz", "npy")),
     *(f"embed m.npz posts.csv --column text --id id -o out.{end}" for end in ("tsv", "jsonl")),
+    *(f"plot m.npz --loss -o out.{end}" for end in ("png", "svg", "pdf")),
+]
+RANKINGS = [
     *(f"similar m.npz --all -o out.{end}" for end in TABLES),
     *(f"recommend m.npz WORD -o out.{end}" for end in TABLES[:3]),
-    "cluster m.npz -k 3 -o out.tsv",
-    *(f"plot m.npz --loss -o out.{end}" for end in ("png", "svg", "pdf")),
-    "vocab corpus.txt -o out.txt",
 ]
+UNMARKED = [*(f"cluster m.npz -k 3 -o out.{end}" for end in ("tsv", "parquet")), "vocab corpus.txt -o out.txt"]
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +53,7 @@ def contents():
 
 @pytest.mark.parametrize("command", WRITERS)
 def test_a_named_output_replaces_its_own_kind_and_a_corpus_only_by_force(command):
-    *arguments, output = command.replace("WORD", load("m.npz").words[0]).split()
+    *arguments, output = command.split()
     shutil.copy("corpus.txt", output)
     before = contents()
     assert f"{output} already holds text" in refusal(*arguments, output)
@@ -87,19 +88,38 @@ def test_one_kind_of_result_does_not_replace_another(first, second):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("command", "text"),
     [
-        "1 2\n3 4\n",
-        "1 2 0.5\n1 3 0.25\n",
-        "1\t2\n1\t3\n",
-        "u\ti\t4.5\n",
-        "u\ti\t1\n",
-        "user,item\n1,2\n",
-        '{"text": "a"}\n',
+        *((command, "a\tb\t0.12345\n") for command in RANKINGS),
+        *((command, "ann\t2\nbob\t1\n") for command in UNMARKED),
+        ("cluster m.npz -k 3 -o out.csv", "word,cluster\na,1\n"),
+        ("convert m.npz --format glove out.txt", "a 1.5\nb 0.5\n"),
+        ("convert m.npz out.txt", "1 2\t0.5\n"),
+        ("embed m.npz few.txt -o out.tsv", "0.5\t0.25\n"),
     ],
 )
-def test_edges_and_events_are_not_taken_for_results(text):
-    assert set(kinds_of(str(write("data", text)))) <= {Kind.TEXT, Kind.PREDICTIONS}
+def test_a_file_that_may_be_the_users_own_is_kept_once(command, text):
+    *arguments, output = command.replace("WORD", load("m.npz").words[0]).split()
+    write(output, text)
+    w2v(*arguments, output)
+    assert Path(output.replace(".", ".1.")).read_text() == text
+    names = contents().keys()
+    w2v(*arguments, output)
+    write(output, text)
+    w2v(*arguments, output, "--force")
+    assert contents().keys() == names
+
+
+@pytest.mark.parametrize("text", ["1 2\n3 4\n", "1 2\n1 3 0.25\n", "u\ti\t1\n", "user,item\n1,2\n", '{"text": "a"}\n'])
+def test_edges_and_events_are_not_replaced_by_vectors(text):
+    assert "already holds text" in refusal("convert", "m.npz", write("out.txt", text))
+
+
+def test_the_default_output_may_be_the_file_of_init():
+    earlier = Path(shutil.copy("m.npz", "model.npz")).read_bytes()
+    assert "both an input and an output" in refusal(*f"{TRAIN} --init model.npz -o model.npz".split())
+    run(f"{TRAIN} --init model.npz")
+    assert contents()["model.1.npz"] == earlier != contents()["model.npz"]
 
 
 def test_an_unfinished_run_is_replaced_only_by_force():
@@ -169,13 +189,18 @@ def test_an_earlier_interrupted_run_is_kept(monkeypatch):
     assert Path("a.1.npz.interrupted.npz").read_text() == "earlier"
 
 
-def test_python_calls_take_force():
+def test_predictions_keep_a_file_of_labels():
     vectors = w2v_cli.load("m.npz")
     labels = {word: str(number % 2) for number, word in enumerate(vectors.words)}
+    vectors.eval_labels(labels, splits=1, predictions=write("out.csv", "node,label\na,x\n"))
+    assert Path("out.1.csv").read_text() == "node,label\na,x\n"
+
+
+def test_python_calls_take_force():
+    vectors = w2v_cli.load("m.npz")
     for call in (
         lambda **force: vectors.save("out.txt", **force),
         lambda **force: vectors.embed_file("few.txt", "out.txt", **force),
-        lambda **force: vectors.eval_labels(labels, splits=1, predictions="out.txt", **force),
         lambda **force: w2v_cli.convert("m.npz", "out.txt", **force),
         lambda **force: train("corpus.txt", output="out.txt", **force),
     ):

@@ -29,10 +29,16 @@ if sys.platform != "win32":
     import resource
 
 log = logging.getLogger(__name__)
+_to_keep: set[str] = set()  # Named outputs whose last check found a file that must not be lost.
 
 
 class KeepOld(str):
     """The path of an output that the user did not name. Writing it keeps any earlier file, under a numbered name."""
+
+
+def keep_when_replaced(path: str, keep: bool) -> None:
+    """Say whether writing a path that the user named keeps the earlier file, as `KeepOld` does."""
+    (_to_keep.add if keep else _to_keep.discard)(path)
 
 
 def holds_data(path: str) -> bool:
@@ -189,11 +195,12 @@ def _open_stream(stack: contextlib.ExitStack, path: str, partial: _PartialFile |
 
 
 def _keep_old_files(partials: dict[str, _PartialFile]) -> None:
-    """Give the old files at `KeepOld` paths a second name, such as model.1.npz, unless the new ones are the same.
+    """Give the old files that are to be kept a second name, such as model.1.npz, unless the new ones are the same.
 
     Files that belong together get one number, so that they still open as a pair.
     """
-    old = {path: each for path, each in partials.items() if isinstance(path, KeepOld) and holds_data(path)}
+    kept = [path for path in partials if isinstance(path, KeepOld) or path in _to_keep]
+    old = {path: partials[path] for path in kept if holds_data(path)}
     if all(filecmp.cmp(each.final, each.path, shallow=False) for each in old.values()):
         return
     for number in itertools.count(1):

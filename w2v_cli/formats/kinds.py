@@ -1,4 +1,4 @@
-"""Recognising what an existing file holds, so that an output replaces only a file of its own kind."""
+"""Recognising what an existing file holds, so that no output loses a file of another kind."""
 
 import contextlib
 import enum
@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from w2v_cli.config.extras import require_extra
 from w2v_cli.corpus.paths import is_parquet
 from w2v_cli.errors import W2VError
-from w2v_cli.files.sources import HEAD, ZIP_MAGIC, Source, open_source
-from w2v_cli.files.targets import KeepOld, check_targets, holds_data
+from w2v_cli.files.sources import ZIP_MAGIC, Source, open_source
+from w2v_cli.files.targets import KeepOld, check_targets, holds_data, keep_when_replaced
 from w2v_cli.formats import fasttext, npy
 from w2v_cli.formats.native import open_native
 from w2v_cli.model.model import Model
@@ -33,6 +33,8 @@ class Kind(enum.Enum):
     CONFIG = "a config from `w2v tune`"
     PICTURE = "a picture"
     TEXT = "text"
+    DECIMALS = "rows of numbers"  # They may be vectors with no header, or weights.
+    TABLE = "a table"
 
 
 Target = tuple[str, Kind | None]  # A file to write, and what it will hold, or None if that is checked later.
@@ -51,29 +53,29 @@ _STARTS = {
 _COLUMNS = {
     r"word,(vector|dim_1(,dim_\d+)*)": _ANY_VECTORS,
     r"query,(rank,)?word,(name,)?cosine|(line|group,rank),item,(name,)?score": [Kind.RANKINGS],
-    r"word,cluster": [Kind.CLUSTERS],
-    r"node,label": [Kind.PREDICTIONS],
 }
 _VALUE = r"-?\d+(\.\d+(e[-+]?\d+)?|e[-+]?\d+)"
-# Text without a header is known by the shape of all its first rows.
-_ROWS = {
-    rf"([^ \t]+|[^\t]+ {_VALUE}) {_VALUE} ?": [Kind.VECTORS],
-    rf"([^\t]*\t)?{_VALUE}(\t{_VALUE})+": _ANY_VECTORS,
-    r"([^\t]*\t){2,4}-?([01]|[01]\.\d+|[\d.]+e-\d+)": [Kind.RANKINGS],
-    r"[^\t]+\t\d+": [Kind.COUNTS, Kind.CLUSTERS],
-    r"[^\t]+\t[^\t]+": [Kind.PREDICTIONS],
-}
+# Results of these kinds may have no mark. So nothing shows whether such a file is an earlier result or the user's own.
+_UNMARKED = {Kind.RANKINGS, Kind.COUNTS, Kind.CLUSTERS, Kind.PREDICTIONS, Kind.TEXT}
+_USERS_OWN = ([Kind.TEXT], [Kind.DECIMALS], [Kind.TABLE])
 
 
 def check_outputs(targets: Iterable[Target], inputs: Iterable[str] = (), force: bool | None = False) -> None:
-    """Before any work, refuse outputs that cannot be written, and unless `force` is set, any that would lose a file."""
+    """Before any work, refuse outputs that cannot be written, and unless `force` is set, any that would lose a file.
+
+    A file that bears the mark of the output's kind will be replaced. One that only might be an earlier result will be
+    kept under a number.
+    """
     targets = list(targets)
     check_targets([path for path, _ in targets], inputs)
     for path, kind in targets:
+        keep_when_replaced(path, False)
         if force or not kind or isinstance(path, KeepOld) or not holds_data(path):
             continue
         held = kinds_of(path)
-        if kind not in held:
+        if (held == [Kind.DECIMALS] and kind in _ANY_VECTORS) or (held in _USERS_OWN and kind in _UNMARKED):
+            keep_when_replaced(path, True)
+        elif kind not in held:
             other = held[0].value if held else "other data"
             raise W2VError(
                 f"{path} already holds {other}, and would be replaced by {kind.value}; name another file, or pass "
@@ -108,15 +110,20 @@ def _kinds_of(source: Source) -> list[Kind]:
     for start, kinds in _STARTS.items():
         if re.match(start, source.head):
             return kinds
-    text = source.head.decode(errors="replace")
-    lines = text.removesuffix("\n").split("\n")
-    if len(source.head) >= HEAD:  # The head ends in the middle of a line, and perhaps of a value.
-        lines = lines[:-1] or [text[: max(map(text.rfind, " \t,"))]]
-    columns = _columns(source, lines[0])
+    first, _, rest = source.head.decode(errors="replace").partition("\n")
+    columns = _columns(source, first)
     for names, kinds in _COLUMNS.items():
         if re.fullmatch(names, columns):
             return kinds
-    return [] if source.binary_kind else _kinds_of_rows(lines)
+    if is_parquet(source.head):
+        return [Kind.TABLE]
+    # The first row of word2vec's formats is a word and its values, as decimals or as bytes. The head may cut it short.
+    size = re.fullmatch(r"\d+ (\d{1,9})", first)
+    if size and re.match(rf"[^ \n]+( {_VALUE}){{{size[1]}}} ?\n|[^ \n]+( {_VALUE}){{1000}}|.*\ufffd", rest):
+        return [Kind.VECTORS]
+    if source.binary_kind or b"\0" in source.head:
+        return []
+    return [Kind.DECIMALS if re.search(rf"(^|\s){_VALUE}( ?$|\s{_VALUE})", first) else Kind.TEXT]
 
 
 def _columns(source: Source, first_line: str) -> str:
@@ -129,25 +136,3 @@ def _columns(source: Source, first_line: str) -> str:
     with contextlib.suppress(ValueError, AttributeError, RecursionError):
         return ",".join(json.loads(first_line).keys())
     return first_line
-
-
-def _kinds_of_rows(lines: list[str]) -> list[Kind]:
-    if size := re.fullmatch(r"\d+ (\d{1,9})", lines[0]):
-        # The first row of word2vec's formats is a word and its values, as decimals or as bytes.
-        if len(lines) > 1 and re.fullmatch(rf"[^ ]+( {_VALUE}){{{size[1]}}} ?|.*\ufffd.*", lines[1]):
-            return [Kind.VECTORS]
-        lines = lines[1:] or lines
-    kinds = [kind for row, its in _ROWS.items() if all(re.fullmatch(row, line) for line in lines) for kind in its]
-    # Edge lists and events have such shapes too. These checks rule most of them out.
-    firsts = [line.partition("\t")[0] for line in lines]
-    lasts = [line.rpartition("\t")[2] for line in lines]
-    unlike = set()
-    if len(set(firsts)) < len(firsts):
-        unlike |= {Kind.COUNTS, Kind.CLUSTERS}
-    if lasts != sorted(lasts, key=lambda count: (len(count), count), reverse=True):
-        unlike.add(Kind.COUNTS)
-    if not any(re.search(r"\.\d{4}", score) for score in lasts):
-        unlike.add(Kind.RANKINGS)
-    kinds = [kind for kind in kinds if kind not in unlike]
-    is_text = set(kinds) <= {Kind.PREDICTIONS} and "\0" not in "".join(lines)  # Two columns could be anything.
-    return [Kind.TEXT, *kinds] if is_text else kinds

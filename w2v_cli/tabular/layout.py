@@ -16,6 +16,7 @@ COMMENT = re.compile(r'\s*("# |[#%]([ #%]|$)|%MatrixMarket)')  # `#tag,7` and `#
 _MARKS = (TAB, ";", "::", ",", "|")
 _MOST_TITLES = 10
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?!\d)")
+_NO_NUMBER = {*map(str.lower, MAYBE_MISSING), "inf", "unknown", "missing"}  # These stand for values, not headings.
 HeaderTest = Callable[[list[str], Sequence[Row]], bool]  # Given a row and those below it, whether it is a header.
 
 
@@ -209,7 +210,7 @@ def _has_words_over_numbers(cells: list[str], below: Sequence[Row]) -> bool | No
 
 
 def _is_word(cell: str) -> bool:
-    return cell[:1].isalpha() and cell not in (*MAYBE_MISSING, "n/a", "inf")
+    return cell[:1].isalpha() and cell.lower() not in _NO_NUMBER
 
 
 def _is_value(cell: str) -> bool:

@@ -8,7 +8,7 @@ from w2v_cli.config.settings import RunSettings
 from w2v_cli.corpus.source import Source
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import one_stdin
-from w2v_cli.files.targets import check_targets, holds_data, is_stream
+from w2v_cli.files.targets import KeepOld, check_targets, holds_data, is_stream
 from w2v_cli.formats.kinds import Kind, check_outputs, kinds_of
 from w2v_cli.formats.loading import load_model
 from w2v_cli.formats.outputs import Output
@@ -29,6 +29,9 @@ def check_paths(run: RunSettings, outputs: Sequence[Output], source: Source, con
         targets.append((run.checkpoint, None if run.resume else Kind.CHECKPOINT))
     if run.update:  # Only a whole model may replace the one that is being updated.
         check_targets([path for path, kind in targets if kind is not Kind.MODEL], [run.update])
+    if run.init:  # An output that the user did not name keeps the earlier file, so it may replace that of --init.
+        check_targets([path for path, _ in targets if not isinstance(path, KeepOld)], [run.init])
+        inputs.remove(run.init)
     check_outputs(targets, inputs, run.force)
     folders = tuple(os.path.realpath(folder) + os.sep for folder in source.folders)
     for path in filter(None, (*run.output, run.checkpoint, run.report)):

@@ -72,6 +72,7 @@ class EdgeBuilder:
     """Collects edges in batches, and numbers their nodes in order of first appearance."""
 
     def __init__(self, name: str, tokenizer: Tokenizer) -> None:
+        self.refuses_remarks = False  # In text, what follows ` # ` may be a comment or a part of the name.
         self._name = name
         self._fold = tokenizer.fold if tokenizer.lowercase or tokenizer.form != "off" else None
         self._numbers = collections.defaultdict[str, int](itertools.count(1).__next__, {"\n": 0})
@@ -101,10 +102,14 @@ class EdgeBuilder:
         known = len(self._numbers)
         ends = np.fromiter(map(self._numbers.__getitem__, names), np.int32, 2 * len(pairs)).reshape(-1, 2)
         for name in itertools.islice(reversed(self._numbers), len(self._numbers) - known):
-            if not name or len(name.encode(errors="replace")) > MAX_TOKEN_BYTES:
-                row = int((ends == self._numbers[name]).any(axis=1).argmax())
-                fault = f"is over {MAX_TOKEN_BYTES:,} bytes long" if name else "is empty"
-                raise W2VError(f"{place(row)}: a node's name {fault}; correct or remove that row")
+            if self.refuses_remarks and " # " in name:
+                fault = "holds ` # `; put a comment on a line of its own, or pass --delimiter if it is all one name"
+            elif not name or len(name.encode(errors="replace")) > MAX_TOKEN_BYTES:
+                fault = f"is {f'over {MAX_TOKEN_BYTES:,} bytes long' if name else 'empty'}; correct or remove that row"
+            else:
+                continue
+            row = int((ends == self._numbers[name]).any(axis=1).argmax())
+            raise W2VError(f"{place(row)}: a node's name {fault}")
         self._ends.append(ends)
         if weights is None:
             self._weights.append(np.broadcast_to(1.0, len(pairs)))

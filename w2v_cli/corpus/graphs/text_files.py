@@ -42,6 +42,7 @@ class GraphFormat(NamedTuple):
 def read_graph_text(lines: Lines, given: GraphFormat, directed: bool, builder: EdgeBuilder) -> None:
     """Add the edges of one text file to `builder`."""
     texts = lines.first_texts()
+    builder.refuses_remarks = not lines.options.delimiter
     if any(map(_OTHER_FORMAT.match, texts[:20])):
         raise W2VError(f"{lines.name} looks like Pajek, GML, DOT or XML; export it as `node node [weight]` rows")
     if given.adjacency:
