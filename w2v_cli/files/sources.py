@@ -20,6 +20,7 @@ from w2v_cli.files.zips import ZIP_MAGIC, files_in, is_zip_of_files
 STDIN = "standard input"
 HEAD = 1 << 16  # The number of first bytes that readers may inspect.
 MAX_LINE = 1 << 22  # The most characters in a line, for files that are read line by line. Corpora have no limit.
+_BAD_ARCHIVE = "is a cut-off or damaged archive ({}); fetch or compress it again"
 _BINARY_KINDS = {
     ZIP_MAGIC: "a model or another zip archive of arrays",
     rb"\xba\x16\x4f\x2f": "a fastText model",
@@ -123,7 +124,7 @@ def open_source(path: str, interactive: bool = False, span: range | None = None)
 
 
 def _unzipped(whole: Source, file: IO[bytes]) -> Source:
-    with _reporting_errors(whole.name):
+    with reporting_errors(whole.name):
         archive = zipfile.ZipFile(file)
         entries = files_in(whole.name, archive)
 
@@ -234,19 +235,19 @@ def _temporary_copy(name: str, chunks: Iterable[bytes]) -> IO[bytes]:
 
 
 @contextlib.contextmanager
-def _reporting_errors(name: str) -> Iterator[None]:
-    """Turn any failure to read or unpack a file into a message that names it."""
+def reporting_errors(name: str, message: str = _BAD_ARCHIVE) -> Iterator[None]:
+    """Report any error as damage to a file, except lack of memory and a failing disk. `message` takes the cause."""
     try:
         yield
     except (W2VError, MemoryError):
         raise
-    except Exception as error:  # Each decompressor has exceptions of its own.
+    except Exception as error:  # Each decompressor and parser has exceptions of its own.
         # A damaged offset in a zip archive gives EINVAL, and damaged bzip2 data an OSError without a number.
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise W2VError(f"cannot read {name}: {error.strerror}") from None
-        raise W2VError(f"{name} is a cut-off or damaged archive ({error}); fetch or compress it again") from None
+        raise W2VError(f"{name} {message.format(error)}") from None
 
 
 def _reported(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
-    with _reporting_errors(name):
+    with reporting_errors(name):
         yield from chunks

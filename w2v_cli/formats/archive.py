@@ -8,16 +8,17 @@ import struct
 import threading
 import weakref
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import IO, Any, BinaryIO, cast
 
 import numpy as np
 from numpy.lib import format as npy
 from zlib_ng.zlib_ng import crc32  # zlib's own is several times slower, and would take most of a query's time.
 
-from w2v_cli.errors import W2VError
 from w2v_cli.files.machine import require_memory
-from w2v_cli.model.matrix import ArrayMatrix, LazyMatrix, Matrix, Tiles, all_finite, tile_slices, tiles_of
+from w2v_cli.files.sources import reporting_errors
+from w2v_cli.model.matrix import ArrayMatrix, Matrix, Tiles, all_finite, tile_slices, tiles_of
 
 ALIGNMENT = 64  # Each array starts at a multiple of this in the file, so that it can be mapped.
 _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends in the lengths of the member's name and extra fields.
@@ -27,36 +28,22 @@ _MOST_EXPANSION = 20  # Trained values barely compress, so a large archive that 
 Shape = tuple[int | None, ...]  # None stands for any length.
 
 
-class Damage(Exception):
-    """An archive is damaged. The message says how."""
-
-
 def require(condition: Any, otherwise: str) -> None:
     if not condition:
-        raise Damage(otherwise)
+        raise ValueError(otherwise)
 
 
 class Writer:
     """Writes an archive without ever seeking, as pipes and compressors need. Matrices get the type `dtype`."""
 
     def __init__(self, stream: BinaryIO, dtype: str = "float32") -> None:
-        self._stream = stream
-        self._position = 0
         self._matrix_dtype = dtype
-        self.zip = zipfile.ZipFile(cast(BinaryIO, self), "w")
-
-    def write(self, data: Any) -> int:
-        self._stream.write(data)
-        size = memoryview(data).nbytes
-        self._position += size
-        return size
-
-    def flush(self) -> None:
-        self._stream.flush()
+        unseekable: Any = SimpleNamespace(write=stream.write, flush=stream.flush)
+        self.zip: Any = zipfile.ZipFile(unseekable, "w")
 
     def add(self, name: str, value: Any) -> None:
         """Add a `Matrix`, or anything that NumPy can make an array of."""
-        if hasattr(value, "tiles"):
+        if isinstance(value, Matrix):
             self.add_in_parts(name, self._matrix_dtype, value.shape, (tile for _, tile in value.tiles()))
         else:
             array = np.asarray(value)
@@ -64,7 +51,7 @@ class Writer:
 
     def add_in_parts(self, name: str, dtype: Any, shape: tuple[int, ...], parts: Iterable[np.ndarray]) -> None:
         entry = zipfile.ZipInfo(name + ".npy")
-        padding = -(self._position + _LOCAL_HEADER.size + len(entry.filename) + _ZIP64_FIELD + 6) % ALIGNMENT
+        padding = -(self.zip.fp.tell() + _LOCAL_HEADER.size + len(entry.filename) + _ZIP64_FIELD + 6) % ALIGNMENT
         entry.extra = struct.pack("<HHH", _PADDING_FIELD, 2 + padding, ALIGNMENT) + bytes(padding)
         with self.zip.open(entry, "w", force_zip64=True) as member:
             npy.write_array_header_1_0(member, {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape})
@@ -170,7 +157,7 @@ class _Member:
         return array
 
 
-class _StoredMatrix(LazyMatrix):
+class _StoredMatrix(Matrix):
     """A matrix in an archive. It is mapped and checked when it is first needed whole; tiles are read in turn."""
 
     def __init__(self, member: _Member) -> None:
@@ -181,9 +168,6 @@ class _StoredMatrix(LazyMatrix):
         with reporting_damage(self._member.archive.name):
             return self._member.read().astype(np.float32, copy=False)
 
-    def _produce_rows(self, ids: np.ndarray) -> np.ndarray:
-        return self.array()[ids]
-
     def _produce_tiles(self) -> Tiles:
         with reporting_damage(self._member.archive.name):
             for part, tile in self._member.tiles():
@@ -193,15 +177,5 @@ class _StoredMatrix(LazyMatrix):
         return ArrayMatrix(self.array()[:count])
 
 
-@contextlib.contextmanager
-def reporting_damage(name: str) -> Iterator[None]:
-    """Report any error as damage to the model, except lack of memory and a failing disk."""
-    try:
-        yield
-    except (W2VError, MemoryError):
-        raise
-    except Exception as error:  # zipfile, zlib, NumPy and json each have their own.
-        if isinstance(error, OSError) and error.errno not in (None, 22):  # A damaged offset gives EINVAL.
-            raise W2VError(f"cannot read {name}: {error.strerror}") from None
-        cause = error if isinstance(error, Damage) else f"it is cut off or corrupt ({error})"
-        raise W2VError(f"{name} is a damaged model: {cause}; restore it from a copy or train it again") from None
+def reporting_damage(name: str) -> contextlib.AbstractContextManager[None]:
+    return reporting_errors(name, "is a damaged model: {}; it may be cut off, so restore a copy or train it again")

@@ -15,8 +15,8 @@ from w2v_cli.config.settings import Settings, checked
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import Source
 from w2v_cli.files.watching import WatchedFile
-from w2v_cli.model.features import ComposedMatrix, FeatureVectors
-from w2v_cli.model.matrix import ArrayMatrix, ComputedMatrix, tile_slices
+from w2v_cli.model.features import FeatureVectors
+from w2v_cli.model.matrix import ArrayMatrix, ComputedMatrix, all_finite, tile_slices
 from w2v_cli.model.model import Model
 from w2v_cli.model.noise import log_noise
 from w2v_cli.model.subwords import CharacterNgrams
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 MAGIC = (793712314).to_bytes(4, "little")
 NOISE_POWER = 0.5
 _VERSION = 12
-_CBOW, _SKIPGRAM, _SUPERVISED = 1, 2, 3  # These are fastText's numbers for its models,
+_CBOW, _SKIPGRAM, _SUPERVISED = 1, 2, 3  # fastText's numbers for its models,
 _NEGATIVE_SAMPLING, _SOFTMAX = 2, 3  # and for its losses.
 _HEADER = struct.Struct("<4s13id3i2q")
 _MATRIX = struct.Struct("<?2q")  # A matrix opens with whether it is quantised, and its shape.
@@ -104,8 +104,18 @@ def _parse(name: str, data: mmap.mmap) -> Model:
         counts = np.delete(counts, empty)
         outputs = outputs if supervised else np.delete(outputs, empty, axis=0)
     texts = [word.decode(errors="backslashreplace") for word in words]  # Published models have a few broken words.
-    composed = ComposedMatrix(name, PackedWords.of_bytes(words), own_rows, ngrams)
-    vectors = Model.of_vectors(texts, composed, features=ngrams)
+    packed = PackedWords.of_bytes(words)
+
+    def composed(ids: np.ndarray) -> np.ndarray:
+        rows = own_rows[ids]
+        if ngrams:
+            sums, sizes = ngrams.sums(packed.take(ids))
+            rows = (sums + rows) / (sizes + 1)
+        if not all_finite(rows):
+            raise W2VError(f"{name} holds NaN or infinity; train or fetch it again")
+        return rows
+
+    vectors = Model.of_vectors(texts, ComputedMatrix((len(words), header.dim), composed), features=ngrams)
     if supervised or header.loss != _NEGATIVE_SAMPLING or header.negative < 1:
         return vectors
     if (counts <= 0).any() or (np.diff(counts) > 0).any():  # gensim writes such counts after it has added words.
@@ -212,9 +222,6 @@ def write_fasttext(stream: BinaryIO, words: list[str], model: Model) -> None:
         rows[found >= 0] = subwords.matrix.rows(found[found >= 0])
         put(rows - subwords.offset)
     stream.write(_MATRIX.pack(False, size, dim))
-    if model.output_matrix and not settings.traits.tree:
-        for _, tile in model.output_matrix.tiles():
-            put(tile)
-    else:
-        for part in tile_slices(size, dim):
-            put(np.zeros((part.stop - part.start, dim)))
+    zeros = ComputedMatrix((size, dim), lambda ids: np.zeros((len(ids), dim)))
+    for _, tile in (model.output_matrix if model.output_matrix and not settings.traits.tree else zeros).tiles():
+        put(tile)

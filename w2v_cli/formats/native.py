@@ -11,7 +11,7 @@ from w2v_cli.config.settings import MODEL_OPTIONS, VERSION_1_RULES, VERSION_2_RU
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import Source
 from w2v_cli.files.watching import WatchedFile
-from w2v_cli.formats.archive import Archive, Damage, Writer, reporting_damage, require
+from w2v_cli.formats.archive import Archive, Writer, reporting_damage, require
 from w2v_cli.model.attributes import AttributeLists, Attributes
 from w2v_cli.model.features import FeatureVectors, RaggedLists
 from w2v_cli.model.model import Checkpoint, Model, RunState
@@ -119,7 +119,7 @@ def _read_settings(archive: Archive, version: int) -> Settings:
     try:
         return Settings(**checked(stored))
     except W2VError as error:
-        raise Damage(f"in its settings, {error}") from None
+        raise ValueError(f"in its settings, {error}") from None
 
 
 def _read_whole_model(archive: Archive, version: int, settings: Settings, words: PackedWords) -> Model:

@@ -10,7 +10,7 @@ import numpy as np
 
 from w2v_cli.corpus.tables.cells import Column, cell_text, element_type
 from w2v_cli.corpus.tables.database import Database, file_literal, literal, naming_errors, scratch
-from w2v_cli.corpus.tables.opening import seekable_path
+from w2v_cli.corpus.tables.opening import open_parquet
 from w2v_cli.errors import W2VError, excerpts
 from w2v_cli.files.sources import Source
 
@@ -37,24 +37,22 @@ def write_parquet(
 
 
 @contextlib.contextmanager
-def _opened(source: Source, temp_dir: str | None = None) -> Iterator[tuple[Database, str]]:
-    """Give a database, and the SQL that reads the file in it."""
+def _opened(source: Source, temp_dir: str | None = None) -> Iterator[tuple[Database, str, list[Column]]]:
+    """Give a database, the SQL that reads the file in it, and the file's columns."""
     with scratch(source.name, temp_dir) as database, naming_errors(source.name):
-        path = seekable_path(source, source.name, os.path.join(database.folder, "table"))
-        yield database, f"read_parquet({file_literal(path)}, hive_partitioning=false)"
+        yield database, *open_parquet(database, source, source.name)
 
 
 def column_names(source: Source) -> list[str]:
     """Return the columns of an existing output. Its folder is the only one that is known to be writable."""
-    with _opened(source, os.path.dirname(os.path.realpath(source.name))) as (database, reader):
-        return [name for name, _ in database.columns(reader)]
+    with _opened(source, os.path.dirname(os.path.realpath(source.name))) as (_, _, columns):
+        return [column.name for column in columns]
 
 
 def read_vectors(source: Source, limit: int | None) -> tuple[list[str], np.ndarray]:
     """Read a table with one column of words, and either one column of lists or a column of floats for each value."""
-    with _opened(source) as (database, reader):
-        columns = [Column(name, f"c{index}", kind) for index, (name, kind) in enumerate(database.columns(reader))]
-        rows = f"(FROM {reader} AS t({', '.join(column.sql for column in columns)}) LIMIT {limit or 2**62})"
+    with _opened(source) as (database, reader, columns):
+        rows = f"(FROM {reader} LIMIT {limit or 2**62})"
         lists = [column.sql for column in columns if element_type(column.type) in _FLOATS]
         floats = [column.sql for column in columns if column.type in _FLOATS and not lists]
         names = [column for column in columns if column.sql not in lists + floats]

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from w2v_cli.errors import W2VError
-from w2v_cli.model.matrix import ArrayMatrix, LazyMatrix, Matrix, multiplied, tile_slices
+from w2v_cli.model.matrix import ArrayMatrix, Matrix, multiplied, tile_slices
 from w2v_cli.model.vocabulary import PackedWords
 
 
@@ -111,26 +110,6 @@ class FeatureVectors:
         """Return the features that go with word vectors that have been multiplied by `transform`."""
         offset = (np.zeros(self.matrix.shape[1], np.float32) + self.offset) @ transform
         return dataclasses.replace(self, matrix=multiplied(self.matrix, transform), offset=offset)
-
-
-class ComposedMatrix(LazyMatrix):
-    """Word vectors that are composed on demand, from a file that stores only own rows and feature rows."""
-
-    def __init__(self, name: str, words: PackedWords, own_rows: np.ndarray, features: FeatureVectors | None) -> None:
-        super().__init__((len(words), own_rows.shape[1]))
-        self._name = name
-        self._words = words
-        self._own_rows = own_rows
-        self._features = features
-
-    def _produce_rows(self, ids: np.ndarray) -> np.ndarray:
-        vectors = self._own_rows[ids]
-        if self._features:
-            sums, sizes = self._features.sums(self._words.take(ids))
-            vectors = (sums + vectors) / (sizes + 1)
-        if not np.isfinite(vectors).all():
-            raise W2VError(f"{self._name} holds NaN or infinity; train or fetch it again")
-        return vectors
 
 
 class Composition:

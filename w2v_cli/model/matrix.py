@@ -1,10 +1,8 @@
-"""One protocol for float32 matrices, whether they are in memory, in a file or computed from other rows."""
+"""One interface for float32 matrices, whether they are in memory, in a file or computed from other rows."""
 
-import abc
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -16,58 +14,42 @@ Tiles = Iterator[tuple[slice, np.ndarray]]
 _VALUES_IN_A_TILE = 1 << 17  # This many fit the second-level cache.
 
 
-class Matrix(Protocol):
-    """A matrix that need not be in memory. `rows` and `tiles` may cost far less than `array`."""
+class Matrix:
+    """A matrix that need not be in memory. Its values are produced on demand, and kept once `array` has been called.
 
-    @property
-    def shape(self) -> tuple[int, int]: ...
-
-    def rows(self, ids: np.ndarray) -> np.ndarray:
-        """Return a copy of the rows with these numbers."""
-
-    def tiles(self) -> Tiles:
-        """Pass over the whole matrix once, a tile at a time."""
-
-    def array(self) -> np.ndarray:
-        """Return the whole matrix. Every call returns the same array."""
-
-    def first(self, count: int) -> "Matrix":
-        """Return a matrix of the first `count` rows."""
-
-
-@dataclass(frozen=True, eq=False)
-class ArrayMatrix:
-    """A matrix that is held in a NumPy array."""
-
-    values: np.ndarray
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.values.shape[0], self.values.shape[1]
-
-    def rows(self, ids: np.ndarray) -> np.ndarray:
-        return self.values[ids]
-
-    def tiles(self) -> Tiles:
-        return tiles_of(self.values)
-
-    def array(self) -> np.ndarray:
-        return self.values
-
-    def first(self, count: int) -> Matrix:
-        return ArrayMatrix(self.values[:count])
-
-
-class LazyMatrix(abc.ABC):
-    """The base of matrices whose values are produced on demand, and kept only once `array` has been called."""
+    Until then, `rows` and `tiles` may cost far less than `array`. A subclass produces its rows or its whole array.
+    """
 
     def __init__(self, shape: tuple[int, int]) -> None:
         self.shape = shape
         self._array: np.ndarray | None = None
 
-    @abc.abstractmethod
+    def rows(self, ids: np.ndarray) -> np.ndarray:
+        """Return a copy of the rows with these numbers."""
+        return self._produce_rows(ids) if self._array is None else self._array[ids]
+
+    def tiles(self) -> Tiles:
+        """Pass over the whole matrix once, a tile at a time."""
+        return self._produce_tiles() if self._array is None else tiles_of(self._array)
+
+    def array(self) -> np.ndarray:
+        """Return the whole matrix. Every call returns the same array."""
+        if self._array is None:
+            self._array = self._produce_array()
+        return self._array
+
+    def first(self, count: int) -> "Matrix":
+        """Return a matrix of the first `count` rows."""
+        if self._array is None:
+            return ComputedMatrix((count, self.shape[1]), self._produce_rows)
+        return ArrayMatrix(self._array[:count])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the values, since open files and functions cannot be pickled."""
+        return ArrayMatrix, (self.array(),)
+
     def _produce_rows(self, ids: np.ndarray) -> np.ndarray:
-        """Read or compute the rows with these numbers."""
+        return self.array()[ids]
 
     def _produce_tiles(self) -> Tiles:
         for part in tile_slices(*self.shape):
@@ -81,28 +63,16 @@ class LazyMatrix(abc.ABC):
             array[part] = tile
         return array
 
-    def rows(self, ids: np.ndarray) -> np.ndarray:
-        return self._produce_rows(ids) if self._array is None else self._array[ids]
 
-    def tiles(self) -> Tiles:
-        return self._produce_tiles() if self._array is None else tiles_of(self._array)
+class ArrayMatrix(Matrix):
+    """A matrix that is held in a NumPy array."""
 
-    def array(self) -> np.ndarray:
-        if self._array is None:
-            self._array = self._produce_array()
-        return self._array
-
-    def first(self, count: int) -> Matrix:
-        if self._array is None:
-            return ComputedMatrix((count, self.shape[1]), self._produce_rows)
-        return ArrayMatrix(self._array[:count])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle the values, since open files and functions cannot be pickled."""
-        return ArrayMatrix, (self.array(),)
+    def __init__(self, values: np.ndarray) -> None:
+        super().__init__((values.shape[0], values.shape[1]))
+        self._array = values
 
 
-class ComputedMatrix(LazyMatrix):
+class ComputedMatrix(Matrix):
     """A matrix whose rows come from a function of their numbers."""
 
     def __init__(self, shape: tuple[int, int], compute_rows: Callable[[np.ndarray], np.ndarray]) -> None:
@@ -113,7 +83,7 @@ class ComputedMatrix(LazyMatrix):
         return self._compute_rows(ids)
 
 
-class SumMatrix(LazyMatrix):
+class SumMatrix(Matrix):
     """The sum of one or more matrices of one shape. With `center`, its mean row is subtracted from every row."""
 
     def __init__(self, terms: Sequence[Matrix], center: bool) -> None:

@@ -34,11 +34,6 @@ class TableLayout:
     def has_index(self) -> bool:
         return self.header[:1] in ([""], ["Unnamed: 0"])
 
-    @property
-    def decimal_commas(self) -> bool:
-        """Spreadsheets write semicolons between cells exactly where the comma is the decimal mark."""
-        return self.delimiter == ";"
-
 
 def settle_layout(
     name: str,

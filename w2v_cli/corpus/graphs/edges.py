@@ -18,7 +18,7 @@ from w2v_cli.tabular.cells import MISSING
 from w2v_cli.tabular.numerals import column_values
 
 log = logging.getLogger(__name__)
-Place = Callable[[int], str]  # Given the index of a row in a batch, it says where that row came from.
+Place = Callable[[int], str]  # Given a row's number, it says where that row came from.
 
 _HEAVIEST = 1e290  # No sum of weights below this overflows.
 _NODE = r"(node|vertex|id|user|item|protein|gene|page|character|v|n)"
@@ -91,9 +91,9 @@ class EdgeBuilder:
             self._unlike_headings = headings
 
     def add(
-        self, pairs: Sequence[Sequence[str]], weights: Sequence[Any] | None, place: Place, delimiter: str = ""
+        self, pairs: Sequence, weights: Sequence | None, place: Place, rows: Sequence[int], delimiter: str = ""
     ) -> None:
-        """Add a batch of edges. The file's `delimiter` helps to read weights with commas in them."""
+        """Add the edges of some numbered rows. The file's `delimiter` helps to read weights with commas in them."""
         names: Any = itertools.chain.from_iterable(pairs)
         if self._prefixes:
             names = (name and prefix + name for name, prefix in zip(names, itertools.cycle(self._prefixes)))
@@ -109,12 +109,12 @@ class EdgeBuilder:
             else:
                 continue
             row = int((ends == self._numbers[name]).any(axis=1).argmax())
-            raise W2VError(f"{place(row)}: a node's name {fault}")
+            raise W2VError(f"{place(rows[row])}: a node's name {fault}")
         self._ends.append(ends)
         if weights is None:
             self._weights.append(np.broadcast_to(1.0, len(pairs)))
         else:
-            self._weights.append(_checked_weights(weights, place, delimiter))
+            self._weights.append(_checked_weights(weights, lambda row: place(rows[row]), delimiter))
 
     def finish(self, repeats_add: bool) -> Edges:
         """Return the edges, or refuse ids that have merged. The builder is empty afterwards."""

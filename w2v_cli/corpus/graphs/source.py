@@ -10,8 +10,8 @@ import numpy as np
 
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import DEFAULT_ATTRIBUTE_WEIGHT, RunSettings, Settings
-from w2v_cli.corpus.graphs.edges import EdgeBuilder, Edges, Place
-from w2v_cli.corpus.graphs.text_files import GraphFormat, read_graph_text
+from w2v_cli.corpus.graphs.edges import EdgeBuilder, Edges
+from w2v_cli.corpus.graphs.text_files import read_graph_text
 from w2v_cli.corpus.paths import expand, is_parquet, name_of
 from w2v_cli.corpus.source import Source
 from w2v_cli.errors import W2VError, excerpt
@@ -97,14 +97,13 @@ class GraphSource(Source):
             _read_tuples(self._rows, builder)
         elif not self.paths:
             self._read_table(None, "", builder)
-        given = GraphFormat(run.source, run.target, run.weight, run.bipartite, run.adjacency)
         for path in self.paths:
             with sources.open_source(path) as whole:
                 if run.where or is_parquet(whole.head) or _JSON_START.match(whole.head):
                     self._read_table(whole, path, builder)
                 else:
                     for member in whole.files():
-                        read_graph_text(Lines.of(member, TableOptions.of(run)), given, settings.directed, builder)
+                        read_graph_text(Lines.of(member, TableOptions.of(run)), run, settings.directed, builder)
         return builder.finish(repeats_add=not run.adjacency)
 
     def _read_table(self, file: sources.Source | None, path: str, builder: EdgeBuilder) -> None:
@@ -119,29 +118,23 @@ class GraphSource(Source):
 
 
 def _read_tuples(rows: Iterable[Any], builder: EdgeBuilder) -> None:
-    rows = iter(rows)
-    done = 0
-    while batch := list(itertools.islice(rows, _TUPLES_AT_ONCE)):
-        place = _item_places(done)
+    place = "item {} of the graph".format
+    numbered = enumerate(rows, 1)
+    while batch := dict(itertools.islice(numbered, _TUPLES_AT_ONCE)):
         pairs = []
         weights = []
-        for index, row in enumerate(batch):
+        for number, row in batch.items():
             is_tuple = isinstance(row, Iterable) and not isinstance(row, str | bytes | Mapping)
             cells = list(row) if is_tuple else []
             names = as_items(map(_node_name, cells[:2]))
             if len(cells) > 3 or len(names) != 2:
-                raise W2VError(f"{place(index)} is not (node, node) or (node, node, weight); give its edges")
+                raise W2VError(f"{place(number)} is not (node, node) or (node, node, weight); give its edges")
             weight = cells[2] if len(cells) == 3 else None
             if isinstance(weight, Mapping):  # NetworkX's attributes.
                 weight = weight.get("weight")
             pairs.append(names)
             weights.append(1 if weight is None else weight)
-        builder.add(pairs, weights, place)
-        done += len(batch)
-
-
-def _item_places(done: int) -> Place:
-    return lambda row: f"item {done + row + 1} of the graph"
+        builder.add(pairs, weights, place, list(batch))
 
 
 def _node_name(node: Any) -> str:

@@ -4,9 +4,9 @@ import dataclasses
 import logging
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from w2v_cli.corpus.graphs.edges import SOURCE_HEADING, TARGET_HEADING, EdgeBuilder, Place
+from w2v_cli.config.settings import RunSettings
+from w2v_cli.corpus.graphs.edges import SOURCE_HEADING, TARGET_HEADING, EdgeBuilder
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.tabular.cells import SPACES, Row
 from w2v_cli.tabular.names import ID_HEADING
@@ -29,44 +29,34 @@ _WIDE_ROW = (
 )
 
 
-class GraphFormat(NamedTuple):
-    """The flags that say what the rows of a graph's file hold."""
-
-    source: str | None
-    target: str | None
-    weight: str | None
-    bipartite: bool | None
-    adjacency: bool
-
-
-def read_graph_text(lines: Lines, given: GraphFormat, directed: bool, builder: EdgeBuilder) -> None:
+def read_graph_text(lines: Lines, run: RunSettings, directed: bool, builder: EdgeBuilder) -> None:
     """Add the edges of one text file to `builder`."""
     texts = lines.first_texts()
     builder.refuses_remarks = not lines.options.delimiter
     if any(map(_OTHER_FORMAT.match, texts[:20])):
         raise W2VError(f"{lines.name} looks like Pajek, GML, DOT or XML; export it as `node node [weight]` rows")
-    if given.adjacency:
+    if run.adjacency:
         lines.options = dataclasses.replace(lines.options, header=bool(lines.options.header))
-        _read_adjacency_list(SmallTable(lines, _names_the_ends), builder, bool(given.bipartite))
+        _read_adjacency_list(SmallTable(lines, _names_the_ends), builder, bool(run.bipartite))
         return
     if any(text.endswith(("}", '}"')) for text in texts):  # NetworkX writes the weight inside a dictionary.
         lines = lines.rewritten(lambda line: _NETWORKX.sub(lambda found: found[1] + (found[2] or "1"), line))
-    table = SmallTable(lines, _names_the_ends, [given.source, given.target, given.weight])
+    table = SmallTable(lines, _names_the_ends, [run.source, run.target, run.weight])
     banner = "".join(texts[:1]).lower()
     konect = re.match(r"%\s*(sym|asym|bip)\b", banner)
     if konect and konect[1] == "asym" and not directed:
         log.info(f"{table.name} says that its edges have a direction; --directed makes the walks follow it")
-    bipartite = True if given.bipartite is None and konect and konect[1] == "bip" else given.bipartite
+    bipartite = True if run.bipartite is None and konect and konect[1] == "bip" else run.bipartite
     is_matrix_market = bool(re.match(r"%+\s*matrixmarket", banner))
     if is_matrix_market:
         _skip_size_line(table, banner, bipartite)
-    if given.source is None:
+    if run.source is None:
         _refuse_matrix(table)
-    columns = _edge_columns(table, given, any(map(_TIME_COMMENT.fullmatch, lines.head[: table.layout.start])))
+    columns = _edge_columns(table, run, any(map(_TIME_COMMENT.fullmatch, lines.head[: table.layout.start])))
     builder.start_file([table.heading(column) for column in columns[:2]] if table.header else [], bipartite)
     # Without a header, only the user or KONECT's `from to weight time` can explain further cells.
-    widest = table.layout.width if table.header or given.source or given.weight else 4 if konect else 3
-    default_weight = "" if len(columns) == 3 and (table.header or given.weight) else "1"
+    widest = table.layout.width if table.header or run.source or run.weight else 4 if konect else 3
+    default_weight = "" if len(columns) == 3 and (table.header or run.weight) else "1"
     for numbers, rows in table.batches():
         widths = set(map(len, rows))
         if max(widths) > widest:
@@ -75,11 +65,11 @@ def read_graph_text(lines: Lines, given: GraphFormat, directed: bool, builder: E
         weights = None
         if widths != {2} or columns[:2] != [0, 1] or not default_weight:
             rows, weights = _ends_and_weights(table, numbers, rows, columns, default_weight)
-        builder.add(rows, weights, _places(table, numbers), table.layout.delimiter)
+        builder.add(rows, weights, table.place, numbers, table.layout.delimiter)
         if directed and is_matrix_market and "symmetric" in banner:
             mirrored = [at for at, (one, other) in enumerate(rows) if one != other]
             weights = weights and [weights[at] for at in mirrored]
-            builder.add([rows[at][::-1] for at in mirrored], weights, _places(table, numbers))
+            builder.add([rows[at][::-1] for at in mirrored], weights, table.place, numbers)
 
 
 def _names_the_ends(cells: list[str], below: Sequence[Row]) -> bool:
@@ -113,18 +103,18 @@ def _refuse_matrix(table: SmallTable) -> None:
         raise W2VError(f"{table.name} {_MATRIX}")
 
 
-def _edge_columns(table: SmallTable, given: GraphFormat, third_is_time: bool) -> list[int]:
+def _edge_columns(table: SmallTable, run: RunSettings, third_is_time: bool) -> list[int]:
     """Return the columns of the two ends, and of any weight."""
     ends = table.columns(2)[:2]
     sources, targets = table.headed(SOURCE_HEADING.pattern), table.headed(TARGET_HEADING.pattern)
-    if given.source is not None and given.target is not None:
-        ends = [table.find_column(given.source), table.find_column(given.target)]
+    if run.source is not None and run.target is not None:
+        ends = [table.find_column(run.source), table.find_column(run.target)]
     elif sources and targets:
         ends = [sources[0], targets[0]]
-    weights = [table.find_column(given.weight)] if given.weight is not None else []
-    if not weights and given.source is None and table.header:
+    weights = [table.find_column(run.weight)] if run.weight is not None else []
+    if not weights and run.source is None and table.header:
         weights = [column for column in table.headed(_WEIGHT_HEADING) if column not in ends][:1]
-    elif not weights and given.source is None and not third_is_time:
+    elif not weights and run.source is None and not third_is_time:
         weights = [ends[1] + 1]
         cells = list(filter(None, table.cells(weights[0])))
         if cells and all(map(_TIME.fullmatch, cells)):
@@ -176,8 +166,4 @@ def _read_adjacency_list(table: SmallTable, builder: EdgeBuilder, bipartite: boo
             edges += own if own or bipartite else [((node, node), 0, number)]
         if edges:
             pairs, weights, lines = zip(*edges, strict=True)
-            builder.add(pairs, weights, _places(table, lines))
-
-
-def _places(table: SmallTable, numbers: Sequence[int]) -> Place:
-    return lambda row: table.place(numbers[row])
+            builder.add(pairs, weights, table.place, lines)

@@ -41,10 +41,6 @@ class Database(NamedTuple):
         (column,) = self._await(lambda: self.connection.execute(query).fetchnumpy()).values()
         return column
 
-    def columns(self, source: str) -> list[tuple[str, str]]:
-        """Return the name and the type of each column of a table."""
-        return [row[:2] for row in self.run(f"DESCRIBE FROM {source}")]
-
     def batches(self, query: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
         """Yield the rows of a query, so many at a time. Another query would end it."""
         self._await(lambda: self.connection.execute(query))

@@ -1,10 +1,9 @@
 """Reading a graph's edges from the columns of a table."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from w2v_cli.config.settings import RunSettings
-from w2v_cli.corpus.graphs.edges import EdgeBuilder, Place
+from w2v_cli.corpus.graphs.edges import EdgeBuilder
 from w2v_cli.corpus.tables.conditions import matching
 from w2v_cli.corpus.tables.database import scratch
 from w2v_cli.corpus.tables.loading import LoadedTable, report_matches
@@ -29,11 +28,7 @@ def read_edges(name: str, given: Any, path: str, run: RunSettings, builder: Edge
         matches = 0
         for rows in database.batches(query, 1 << 16):
             weights = [row[2] for row in rows] if run.weight else None
-            builder.add([row[:2] for row in rows], weights, _places(table, rows))
+            builder.add([row[:2] for row in rows], weights, table.place, [row[3] for row in rows])
             matches += len(rows)
     if matches:  # Another file may still have edges.
         report_matches(name, run.where, table.size, matches)
-
-
-def _places(table: LoadedTable, rows: Sequence[tuple[Any, ...]]) -> Place:
-    return lambda index: table.place(rows[index][3])

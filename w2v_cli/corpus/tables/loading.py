@@ -84,7 +84,7 @@ class LoadedTable:
         database, options = self.database, self._options
         copy = os.path.join(database.folder, "table")
         if is_parquet(file.head):
-            self._insert(file.name, opening.open_parquet(database, opening.seekable_path(file, path, copy)), partitions)
+            self._insert(file.name, opening.open_parquet(database, file, path), partitions)
             return
         blocks = (text.replace("\ufeff", "") for text in file.blocks(options.encoding, options.encoding_errors, BLOCK))
         head = next(blocks, "")

@@ -20,18 +20,14 @@ MAX_RECORD = 1 << 26  # In bytes.
 Opened = tuple[str, list[Column]]  # What follows FROM in a query, and all the columns there.
 
 
-def open_parquet(database: Database, path: str) -> Opened:
-    return _with_types(database, f"read_parquet({file_literal(path)}, hive_partitioning=false)")
-
-
-def seekable_path(file: Source, path: str, copy: str) -> str:
-    """Return `path` if the file is plain and DuckDB can spell its name, and otherwise unpack it to `copy`."""
+def open_parquet(database: Database, file: Source, path: str) -> Opened:
+    """Read the file in place if it is plain and DuckDB can spell its name, and otherwise from a copy."""
     real = Path(path).resolve().as_posix()
-    if path != "-" and file.is_plain and real.isprintable() and "\\" not in real:
-        return path
-    with open(copy, "wb") as target:
-        shutil.copyfileobj(file.stream, target)
-    return copy
+    if path == "-" or not file.is_plain or not real.isprintable() or "\\" in real:
+        path = str(Path(database.folder, "table"))
+        with open(path, "wb") as copy:
+            shutil.copyfileobj(file.stream, copy)
+    return _with_types(database, f"read_parquet({file_literal(path)}, hive_partitioning=false)")
 
 
 def open_frame(database: Database, frame: Any, wanted: Sequence[str]) -> Opened:
@@ -60,7 +56,8 @@ def _plain(cell: Any) -> Any:
 
 
 def _with_types(database: Database, source: str) -> Opened:
-    columns = [Column(name, f"c{index}", kind) for index, (name, kind) in enumerate(database.columns(source))]
+    described = database.run(f"DESCRIBE FROM {source}")
+    columns = [Column(name, f"c{index}", kind) for index, (name, kind, *_) in enumerate(described)]
     return f"{source} AS t({', '.join(column.sql for column in columns)})", columns
 
 
