@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 Place = Callable[[int], str]  # Given a row's number, it says where that row came from.
 
 _HEAVIEST = 1e290  # No sum of weights below this overflows.
+_REMARK = re.compile(r" # +[^\d\s]")  # `Route # 4` is a name.
 _NODE = r"(node|vertex|id|user|item|protein|gene|page|character|v|n)"
 # The usual headings of an edge's two ends. They name roles in a relation between things of one kind.
 SOURCE_HEADING = re.compile(
@@ -102,7 +103,7 @@ class EdgeBuilder:
         known = len(self._numbers)
         ends = np.fromiter(map(self._numbers.__getitem__, names), np.int32, 2 * len(pairs)).reshape(-1, 2)
         for name in itertools.islice(reversed(self._numbers), len(self._numbers) - known):
-            if self.refuses_remarks and " # " in name:
+            if self.refuses_remarks and " # " in name and _REMARK.search(name):
                 fault = "holds ` # `; put a comment on a line of its own, or pass --delimiter if it is all one name"
             elif not name or len(name.encode(errors="replace")) > MAX_TOKEN_BYTES:
                 fault = f"is {f'over {MAX_TOKEN_BYTES:,} bytes long' if name else 'empty'}; correct or remove that row"
