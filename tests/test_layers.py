@@ -1,6 +1,7 @@
 """Imports point down, and light commands stay light."""
 
 import ast
+import graphlib
 import re
 
 import pytest
@@ -37,6 +38,18 @@ def test_imports_point_down():
                     package, *parts = f"{getattr(node, 'module', alias.name)}.{alias.name}".split(".")
                     assert OWNERS.get(package, home) == home, path
                     assert package != "w2v_cli" or depth(parts[0]) >= depth(home), path
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    paths = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in (ROOT / "w2v_cli").rglob("*.py")}
+    imports = {}
+    for module, path in paths.items():
+        nodes = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)]
+        names = {
+            name for node in nodes for alias in node.names for name in (node.module, f"{node.module}.{alias.name}")
+        }
+        imports[module] = names & paths.keys()
+    graphlib.TopologicalSorter(imports).prepare()  # It raises CycleError, which lists the circle.
 
 
 def test_only_the_repeatable_scheduler_uses_mpi():

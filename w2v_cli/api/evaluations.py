@@ -53,13 +53,15 @@ def score_analogies(
     model: Model, questions: Any, restrict: int, method: str, keep_case: bool, run: RunSettings
 ) -> dict[str, Any]:
     _require_only(run, SMALL_TABLE)
-    name, sections = _read(questions, TableOptions.of(run), benchmarks.read_questions, _questions_in_memory)
+    name, sections = "the built-in questions", builtin.builtin_sections(model.words)
+    if questions is not None:
+        name, sections = _read(questions, TableOptions.of(run), benchmarks.read_questions, _questions_in_memory)
     result = _announced(name, "analogies", analogies.score_analogies(model, sections, restrict, method, keep_case))
     return result | ({"note": builtin.NOTICE} if questions is None else {})
 
 
 def _questions_in_memory(rows: Any) -> benchmarks.Sections:
-    return builtin.builtin_sections() if rows is None else {"all": list(map(as_names, as_rows(rows, 4, "four words")))}
+    return {"all": list(map(as_names, as_rows(rows, 4, "four words")))}
 
 
 def score_pairs(model: Model, rated: Any, restrict: int, keep_case: bool, run: RunSettings) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from w2v_cli.model.tokens import MAX_TOKEN_BYTES, Tokenizer
 from w2v_cli.tabular.cells import TAB, TOTAL_LABEL
 from w2v_cli.tabular.columns import scored_rows, word_columns
 from w2v_cli.tabular.names import has_id_heading
+from w2v_cli.tabular.options import TableOptions
 from w2v_cli.tabular.reader import SmallTable, open_lines
 
 _COMMENT = re.compile(r"# +[^\d\s][^\t]*$")  # `# 12` is the word `#` and its count.
@@ -16,9 +17,11 @@ _COUNTED = re.compile(r"[^\t]+\t[0-9]{1,19}")
 _PROSE = 12  # A list with more words a line than this, on average, is running text.
 
 
-def read_word_list(path: str, tokenizer: Tokenizer, may_be_empty: bool = False) -> list[str]:
+def read_word_list(
+    path: str, tokenizer: Tokenizer, encoding: str | None = None, may_be_empty: bool = False
+) -> list[str]:
     """Read one whole name from each line, up to any tab, or else a column of a .csv file or of one with suffixes."""
-    with open_lines(path) as lines:
+    with open_lines(path, TableOptions(encoding=encoding, has_flags=False)) as lines:
         texts = [text.partition(TAB)[0] for text in lines.first_texts()]
         has_layout = lines.options.delimiter or lines.options.columns or lines.options.header
         if texts and (has_layout or re.search(r"\.csv(\.\w+)?$", lines.name, re.I)):
@@ -36,9 +39,9 @@ def read_word_list(path: str, tokenizer: Tokenizer, may_be_empty: bool = False) 
     return [tokenizer.fold(word) for word in words if word]
 
 
-def read_weights(path: str, tokenizer: Tokenizer) -> dict[str, float]:
+def read_weights(path: str, tokenizer: Tokenizer, encoding: str | None = None) -> dict[str, float]:
     """Read `word weight` rows. A word that is listed twice gets the sum, and a last row of totals is skipped."""
-    with open_lines(path) as lines:
+    with open_lines(path, TableOptions(encoding=encoding, has_flags=False)) as lines:
         if all(map(_COUNTED.fullmatch, lines.first_texts())):  # `w2v vocab` quotes nothing, and a word may be `"`.
             lines = lines.rewritten(lambda line: '"' + line.replace('"', '""').replace(TAB, '"\t') if line else "")
         rows = scored_rows(SmallTable(lines, lambda *_: False, comment=_COMMENT), 1)

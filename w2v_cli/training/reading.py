@@ -102,7 +102,7 @@ def read_corpus(
 
 def count_words(source: Source, settings: Settings, run: RunSettings, watch: Watcher) -> Vocabulary:
     """Return the vocabulary that a run would have, without spooling the corpus."""
-    allowed = read_word_list(run.vocab, Tokenizer.of(settings)) if run.vocab else None
+    allowed = read_word_list(run.vocab, Tokenizer.of(settings), run.encoding) if run.vocab else None
     counted = count_corpus(source, settings, run, None, watch)
     return counted.tally.vocabulary(choose_words(counted, settings, run, allowed))
 

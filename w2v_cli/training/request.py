@@ -106,8 +106,8 @@ def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tup
     warn_of_unused_options(user, settings, user.run, bool(source.paths))
 
     tokenizer = Tokenizer.of(settings)
-    allowed = read_word_list(run.vocab, tokenizer) if run.vocab else None
-    noise_weights = read_weights(run.noise_file, tokenizer) if run.noise_file else None
+    allowed = read_word_list(run.vocab, tokenizer, run.encoding) if run.vocab else None
+    noise_weights = read_weights(run.noise_file, tokenizer, run.encoding) if run.noise_file else None
     attributes = _read_attributes(settings, run, base)
     fingerprints = {
         "--attributes": _fingerprint(sorted(attributes.items())) if attributes else "",
