@@ -17,13 +17,3 @@ GENSIM_NAMES = {
     "sentences": "the first argument, corpus",
     "corpus_file": "the first argument, corpus",
 }
-# The attributes and methods of gensim's models.
-GENSIM_ATTRIBUTES = {
-    "wv": "the object itself",
-    "most_similar": "similar",
-    "key_to_index": "index",
-    "index_to_key": "words",
-    "vectors": "matrix",
-    "vector_size": "dim",
-    "save_word2vec_format": "save",
-}
