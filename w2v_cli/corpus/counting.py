@@ -20,6 +20,7 @@ from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.diagnose import SAMPLE_BYTES, SEGMENTING, require_plain_text
+from w2v_cli.corpus.graphs.source import GraphSource
 from w2v_cli.corpus.source import BLOCK, Source, TextSource
 from w2v_cli.corpus.spool import DROPPED, Spool, take_lists
 from w2v_cli.corpus.styles import mode_for_counts, mode_for_start
@@ -32,6 +33,7 @@ from w2v_cli.model.features import RaggedLists
 from w2v_cli.model.tokens import LETTER, MARK, MAX_TOKEN_BYTES, NEWLINE, SEPARATOR, SOLO, Tokenizer, character_classes
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 from w2v_cli.progress import Progress, Watcher
+from w2v_cli.tabular.options import refuse_separator
 
 log = logging.getLogger(__name__)
 NEWLINE_ID = 0  # The end of a line is counted as a token, and is the first entry of every tally of tokens.
@@ -94,7 +96,7 @@ def count_corpus(
     source: Source, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
 ) -> TokenCounts:
     """Read a whole source into `spool`, and return its counts. Warn of what looks wrong, and refuse an empty source."""
-    return _finish(source.count(settings, run, spool, watch), settings, run)
+    return _finish(_count(source, settings, run, spool, watch), settings, run)
 
 
 def count_share(
@@ -106,7 +108,7 @@ def count_share(
         return TokenCounts(source.name, Tokenizer.of(settings))
     if k:  # Only the start of the corpus shows what kind of file it is.
         run = replace(run, plain_text=True)
-    return share.count(settings, run, spool, watch)
+    return _count(share, settings, run, spool, watch)
 
 
 def merge_shares(
@@ -138,6 +140,17 @@ def merge_shares(
             "the number of processes; raise --count-memory"
         )
     return _finish(whole, settings, run)
+
+
+def _count(source: Source, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher) -> TokenCounts:
+    if isinstance(source, TextSource):
+        return count_text(source, settings, run, spool, watch)
+    assert isinstance(source, GraphSource)
+    refuse_separator(run)
+    walks = source.walks(settings)
+    if spool is not None:  # A directed walk may end after one node.
+        spool.require_room(walks.count * (2 if settings.directed else settings.walk_length or 0))
+    return count_numbered_walks(source.name, walks.graph.names, walks.blocks(), walks.count, spool, watch)
 
 
 def tally_budget(settings: Settings, run: RunSettings) -> float:
@@ -234,7 +247,7 @@ def count_numbered_walks(
 def count_text(
     source: TextSource, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
 ) -> TokenCounts:
-    """Do the work of `TextSource.count`.
+    """Count a text, and append the ids of its tokens to `spool`.
 
     Threads find and look up the tokens of one batch of blocks while the next batch is read. New tokens are then added
     in corpus order, so the ids, and with them the order of tied words, do not depend on the number of threads.

@@ -1,4 +1,4 @@
-"""The protocol that every kind of corpus follows, and the base class of those that are read as text.
+"""The base class of every kind of corpus, and that of the kinds that are read as text.
 
 Text files, token lists, a table's column, a table of events and a graph are each a `Source`. `inputs.py` chooses one
 from the options, and `counting.py` reads it. This module does not import Numba, so that scoring a model stays light.
@@ -8,15 +8,9 @@ import abc
 import contextlib
 import dataclasses
 from collections.abc import Generator, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple
 
-from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.model.tokens import ITEM_END, MAX_TOKEN_BYTES, Tokenizer
-from w2v_cli.progress import Watcher
-
-if TYPE_CHECKING:
-    from w2v_cli.corpus.counting import TokenCounts
-    from w2v_cli.corpus.spool import Spool
 
 BLOCK = 1 << 20  # Text is read about this many characters at a time.
 TABLE_FLAGS = "pass --column NAME for a column of text or of lists, or --item NAME --group NAME for events"
@@ -32,23 +26,13 @@ class History(NamedTuple):
     future: list[str]  # These items came after the time at which the events were split, if they were.
 
 
-class Source(Protocol):
-    """Anything that a model can be trained on: a sequence of lines, each of which is a sequence of tokens.
-
-    A class that inherits from this one need only define `count`.
-    """
+class Source:
+    """Anything that a model can be trained on: a sequence of lines, each of which is a sequence of tokens."""
 
     name: str = "the corpus"  # Messages call it this.
     paths: Sequence[str] = ()  # The files that it reads. Data in memory has none.
     folders: Sequence[str] = ()  # The folders that the user named, in which the files were found.
     skipped_rows: int = 0  # After reading, this many rows of a table have been skipped for an empty cell.
-
-    @abc.abstractmethod
-    def count(self, settings: Settings, run: RunSettings, spool: "Spool | None", watch: Watcher) -> "TokenCounts":
-        """Read the source once, count its tokens, and append their ids to `spool`.
-
-        Callers use `counting.count_corpus`, which also folds case and gives the warnings.
-        """
 
     def share(self, k: int, n: int) -> "Source | None":
         """Return share `k` of `n` consecutive shares, counted from 0, or None if that share is empty.
@@ -62,7 +46,7 @@ class Source(Protocol):
         return
 
 
-class TextSource(Source):
+class TextSource(Source, abc.ABC):
     """A source that gives its lines as blocks of text, in which a scanner finds the tokens."""
 
     size = 0  # How much there is to read, in any unit, or 0 if that is unknown.
@@ -77,11 +61,6 @@ class TextSource(Source):
 
         Closing the generator removes any temporary files.
         """
-
-    def count(self, settings: Settings, run: RunSettings, spool: "Spool | None", watch: Watcher) -> "TokenCounts":
-        from w2v_cli.corpus.counting import count_text
-
-        return count_text(self, settings, run, spool, watch)
 
     def splitter(self, tokenizer: Tokenizer) -> Tokenizer:
         """Return the tokenizer that finds the tokens in the text of `blocks`."""

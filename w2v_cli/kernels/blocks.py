@@ -40,7 +40,7 @@ class RoundProgress(NamedTuple):
     states: np.ndarray
     sums: np.ndarray  # Each input part has four sums, from POSITIVE_LOSS to NEGATIVE_COUNT.
     shift: int  # On the first diagonal, input part i meets output part i + shift.
-    rate: float  # This is the learning rate of the whole round.
+    rate: float  # The learning rate of the whole round.
     measure_every: int  # The loss is measured on one batch in this many.
     scattered: bool  # If set, the next two arrays map words to rows. Otherwise word i has row i.
     input_rows: np.ndarray

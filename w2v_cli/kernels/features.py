@@ -22,7 +22,7 @@ from w2v_cli.kernels.state import Examples, Network
 from w2v_cli.kernels.update import prefetch_span
 
 ROW_LIMIT = 3.5  # A component row may correct an error at most this many times over.
-WORD_LIMIT = 1.8  # This is the same limit for the mean of a word's rows, which would oscillate past 2.
+WORD_LIMIT = 1.8  # The same limit for the mean of a word's rows, which would oscillate past 2.
 
 
 @helper

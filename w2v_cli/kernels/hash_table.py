@@ -27,9 +27,9 @@ class HashTable(NamedTuple):
     """
 
     slots: np.ndarray  # The number of slots is a power of two.
-    data: np.ndarray  # These are the strings' bytes, end to end.
+    data: np.ndarray  # The strings' bytes, end to end.
     offsets: np.ndarray  # String i is data[offsets[i] : offsets[i + 1]].
-    counts: np.ndarray  # This is the count of each string.
+    counts: np.ndarray
 
 
 @helper

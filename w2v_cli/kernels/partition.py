@@ -38,17 +38,17 @@ class Round(NamedTuple):
     """
 
     parts: int  # The vocabulary is divided into this many parts.
-    input_parts: np.ndarray  # This is each word's part as an input.
+    input_parts: np.ndarray  # Each word's part as an input.
     reshuffled: bool  # If set, a word's part as a target changes in every round. Otherwise it is its input part.
     key: int  # This seeds the round's random numbers.
     room: int  # Each job has room for this many pairs in `lists` and `buckets`.
-    lists: np.ndarray  # These are each job's pairs, in the order of the corpus.
-    sizes: np.ndarray  # This is each job's number of pairs.
-    buckets: np.ndarray  # This is the bucket of each pair in `lists`.
+    lists: np.ndarray  # Each job's pairs, in the order of the corpus.
+    sizes: np.ndarray  # Each job's number of pairs.
+    buckets: np.ndarray  # The bucket of each pair in `lists`.
     places: np.ndarray  # For each job and bucket, this is first the number of pairs, and then their place in `pairs`.
-    pairs: np.ndarray  # These are all the pairs, in a stable sort by bucket.
-    starts: np.ndarray  # This is where each bucket starts in `pairs`.
-    noise: np.ndarray  # These are each input part's noise words, sorted by output part.
+    pairs: np.ndarray  # All the pairs, in a stable sort by bucket.
+    starts: np.ndarray  # Where each bucket starts in `pairs`.
+    noise: np.ndarray  # Each input part's noise words, sorted by output part.
     # Each input part has parts + 1 boundaries in `noise`, of which the caller sets the first and the last.
     noise_starts: np.ndarray
 
@@ -163,7 +163,7 @@ def draw_noise(round_: Round, alias: np.ndarray, drawn: np.ndarray, first: int, 
             prefetch_alias(alias, len(alias), key, at - start + _ALIAS_LEAD)
             drawn[at] = draw_alias(alias, len(alias), key, at - start)
             edges[target_part(round_, drawn[at]) + 1] += 1
-        # This is a counting sort. Each count becomes the start of its part, and advances to the end as that fills.
+        # A counting sort. Each count becomes the start of its part, and advances to the end as that fills.
         position = start
         for output_part in range(round_.parts):
             count = edges[output_part + 1]

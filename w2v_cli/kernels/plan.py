@@ -17,7 +17,7 @@ MAX_COLUMN_TILE = 5  # With the target, this makes six columns of accumulators, 
 class Span(Constants):
     """A run of consecutive SIMD vectors in a row, which a loop holds in registers at once."""
 
-    width: int  # This is the number of vectors.
+    width: int  # The number of vectors.
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class RowLayout(Constants):
     """The way that rows lie in memory, on which all training kernels agree."""
 
     lanes: int  # A SIMD vector holds this many floats.
-    dim: int  # This is the dimension of the word vectors.
+    dim: int
 
     @property
     def stride(self) -> int:

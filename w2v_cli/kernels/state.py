@@ -10,7 +10,7 @@ import numpy as np
 from w2v_cli.kernels.compiler.memory import ID_RUN
 from w2v_cli.kernels.plan import EVERY_WORD, SAMPLED, Plan
 
-DYNAMIC, FIXED, HARMONIC = range(3)  # These are the window modes: see `windows.draw_reach`.
+DYNAMIC, FIXED, HARMONIC = range(3)  # The window modes: see `windows.draw_reach`.
 LEAD = 1  # A row is prefetched this many batches before it is used.
 DROPOUT_PERIOD = 1 << 14  # A dropout mask starts at one of this many places in a table.
 STRETCH = 512  # This many tokens are subsampled at a time.
@@ -25,18 +25,18 @@ class Network(NamedTuple):
     table of composed vectors (see `features`).
     """
 
-    weights: np.ndarray  # These are all the rows, starting with the first input row.
-    outputs: np.ndarray  # This is the same memory, from the first output row on.
+    weights: np.ndarray  # All the rows, starting with the first input row.
+    outputs: np.ndarray  # The same memory, from the first output row on.
     output_start: int  # `outputs` starts this many floats into `weights`.
-    # This is each row's factor on its steps, with a word's input and output side by side. 0 freezes a row.
+    # Each row's factor on its steps, with a word's input and output side by side. 0 freezes a row.
     rates: np.ndarray
-    biases: np.ndarray  # This is each output row's bias - log Q.
+    biases: np.ndarray  # Each output row's bias - log Q.
     self_offsets: np.ndarray  # This is added to a word's score against itself, to correct for self-noise.
     self_noise: float  # There are this many self-noise examples for each real one.
     trained: np.ndarray  # This marks each word that has been an input.
-    alias: np.ndarray  # This is the alias table of the noise distribution.
+    alias: np.ndarray  # The alias table of the noise distribution.
     alias_size: int  # That table has this many slots.
-    word_count: int  # The vocabulary has this many words.
+    word_count: int
     paths: np.ndarray  # Each word's tree path is its depth, and then 2 * node + branch from the leaf up.
     path_capacity: int  # Two words' paths lie this far apart.
     column_count: int  # A batch has this many shared columns.
@@ -58,15 +58,15 @@ class Stream(NamedTuple):
     """The corpus as word ids."""
 
     ids: np.ndarray  # The id -1 ends a line.
-    length: int  # This is the position at which the ids end.
-    first: int  # This is the position at which they begin, since a process may hold only a share of the corpus.
+    length: int  # The position at which the ids end.
+    first: int  # The position at which they begin, since a process may hold only a share of the corpus.
 
 
 class Windows(NamedTuple):
     """The settings by which a stream of ids becomes examples."""
 
     keep: np.ndarray  # A token survives subsampling if 32 random bits are at most its word's entry.
-    thinned: int  # This is the index of the last entry of `keep`, which serves all rarer words too.
+    thinned: int  # The index of the last entry of `keep`, which serves all rarer words too.
     mode: int  # This is DYNAMIC, FIXED or HARMONIC.
     reach: int  # A context is at most this far from its centre.
     max_contexts: int  # A centre has at most this many contexts.
@@ -86,19 +86,19 @@ class Examples(NamedTuple):
     """
 
     survivors: np.ndarray  # For a stretch of tokens, this is 1 for each that survives subsampling.
-    words: np.ndarray  # These are the rows of the tokens that survived.
-    lines: np.ndarray  # This is the line number of each of those.
-    contexts: np.ndarray  # These are every window's context words, end to end.
+    words: np.ndarray  # The rows of the tokens that survived.
+    lines: np.ndarray  # The line number of each of those.
+    contexts: np.ndarray  # Every window's context words, end to end.
     starts: np.ndarray  # In CBOW, this is where each example's contexts begin.
-    centres: np.ndarray  # This is the position in `words` that each example predicts.
-    predicted: np.ndarray  # This is the word at that position.
+    centres: np.ndarray  # The position in `words` that each example predicts.
+    predicted: np.ndarray  # The word at that position.
     numbers: np.ndarray  # In CBOW, these are the examples' numbers: 0, 1, 2 and so on.
     rows: np.ndarray  # In batch order, this is each example's input word, or in CBOW its number.
     targets: np.ndarray  # In batch order, this is the word that each example predicts.
-    slots: np.ndarray  # This is the table's row for each of `rows`.
-    slot_of: np.ndarray  # This is each word's place in the table, counted from 1, or 0 if it has none.
-    table_words: np.ndarray  # This is the word at each place of the table.
-    uses: np.ndarray  # This is the number of pairs in which each of those words is the input.
+    slots: np.ndarray  # The table's row for each of `rows`.
+    slot_of: np.ndarray  # Each word's place in the table, counted from 1, or 0 if it has none.
+    table_words: np.ndarray  # The word at each place of the table.
+    uses: np.ndarray  # The number of pairs in which each of those words is the input.
     # Each row of `Network.weights` has two sums over the words that it is a component of: corrections and tokens.
     loads: np.ndarray
 
@@ -106,24 +106,24 @@ class Examples(NamedTuple):
 class Scratch(NamedTuple):
     """A thread's buffers for training one batch."""
 
-    # These are the noise words of all the chunk's batches, or every word, or the nodes of one path.
+    # The noise words of all the chunk's batches, or every word, or the nodes of one path.
     columns: np.ndarray
     signs: np.ndarray  # In a tree, this is +1 or -1 for the branch that is taken at each node.
     scores: np.ndarray  # The targets' scores come first, and then each column's. The loss replaces them with steps.
     losses: np.ndarray  # A vector of losses is stored here to be summed.
-    row_rates: np.ndarray  # This is the rate factor of each of the batch's rows.
+    row_rates: np.ndarray  # The rate factor of each of the batch's rows.
     unit_rate: np.ndarray  # This holds the number 1, which is the rate factor of a CBOW mean.
-    target_steps: np.ndarray  # These are the targets' steps, times their own rate factors.
-    upcoming: np.ndarray  # These are the rows of `Network.weights` that a later batch needs.
-    # These are the offsets from `Network.outputs` to prefetch, `plan.prefetches` for each row of the batch.
+    target_steps: np.ndarray  # The targets' steps, times their own rate factors.
+    upcoming: np.ndarray  # The rows of `Network.weights` that a later batch needs.
+    # The offsets from `Network.outputs` to prefetch, `plan.prefetches` for each row of the batch.
     prefetch_offsets: np.ndarray
     hidden: np.ndarray  # This holds CBOW's means.
-    hidden_gradient: np.ndarray  # This is one span of the hidden rows' change, summed over the tiles of columns.
-    row_numbers: np.ndarray  # These are the ids of the rows of `hidden` and `table`: 0, 1, 2 and so on.
+    hidden_gradient: np.ndarray  # One span of the hidden rows' change, summed over the tiles of columns.
+    row_numbers: np.ndarray  # The ids of the rows of `hidden` and `table`: 0, 1, 2 and so on.
     # The remaining fields are used only by `gathered`.
-    table: np.ndarray  # These are the batch's output vectors.
+    table: np.ndarray  # The batch's output vectors.
     table_biases: np.ndarray
-    table_rates: np.ndarray  # These are all 1.
+    table_rates: np.ndarray  # All 1.
     dropout: np.ndarray  # Each of these is either 0 or the factor that keeps a value's mean unchanged.
 
 
@@ -139,12 +139,12 @@ class Batch(NamedTuple):
     """
 
     rows: np.ndarray  # These are ids in `Sides.rows`.
-    targets: np.ndarray  # This is each row's target, as an id in `Sides.columns`.
-    size: int  # This is the number of rows.
+    targets: np.ndarray  # Each row's target, as an id in `Sides.columns`.
+    size: int
     columns: np.ndarray  # These are ids in `Sides.columns`, padded to whole tiles with ids that take no step.
-    column_count: int  # This is the number of columns without the padding.
-    padded_count: int  # This is their number with it.
-    examples: int  # This is the number of examples, which is `size` except in a tree.
+    column_count: int  # The number of columns without the padding.
+    padded_count: int  # Their number with it.
+    examples: int  # The number of examples, which is `size` except in a tree.
     # If false, this is self-noise: each row's target is its own word as a negative, and the columns take no step.
     real: bool
     row_words: np.ndarray

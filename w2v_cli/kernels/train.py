@@ -25,8 +25,8 @@ class Job(NamedTuple):
 
     start: int  # The job's centres are ids[start:stop].
     stop: int
-    key: int  # This is the epoch's random key. All of the job's randomness follows from it and from the position.
-    rate: float  # This is the learning rate at `start`.
+    key: int  # The epoch's random key. All of the job's randomness follows from it and from the position.
+    rate: float  # The learning rate at `start`.
     rate_slope: float  # The rate changes by this much with each token.
     measure_every: int  # The loss is measured on one batch in this many.
 

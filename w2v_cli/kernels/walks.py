@@ -22,9 +22,9 @@ class Adjacency(NamedTuple):
     """A graph in compressed sparse row form."""
 
     starts: np.ndarray  # Node i has the edges from starts[i] up to starts[i + 1].
-    neighbours: np.ndarray  # This is the node that each edge leads to, in ascending order among one node's edges.
-    shares: np.ndarray  # This is each edge's share of its node's total weight.
-    alias: np.ndarray  # This is an alias table of those shares for each node.
+    neighbours: np.ndarray  # The node that each edge leads to, in ascending order among one node's edges.
+    shares: np.ndarray  # Each edge's share of its node's total weight.
+    alias: np.ndarray  # An alias table of those shares for each node.
     weighted: bool  # If false, all edges weigh the same, and `shares` and `alias` are empty.
 
 

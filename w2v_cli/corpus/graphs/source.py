@@ -17,16 +17,13 @@ from w2v_cli.corpus.source import Source
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files import sources
 from w2v_cli.model.tokens import Tokenizer, as_items
-from w2v_cli.progress import Watcher
 from w2v_cli.tabular.attributes import load_attributes
-from w2v_cli.tabular.options import TableOptions, refuse_separator
+from w2v_cli.tabular.options import TableOptions
 from w2v_cli.tabular.reader import Lines
 
 if TYPE_CHECKING:
-    from w2v_cli.corpus.counting import TokenCounts
     from w2v_cli.corpus.graphs.graph import Graph
     from w2v_cli.corpus.graphs.walking import Walks
-    from w2v_cli.corpus.spool import Spool
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
 _TUPLES_AT_ONCE = 1 << 16
@@ -47,15 +44,6 @@ class GraphSource(Source):
 
     def keep_in_memory(self) -> None:
         self._keeps = True
-
-    def count(self, settings: Settings, run: RunSettings, spool: "Spool | None", watch: Watcher) -> "TokenCounts":
-        from w2v_cli.corpus.counting import count_numbered_walks
-
-        refuse_separator(run)
-        walks = self.walks(settings)
-        if spool is not None:  # A directed walk may end after one node.
-            spool.require_room(walks.count * (2 if settings.directed else settings.walk_length or 0))
-        return count_numbered_walks(self.name, walks.graph.names, walks.blocks(), walks.count, spool, watch)
 
     def walks(self, settings: Settings) -> "Walks":
         """Return the walks that these settings give. Only this imports Numba, which reading the edges does without."""

@@ -8,9 +8,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-Type: TypeAlias = Any  # This is a Numba type.
-Value: TypeAlias = Any  # This is an LLVM value.
-Typed: TypeAlias = tuple[Any, Callable[..., Value]]  # This is a signature, and the function that emits its code.
+Type: TypeAlias = Any  # A Numba type.
+Value: TypeAlias = Any  # An LLVM value.
+Typed: TypeAlias = tuple[Any, Callable[..., Value]]  # A signature, and the function that emits its code.
 
 F32, I8, I32, I64 = ir.FloatType(), ir.IntType(8), ir.IntType(32), ir.IntType(64)
 # An operation takes a typing context and the types of its arguments, and returns the result of `typed`.

@@ -40,7 +40,7 @@ TEXT_LOAD = 4.5
 class TilePlan(RowLayout):
     """The description of one variant of the int8 kernel. The window and the noise count are not part of it."""
 
-    instruction: int  # This is the way to multiply bytes: see `compiler.integers`.
+    instruction: int  # The way to multiply bytes: see `compiler.integers`.
     bias: bool  # If set, each output row has a bias.
     mask_hits: bool  # If set, a noise word is ignored for any pair whose target it is.
     self_noise: bool  # If set, a word is also trained against itself, as an extra negative.
@@ -85,21 +85,21 @@ class Tile(NamedTuple):
     """
 
     window: int  # A token's furthest neighbour is this far away.
-    margin: int  # This is the window rounded up to an even number, which makes the columns whole quads.
+    margin: int  # The window rounded up to an even number, which makes the columns whole quads.
     band_quads: int  # A token's neighbours lie within this many quads, which is an even number.
     noise_count: int  # A tile has this many noise words, which is a multiple of 8.
     noise_share: float  # Each weighs this much, for each unit of a token's neighbour weights.
-    full_weight: float  # This is the sum of a token's neighbour weights, in the middle of a line.
+    full_weight: float  # The sum of a token's neighbour weights, in the middle of a line.
     word_budget: float  # A tile ends before the learning rate times one word's repeats would exceed this.
     noise_budget: float  # It also ends before the learning rate times its length would exceed this.
     most_copies: float  # A tile's tokens have at most this many other copies in it, on average.
     step_unit: float  # A weight of 1 is this many steps.
-    offset_weights: np.ndarray  # This is the weight, in steps, of the neighbour at each offset from -window on.
+    offset_weights: np.ndarray  # The weight, in steps, of the neighbour at each offset from -window on.
     dither: np.ndarray  # These are numbers spread evenly over (0, 1), in random order.
 
-    noise: np.ndarray  # These are the rows of this tile's noise words, and then those of the next tile's.
+    noise: np.ndarray  # The rows of this tile's noise words, and then those of the next tile's.
     repeats: np.ndarray  # This counts the tile's tokens by the hash of their word.
-    input_lines: np.ndarray  # This is each input's line number, or one that matches no line past the tile's end.
+    input_lines: np.ndarray  # Each input's line number, or one that matches no line past the tile's end.
 
     inputs_by_dimension: np.ndarray  # These bytes are signed. Groups of dimensions lie TILE apart.
     columns_by_dimension: np.ndarray  # These bytes have BYTE_OFFSET added. Groups lie `column_gap` apart.
@@ -112,18 +112,18 @@ class Tile(NamedTuple):
     band: np.ndarray
     band_gap: int
     noise_steps: np.ndarray  # Entry j * TILE + t is the score, and later the step, of input t with noise word j.
-    score_offsets: np.ndarray  # This is what BYTE_OFFSET adds to each input's scores, negated.
+    score_offsets: np.ndarray  # What BYTE_OFFSET adds to each input's scores, negated.
 
     # These three hold the steps as bytes, four to a lane, in the order of the quads that they multiply.
     steps_of_inputs: np.ndarray  # Entry q * band_gap + t is for input t and its quad q. Noise follows the band.
     steps_of_neighbours: np.ndarray  # Entry q * band_gap + c is for column c and its quad q of inputs.
     steps_of_noise: np.ndarray  # Entry j * TILE / 4 + q is for noise word j and quad q of the inputs.
 
-    token_weights: np.ndarray  # This is the sum of each input's neighbour weights, in steps.
-    biases: np.ndarray  # This is each neighbour column's bias, and later its summed steps.
-    noise_sums: np.ndarray  # This is the sum of each noise word's steps, which moves its bias.
-    self_offsets: np.ndarray  # This is each input's correction for self-noise.
-    self_steps: np.ndarray  # This is each input's score against itself, and later 1 if it takes a self-noise step.
+    token_weights: np.ndarray  # The sum of each input's neighbour weights, in steps.
+    biases: np.ndarray  # Each neighbour column's bias, and later its summed steps.
+    noise_sums: np.ndarray  # The sum of each noise word's steps, which moves its bias.
+    self_offsets: np.ndarray  # Each input's correction for self-noise.
+    self_steps: np.ndarray  # Each input's score against itself, and later 1 if it takes a self-noise step.
 
 
 def new_tile(

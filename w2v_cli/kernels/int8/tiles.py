@@ -220,7 +220,7 @@ def train_tiles(
     key = random_bits(~job.key, job.start)
     noise_key = random_bits(key, -1)
     number = 0  # This counts the job's tiles.
-    drawn = -2  # This is the number of the tile whose noise words are ready.
+    drawn = -2  # The number of the tile whose noise words are ready.
     for start in range(job.start, job.stop, windows.chunk):
         stop = min(start + windows.chunk, job.stop)
         first, last, kept = subsample(stream, windows, job.key, start, stop, examples)
