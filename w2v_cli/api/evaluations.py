@@ -13,7 +13,7 @@ from w2v_cli.api.tables import TableOutput
 from w2v_cli.config.options import Option
 from w2v_cli.config.settings import RunSettings, in_sections
 from w2v_cli.corpus.inputs import open_corpus, open_graph
-from w2v_cli.corpus.source import History, TextSource
+from w2v_cli.corpus.source import History, TextCorpus
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.evaluation import analogies, builtin, items, labels, links, pairs
 from w2v_cli.evaluation.kinds import warn_if_unscored
@@ -179,7 +179,7 @@ def score_items(
     return result
 
 
-def read_histories(corpus: TextSource, tokenizer: Tokenizer, split_at: str | None = None) -> Iterator[History]:
+def read_histories(corpus: TextCorpus, tokenizer: Tokenizer, split_at: str | None = None) -> Iterator[History]:
     """Yield each user's events from a table, with their items folded as the model's were."""
     from w2v_cli.corpus.tables.events import EventCorpus
 

@@ -20,8 +20,8 @@ from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.diagnose import SAMPLE_BYTES, SEGMENTING, require_plain_text
-from w2v_cli.corpus.graphs.source import GraphSource
-from w2v_cli.corpus.source import BLOCK, Source, TextSource
+from w2v_cli.corpus.graphs.source import GraphCorpus
+from w2v_cli.corpus.source import BLOCK, Corpus, TextCorpus
 from w2v_cli.corpus.spool import DROPPED, Spool, take_lists
 from w2v_cli.corpus.styles import mode_for_counts, mode_for_start
 from w2v_cli.corpus.tally import Strings, Tally
@@ -93,14 +93,14 @@ class TokenCounts:
 
 
 def count_corpus(
-    source: Source, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
+    source: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
 ) -> TokenCounts:
     """Read a whole source into `spool`, and return its counts. Warn of what looks wrong, and refuse an empty source."""
     return _finish(_count(source, settings, run, spool, watch), settings, run)
 
 
 def count_share(
-    source: Source, k: int, n: int, settings: Settings, run: RunSettings, spool: Spool, watch: Watcher
+    source: Corpus, k: int, n: int, settings: Settings, run: RunSettings, spool: Spool, watch: Watcher
 ) -> TokenCounts:
     """Read share `k` of `n` into `spool`, and return counts that are only for `as_share` and `merge_shares`."""
     share = source.share(k, n)
@@ -142,10 +142,10 @@ def merge_shares(
     return _finish(whole, settings, run)
 
 
-def _count(source: Source, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher) -> TokenCounts:
-    if isinstance(source, TextSource):
+def _count(source: Corpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher) -> TokenCounts:
+    if isinstance(source, TextCorpus):
         return count_text(source, settings, run, spool, watch)
-    assert isinstance(source, GraphSource)
+    assert isinstance(source, GraphCorpus)
     refuse_separator(run)
     walks = source.walks(settings)
     if spool is not None:  # A directed walk may end after one node.
@@ -245,7 +245,7 @@ def count_numbered_walks(
 
 
 def count_text(
-    source: TextSource, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
+    source: TextCorpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
 ) -> TokenCounts:
     """Count a text, and append the ids of its tokens to `spool`.
 
@@ -296,7 +296,7 @@ def _opening_blocks(text: Iterator[str]) -> list[str]:
     return blocks
 
 
-def _settled_by_start(tokenizer: Tokenizer, start: str, source: TextSource, run: RunSettings) -> Tokenizer:
+def _settled_by_start(tokenizer: Tokenizer, start: str, source: TextCorpus, run: RunSettings) -> Tokenizer:
     """Decide what must be known before counting: whether the tokens are ids, and whether to segment Chinese."""
     mode = tokenizer.mode
     if source.itemised:

@@ -8,7 +8,7 @@ import os
 import re
 
 from w2v_cli.config.settings import RunSettings
-from w2v_cli.corpus.source import TABLE_FLAGS, TextSource
+from w2v_cli.corpus.source import TABLE_FLAGS, TextCorpus
 from w2v_cli.errors import W2VError
 from w2v_cli.files.targets import split_compression
 from w2v_cli.model.tokens import ITEM_END, Tokenizer
@@ -52,13 +52,13 @@ _EDGE = re.compile(r"\w[^\s,;|]*(\s+|[,;|])\w[^\s,;|]*(?<![.!?])(\1(-?\d*\.\d+|\
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-def require_plain_text(start: str, corpus: TextSource, tokenizer: Tokenizer, run: RunSettings) -> None:
+def require_plain_text(start: str, corpus: TextCorpus, tokenizer: Tokenizer, run: RunSettings) -> None:
     """Refuse a corpus whose text, which opens with `start`, looks like another kind of file."""
     if problem := _diagnose(start, corpus, tokenizer, run):
         raise W2VError(f"{corpus.name} {problem}. To read it as it is, pass --plain-text")
 
 
-def _diagnose(start: str, corpus: TextSource, tokenizer: Tokenizer, run: RunSettings) -> str:
+def _diagnose(start: str, corpus: TextCorpus, tokenizer: Tokenizer, run: RunSettings) -> str:
     """Return what a corpus looks like and what to do about it, or nothing if it looks like plain text."""
     start = start.lstrip("\ufeff").strip()
     is_text_file = bool(corpus.paths) and not run.reads_table

@@ -7,13 +7,13 @@ from typing import Any
 
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import RunSettings
-from w2v_cli.corpus.graphs.source import GraphSource
-from w2v_cli.corpus.source import TABLE_FLAGS, Source, TextSource
+from w2v_cli.corpus.graphs.source import GraphCorpus
+from w2v_cli.corpus.source import TABLE_FLAGS, Corpus, TextCorpus
 from w2v_cli.corpus.text import FileCorpus, ListCorpus
 from w2v_cli.errors import W2VError
 
 
-def open_input(given: Iterable[Any], run: RunSettings) -> Source:
+def open_input(given: Iterable[Any], run: RunSettings) -> Corpus:
     """Return the source to train on: a graph with --graph, and otherwise a corpus."""
     if run.graph:
         return open_graph(given, run)
@@ -22,7 +22,7 @@ def open_input(given: Iterable[Any], run: RunSettings) -> Source:
     return open_corpus(given, run)
 
 
-def open_graph(given: Iterable[Any], run: RunSettings) -> GraphSource:
+def open_graph(given: Iterable[Any], run: RunSettings) -> GraphCorpus:
     """Return the graph in some paths, a data frame, tuples, or a mapping from edges to their weights."""
     if run.reads_table or run.group or run.order is not None or run.gap:
         raise W2VError(
@@ -35,7 +35,7 @@ def open_graph(given: Iterable[Any], run: RunSettings) -> GraphSource:
     if is_frame(given):
         if run.source is None:
             raise W2VError("the graph is a table; name its columns with source= and target=")
-        return GraphSource([], given, run)
+        return GraphCorpus([], given, run)
     if isinstance(given, Mapping):  # Its values are weights, or NetworkX's attributes.
         given = ((*edge[:2], value) if isinstance(edge, tuple) else None for edge, value in given.items())
     paths, rows = _paths_or_rows(given)
@@ -44,10 +44,10 @@ def open_graph(given: Iterable[Any], run: RunSettings) -> GraphSource:
             "source=, target=, where= and adjacency= need files, or a pandas, Polars or Arrow table; "
             "drop them for tuples"
         )
-    return GraphSource(paths, rows, run)
+    return GraphCorpus(paths, rows, run)
 
 
-def open_corpus(given: Iterable[Any], run: RunSettings) -> TextSource:
+def open_corpus(given: Iterable[Any], run: RunSettings) -> TextCorpus:
     """Return the corpus in some paths, a data frame or lists of tokens."""
     _check_table_options(run)
     if is_frame(given):
@@ -102,7 +102,7 @@ def _check_table_options(run: RunSettings) -> None:
         raise W2VError(f"--where filters the rows of a table; {TABLE_FLAGS}")
 
 
-def _table_corpus(paths: Sequence[str], frame: Any, run: RunSettings) -> TextSource:
+def _table_corpus(paths: Sequence[str], frame: Any, run: RunSettings) -> TextCorpus:
     require_extra("tables", "reading a table")
     from w2v_cli.corpus.tables.column import ColumnCorpus
     from w2v_cli.corpus.tables.events import EventCorpus

@@ -10,7 +10,7 @@ import numpy as np
 from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import THRESHOLDS, RunSettings, Settings
 from w2v_cli.corpus.counting import NEWLINE_ID, TokenCounts, count_corpus
-from w2v_cli.corpus.source import TextSource
+from w2v_cli.corpus.source import TextCorpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
 from w2v_cli.errors import W2VError
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def with_phrases(
-    text: TextSource, settings: Settings, run: RunSettings, scoring: str, threshold: float | None, watch: Watcher
+    text: TextCorpus, settings: Settings, run: RunSettings, scoring: str, threshold: float | None, watch: Watcher
 ) -> Iterator[np.ndarray]:
     """Yield the corpus as bytes, with its phrases joined."""
     if scoring not in THRESHOLDS:

@@ -1,6 +1,6 @@
 """The base class of every kind of corpus, and that of the kinds that are read as text.
 
-Text files, token lists, a table's column, a table of events and a graph are each a `Source`. `inputs.py` chooses one
+Text files, token lists, a table's column, a table of events and a graph are each a `Corpus`. `inputs.py` chooses one
 from the options, and `counting.py` reads it. This module does not import Numba, so that scoring a model stays light.
 """
 
@@ -26,7 +26,7 @@ class History(NamedTuple):
     future: list[str]  # These items came after the time at which the events were split, if they were.
 
 
-class Source:
+class Corpus:
     """Anything that a model can be trained on: a sequence of lines, each of which is a sequence of tokens."""
 
     name: str = "the corpus"  # Messages call it this.
@@ -34,7 +34,7 @@ class Source:
     folders: Sequence[str] = ()  # The folders that the user named, in which the files were found.
     skipped_rows: int = 0  # After reading, this many rows of a table have been skipped for an empty cell.
 
-    def share(self, k: int, n: int) -> "Source | None":
+    def share(self, k: int, n: int) -> "Corpus | None":
         """Return share `k` of `n` consecutive shares, counted from 0, or None if that share is empty.
 
         A source that cannot be split is all in the first share.
@@ -46,7 +46,7 @@ class Source:
         return
 
 
-class TextSource(Source, abc.ABC):
+class TextCorpus(Corpus, abc.ABC):
     """A source that gives its lines as blocks of text, in which a scanner finds the tokens."""
 
     size = 0  # How much there is to read, in any unit, or 0 if that is unknown.

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from w2v_cli.corpus.paths import expand, is_parquet, name_of
-from w2v_cli.corpus.source import BLOCK, TABLE_FLAGS, Blocks, Source, TextSource
+from w2v_cli.corpus.source import BLOCK, TABLE_FLAGS, Blocks, Corpus, TextCorpus
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import open_source
 from w2v_cli.model.tokens import ITEM_END, Tokenizer, as_items, as_text
@@ -25,7 +25,7 @@ class _Piece(NamedTuple):
         return os.path.getsize(self.path) if self.span is None else len(self.span)
 
 
-class FileCorpus(TextSource):
+class FileCorpus(TextCorpus):
     """Plain text in files, folders, pipes or standard input. With a `separator`, each line is a list of items."""
 
     def __init__(self, paths: Sequence[str], encoding: str, errors: str, separator: str | None = None) -> None:
@@ -52,7 +52,7 @@ class FileCorpus(TextSource):
                         self.position = offset + file.raw.tell()
                     yield block
 
-    def share(self, k: int, n: int) -> Source | None:
+    def share(self, k: int, n: int) -> Corpus | None:
         """Return about an nth of the bytes. A plain file is cut between lines, and a compressed one stays whole."""
         if not self.size:  # A pipe can be read by only one process.
             return super().share(k, n)
@@ -94,7 +94,7 @@ def _line_start(path: str, position: int) -> int:
         return file.tell()
 
 
-class ListCorpus(TextSource):
+class ListCorpus(TextCorpus):
     """Lists of tokens, each of which is a line. They are read once, so they may come from a generator.
 
     If they are `itemised`, a token may hold spaces.

@@ -12,10 +12,10 @@ from typing import Any
 
 from w2v_cli.config.options import Condition
 from w2v_cli.config.settings import DEFAULT_RESTRICT, DEFAULT_SPLITS, DEFAULT_TRAIN_SHARE, RunSettings, Settings
-from w2v_cli.corpus.graphs.source import GraphSource
+from w2v_cli.corpus.graphs.source import GraphCorpus
 from w2v_cli.corpus.inputs import open_corpus, open_graph
 from w2v_cli.corpus.paths import is_parquet
-from w2v_cli.corpus.source import Source
+from w2v_cli.corpus.source import Corpus
 from w2v_cli.errors import W2VError
 from w2v_cli.evaluation import analogies, items, labels, links, pairs
 from w2v_cli.files.sources import open_source
@@ -57,7 +57,7 @@ class Benchmark:
     item_test: items.ItemTest = items.ItemTest()
     splits: int = DEFAULT_SPLITS  # For labels.
     keep_case: bool = False  # For analogies and pairs.
-    graph: GraphSource | None = None  # For links, the graph that is trained on.
+    graph: GraphCorpus | None = None  # For links, the graph that is trained on.
     complained: bool = False
 
     @property
@@ -150,7 +150,7 @@ KINDS = {
 }
 
 
-def read_benchmark(path: str, settings: Settings, run: RunSettings, corpus: Source | None = None) -> Benchmark:
+def read_benchmark(path: str, settings: Settings, run: RunSettings, corpus: Corpus | None = None) -> Benchmark:
     """Read a file of --eval, whose kind is --eval-kind or else is recognised from its first lines."""
     file, options = TableOptions(has_flags=False).with_suffixes(path)
     is_corpus = corpus and any(same_file(file, each) for each in (*corpus.paths, *corpus.folders))
@@ -232,8 +232,8 @@ def _held_out_items(path: str, lines: Iterable[Sequence[str]]) -> Benchmark:
     return Benchmark(path, "items", held_out)
 
 
-def _read_links(path: str, settings: Settings, run: RunSettings, corpus: Source | None) -> Benchmark:
-    if not isinstance(corpus, GraphSource):
+def _read_links(path: str, settings: Settings, run: RunSettings, corpus: Corpus | None) -> Benchmark:
+    if not isinstance(corpus, GraphCorpus):
         raise W2VError(f"{path} is to be scored as links, which needs a graph to train on; pass --graph")
     if path == "-":
         raise W2VError("held-out links cannot come from standard input; name a file")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from w2v_cli.config.settings import Settings
-from w2v_cli.corpus.source import TextSource
+from w2v_cli.corpus.source import TextCorpus
 from w2v_cli.errors import W2VError
 from w2v_cli.model.model import Model
 from w2v_cli.query.probabilities import Predictor
@@ -16,7 +16,7 @@ from w2v_cli.query.ranking import query_slices
 SEED = 0
 
 
-def score_likelihood(model: Model, text: TextSource, most_positions: int) -> dict[str, Any]:
+def score_likelihood(model: Model, text: TextCorpus, most_positions: int) -> dict[str, Any]:
     """Score the windows of at most `most_positions` tokens, beside a unigram model."""
     settings = model.settings
     predictor = Predictor(model)
@@ -62,7 +62,7 @@ def score_likelihood(model: Model, text: TextSource, most_positions: int) -> dic
     )
 
 
-def _subsampled(model: Model, text: TextSource, random: np.random.RandomState) -> np.ndarray:
+def _subsampled(model: Model, text: TextCorpus, random: np.random.RandomState) -> np.ndarray:
     """Return the ids of the known words that survive subsampling, with -1 before and after each line."""
     parts = [np.array([-1], np.int32)]
     keep = model.vocabulary.keep_probabilities(model.settings.sample)

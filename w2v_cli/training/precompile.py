@@ -16,7 +16,7 @@ import threading
 import numpy as np
 
 from w2v_cli.config.settings import Settings
-from w2v_cli.corpus.source import Source
+from w2v_cli.corpus.source import Corpus
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.kernels.compiler.jit import awaits_compiling
 from w2v_cli.kernels.train import Job
@@ -32,7 +32,7 @@ _SMALL_TEXT = 10_000_000  # A text of fewer bytes is expected to have too few to
 class Precompiler(contextlib.AbstractContextManager):
     """The second process. The vocabulary is not known yet, so it compiles the kernel that is likeliest to be chosen."""
 
-    def __init__(self, request: Request, source: Source) -> None:
+    def __init__(self, request: Request, source: Corpus) -> None:
         is_small = not request.run.graph and 0 < getattr(source, "size", 0) < _SMALL_TEXT
         kernel = choose_kernel(request.settings, np.ones(1) if is_small else None)
         likely = dataclasses.replace(request, settings=dataclasses.replace(request.settings, kernel=kernel))

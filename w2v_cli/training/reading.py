@@ -9,7 +9,7 @@ from zlib_ng.zlib_ng import crc32, crc32_combine
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.counting import NEWLINE_ID, TokenCounts, count_corpus
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words, rare_words
-from w2v_cli.corpus.source import Source
+from w2v_cli.corpus.source import Corpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import NothingToLearn, W2VError, excerpt
 from w2v_cli.model.model import RunState
@@ -48,7 +48,7 @@ class EncodedCorpus:
 
 
 def read_corpus(
-    source: Source, request: Request, start: StartingPoint, spool: Spool, watch: Watcher, processes: SingleProcess
+    source: Corpus, request: Request, start: StartingPoint, spool: Spool, watch: Watcher, processes: SingleProcess
 ) -> EncodedCorpus:
     """Count the corpus, choose the vocabulary, and leave the corpus in `spool` as the vocabulary's ids."""
     settings = request.settings
@@ -100,7 +100,7 @@ def read_corpus(
     )
 
 
-def count_words(source: Source, settings: Settings, run: RunSettings, watch: Watcher) -> Vocabulary:
+def count_words(source: Corpus, settings: Settings, run: RunSettings, watch: Watcher) -> Vocabulary:
     """Return the vocabulary that a run would have, without spooling the corpus."""
     allowed = read_word_list(run.vocab, Tokenizer.of(settings), run.encoding) if run.vocab else None
     counted = count_corpus(source, settings, run, None, watch)

@@ -12,7 +12,7 @@ import numpy as np
 from w2v_cli.config.settings import RunSettings, Settings, flag
 from w2v_cli.config.unused_options import warn_of_unused_options
 from w2v_cli.config.user_options import UserOptions
-from w2v_cli.corpus.source import Source
+from w2v_cli.corpus.source import Corpus
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.evaluation.kinds import Benchmark, read_benchmark
 from w2v_cli.files.targets import same_file
@@ -71,7 +71,7 @@ class StartingPoint:
     fingerprints: dict[str, str]  # These are checksums of the fields above, by flag.
 
 
-def resolve(user: UserOptions, source: Source, base: Model | None = None) -> tuple[Request, StartingPoint]:
+def resolve(user: UserOptions, source: Corpus, base: Model | None = None) -> tuple[Request, StartingPoint]:
     """Settle the options against the files that they name. A `base` in memory takes the place of --update's file."""
     settings = user.settings
     run = user.run
@@ -177,7 +177,7 @@ def _require_same_run(
     return fingerprints
 
 
-def _check_names(base: Model, run: RunSettings, source: Source) -> None:
+def _check_names(base: Model, run: RunSettings, source: Corpus) -> None:
     """Refuse an update that would split a model's names at their spaces, since the parts could never be removed."""
     if run.graph or run.separator or run.reads_table or not source.paths:
         return

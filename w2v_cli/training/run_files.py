@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 
 from w2v_cli.config.settings import RunSettings
-from w2v_cli.corpus.source import Source
+from w2v_cli.corpus.source import Corpus
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import one_stdin
 from w2v_cli.files.targets import KeepOld, check_targets, holds_data, is_stream
@@ -17,7 +17,7 @@ from w2v_cli.model.model import Model
 log = logging.getLogger(__name__)
 
 
-def check_paths(run: RunSettings, outputs: Sequence[Output], source: Source, config: str | None) -> None:
+def check_paths(run: RunSettings, outputs: Sequence[Output], source: Corpus, config: str | None) -> None:
     inputs = [*source.paths, *filter(None, [config]), *run.side_inputs]
     one_stdin(*inputs, run.update)
     if run.checkpoint and is_stream(run.checkpoint):

@@ -13,7 +13,7 @@ from w2v_cli.config.settings import DEFAULT_ATTRIBUTE_WEIGHT, RunSettings, Setti
 from w2v_cli.corpus.graphs.edges import EdgeBuilder, Edges
 from w2v_cli.corpus.graphs.text_files import read_graph_text
 from w2v_cli.corpus.paths import expand, is_parquet, name_of
-from w2v_cli.corpus.source import Source
+from w2v_cli.corpus.source import Corpus
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files import sources
 from w2v_cli.model.tokens import Tokenizer, as_items
@@ -29,7 +29,7 @@ _JSON_START = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
 _TUPLES_AT_ONCE = 1 << 16
 
 
-class GraphSource(Source):
+class GraphCorpus(Corpus):
     """A graph in some files, or else in `rows`, which is a data frame or an iterable of tuples."""
 
     def __init__(self, paths: Sequence[str], rows: Any, run: RunSettings) -> None:

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from w2v_cli.config.options import Condition
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.corpus.paths import expand, is_marker, is_parquet, name_of
-from w2v_cli.corpus.source import BLOCK, TextSource
+from w2v_cli.corpus.source import BLOCK, TextCorpus
 from w2v_cli.corpus.tables import opening
 from w2v_cli.corpus.tables.cells import Column, text_or_list, tidy_text, unless_missing
 from w2v_cli.corpus.tables.database import Database, literal, naming_errors
@@ -130,7 +130,7 @@ def _partitions(paths: Sequence[str]) -> dict[str, str]:
     return {key: "" if value == "__HIVE_DEFAULT_PARTITION__" else value for key, _, value in pairs}
 
 
-class TableCorpus(TextSource):
+class TableCorpus(TextCorpus):
     """A corpus that is made of the tables in some files, or else of a data frame."""
 
     def __init__(self, paths: Sequence[str], frame: Any, run: RunSettings) -> None:

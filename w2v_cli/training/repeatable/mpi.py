@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import OPTIONS, RunSettings, Settings
 from w2v_cli.corpus.counting import TokenCounts, count_share, merge_shares
-from w2v_cli.corpus.source import Source
+from w2v_cli.corpus.source import Corpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
 from w2v_cli.files.targets import is_stream
@@ -61,7 +61,7 @@ class MpiProcesses(SingleProcess):
 
     # The stages of a run.
 
-    def check_inputs(self, source: Source, run: RunSettings) -> None:
+    def check_inputs(self, source: Corpus, run: RunSettings) -> None:
         others = [*run.side_inputs, *filter(None, [run.update])]
         if self.size > 1 and ("-" in source.paths or any(map(is_stream, others))):
             raise W2VError("with --mpi, every rank reads the inputs, so name files that all can see, not - or a pipe")
@@ -73,7 +73,7 @@ class MpiProcesses(SingleProcess):
                 fix += f", or pass --parts {self.size} (a run cannot change it on --resume)"
             raise W2VError(f"{self.size} ranks are more than the {parts} of --parts, and each needs one; {fix}")
 
-    def count(self, source: Source, settings: Settings, run: RunSettings, spool: Spool, watch: Watcher) -> TokenCounts:
+    def count(self, source: Corpus, settings: Settings, run: RunSettings, spool: Spool, watch: Watcher) -> TokenCounts:
         if self.size == 1:
             return super().count(source, settings, run, spool, watch)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.counting import TokenCounts, count_corpus
-from w2v_cli.corpus.source import Source
+from w2v_cli.corpus.source import Corpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.progress import Watcher
 
@@ -31,13 +31,13 @@ class SingleProcess:
         """Return every process's value. All must call this together."""
         return self.alltoall([value] * self.size)
 
-    def check_inputs(self, source: Source, run: RunSettings) -> None:
+    def check_inputs(self, source: Corpus, run: RunSettings) -> None:
         """Refuse inputs that the processes cannot all read."""
 
     def check_parts(self, parts: int | None, most_parts: int | None = None) -> None:
         """Refuse to run with more processes than parts. The vocabulary allows `most_parts`, if it is known."""
 
-    def count(self, source: Source, settings: Settings, run: RunSettings, spool: Spool, watch: Watcher) -> TokenCounts:
+    def count(self, source: Corpus, settings: Settings, run: RunSettings, spool: Spool, watch: Watcher) -> TokenCounts:
         """Return the counts of the whole corpus, and leave this process's share of it in `spool`."""
         return count_corpus(source, settings, run, spool, watch)
 
