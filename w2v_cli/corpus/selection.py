@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from w2v_cli.config.settings import RunSettings, Settings
-from w2v_cli.corpus.counting import NEWLINE_ID, TokenCounts
+from w2v_cli.corpus.counts import NEWLINE_ID, TokenCounts
 from w2v_cli.corpus.spool import DROPPED, LINE_END, Spool
 from w2v_cli.errors import W2VError
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary

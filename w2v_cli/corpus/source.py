@@ -17,6 +17,14 @@ TABLE_FLAGS = "pass --column NAME for a column of text or of lists, or --item NA
 Blocks = Generator[str, None, None]
 
 
+class Utf8Block(NamedTuple):
+    """Some text that ends between tokens."""
+
+    data: bytearray
+    file: str = ""  # If the bytes have not been checked yet, what messages call their file.
+    number: int = 0  # Its place among the blocks of that file.
+
+
 class History(NamedTuple):
     """The events of one user, in order."""
 
@@ -61,6 +69,16 @@ class TextCorpus(Corpus, abc.ABC):
 
         Closing the generator removes any temporary files.
         """
+
+    def utf8_blocks(self, tokenizer: Tokenizer) -> Generator[Utf8Block, None, None]:
+        """Return the same text as `blocks` does, as bytes."""
+        with contextlib.closing(self.blocks(tokenizer)) as blocks:
+            for block in blocks:
+                yield Utf8Block(bytearray(block.encode(errors="replace")))
+
+    @property
+    def fraction_read(self) -> float | None:
+        return self.position / self.size if self.size else None
 
     def splitter(self, tokenizer: Tokenizer) -> Tokenizer:
         """Return the tokenizer that finds the tokens in the text of `blocks`."""

@@ -11,6 +11,7 @@ from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 
 _BYTES_PER_ENTRY = 80  # This covers an entry's slot at the lowest load, its count, its offset and working copies.
 _NO_LIMIT = 0xFFFF
+_OWN_COUNTS = 1 << 15  # The first ids are the commonest tokens, for whose counts threads would contend.
 
 
 @dataclass
@@ -66,6 +67,10 @@ class Tally:
             self.table, self.size, strings.data, strings.starts, strings.ends, strings.ids, increment
         )
         return strings.ids[:kept]
+
+    def count_known(self, ids: np.ndarray) -> None:
+        """Count the ids that are not negative. Threads may do this together, while nothing is added."""
+        kernels.count_ids(self.table.counts, ids, np.zeros(min(len(ids), self.size, _OWN_COUNTS), np.int32))
 
     def add_counts(self, words: PackedWords, counts: np.ndarray) -> np.ndarray:
         ids = self.add(self.look_up(Strings.of(words)), increment=0)

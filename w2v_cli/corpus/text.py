@@ -3,15 +3,17 @@
 import codecs
 import copy
 import dataclasses
+import itertools
 import os
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from typing import IO, NamedTuple
 
 from w2v_cli.corpus.paths import expand, is_parquet, name_of
-from w2v_cli.corpus.source import BLOCK, TABLE_FLAGS, Blocks, Corpus, TextCorpus
+from w2v_cli.corpus.source import BLOCK, TABLE_FLAGS, Blocks, Source, TextSource, Utf8Block
 from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.files import sources
 from w2v_cli.files.sources import open_source
-from w2v_cli.model.tokens import ITEM_END, Tokenizer, as_items, as_text
+from w2v_cli.model.tokens import ITEM_END, MAX_TOKEN_BYTES, Tokenizer, as_items, as_text
 
 
 class _Piece(NamedTuple):
@@ -37,20 +39,44 @@ class FileCorpus(TextCorpus):
         self.separator = separator
         self.itemised = bool(separator)
         self._pieces = [_Piece(path) for path in self.paths]
+        self._open: tuple[IO[bytes], int] | None = None  # The file that is being read, and where its piece starts.
+        self._finished = 0  # The bytes of the pieces before it.
         if all(path != "-" and os.path.isfile(path) for path in self.paths):
             self.size = sum(piece.size for piece in self._pieces)
 
     def blocks(self, tokenizer: Tokenizer) -> Blocks:
         tokenizer = dataclasses.replace(tokenizer, separator=self.separator)
-        for path, span in self._pieces:
-            offset = self.position - (span.start if span else 0)
-            with open_source(path, span=span) as file:
+        for file in self._files():
+            yield from tokenizer.whole_tokens(file.blocks(self.encoding, self.errors, BLOCK))
+
+    def utf8_blocks(self, tokenizer: Tokenizer) -> Generator[Utf8Block, None, None]:
+        """Return the bytes of UTF-8 files as they are, so that workers can check them."""
+        if self.separator or self.errors != "strict" or codecs.lookup(self.encoding).name != "utf-8":
+            yield from super().utf8_blocks(tokenizer)
+            return
+        for whole in self._files():
+            for file in whole.files():
+                file.require_text()
+                if file.is_plain:
+                    file.raw.seek(0)
+                for number, data in enumerate(_between_tokens(file.raw if file.is_plain else file.stream, tokenizer)):
+                    yield Utf8Block(data, file.name, number)
+
+    def _files(self) -> Iterator[sources.Source]:
+        for piece in self._pieces:
+            with open_source(piece.path, span=piece.span) as file:
                 if is_parquet(file.head):
                     raise W2VError(f"{file.name} is a Parquet table, not text; {TABLE_FLAGS}")
-                for block in tokenizer.whole_tokens(file.blocks(self.encoding, self.errors, BLOCK)):
-                    if self.size:
-                        self.position = offset + file.raw.tell()
-                    yield block
+                self._open = file.raw, piece.span.start if piece.span else 0
+                yield file
+            self._open = None
+            self._finished += piece.size if self.size else 0
+
+    @property
+    def fraction_read(self) -> float | None:
+        if not self.size:
+            return None
+        return (self._finished + (self._open[0].tell() - self._open[1] if self._open else 0)) / self.size
 
     def share(self, k: int, n: int) -> Corpus | None:
         """Return about an nth of the bytes. A plain file is cut between lines, and a compressed one stays whole."""
@@ -81,6 +107,29 @@ class FileCorpus(TextCorpus):
             return False
         with open_source(path) as file:
             return file.is_plain
+
+
+def _between_tokens(stream: IO[bytes], tokenizer: Tokenizer) -> Iterator[bytearray]:
+    """Yield a file's bytes in blocks that end between tokens. The last ends a line."""
+    chunks = iter(lambda: stream.read(BLOCK), b"")
+    carried = bytearray()
+    ends_line = True
+    for chunk in chunks:
+        carried += chunk
+        ends_line = chunk.endswith((b"\n", b"\r"))
+        cut = carried.rfind(b" ") + 1 or carried.rfind(b"\n") + 1
+        cut = cut or carried.rfind(b"\r", 0, -1) + 1  # A CR at the very end may be the start of a CRLF.
+        if cut:
+            block, carried = carried, carried[cut:]
+            del block[cut:]
+            yield block
+        elif len(carried) > BLOCK + 4 * MAX_TOKEN_BYTES:
+            # With no spaces, only its characters show where a token ends. Bad bytes pass through, to be reported.
+            text = codecs.iterdecode(itertools.chain([bytes(carried)], chunks), "utf-8", "surrogateescape")
+            yield from (bytearray(block.encode(errors="surrogateescape")) for block in tokenizer.whole_tokens(text))
+            return
+    if carried or not ends_line:
+        yield carried if ends_line else carried + b"\n"
 
 
 def _line_start(path: str, position: int) -> int:

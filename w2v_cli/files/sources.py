@@ -56,6 +56,10 @@ class Source:
         """A description such as "a PDF", if the content is in a well-known format other than text."""
         return next((kind for magic, kind in _BINARY_KINDS.items() if re.match(magic, self.head)), None)
 
+    def require_text(self) -> None:
+        if kind := self.binary_kind:
+            raise W2VError(f"{self.name} is {kind}, not text; check the order of the arguments, or convert it")
+
     def files(self) -> Iterator["Source"]:
         """Yield each member of a zip archive that has several, and otherwise this source itself."""
         return self.parts or iter([self])
@@ -75,13 +79,13 @@ class Source:
         An encoding of None means UTF-8, for a kind of file whose encoding no flag can change.
         """
         for file in self.files():
-            if kind := file.binary_kind:
-                raise W2VError(f"{file.name} is {kind}, not text; check the order of the arguments, or convert it")
+            file.require_text()
             line, block = 1, "\n"
             try:
                 for block in file._decoded(encoding or "utf-8", "w2v-mark" if errors == "strict" else errors, size):
                     if "\0" in block or _UNDECODED in block:
-                        raise _not_text(file.name, block, line, encoding)
+                        line += block.count("\n", 0, block.index("\0" if "\0" in block else _UNDECODED))
+                        raise not_text(file.name, line, "\0" in block, encoding)
                     line += block.count("\n")
                     yield block
             except UnicodeError as error:  # The UTF-16 and UTF-32 codecs insist on a byte order mark.
@@ -179,11 +183,10 @@ def lines_as_they_arrive(encoding: str, errors: str, path: str = "-") -> Iterato
         yield from line_batches(source.name, source.blocks(encoding, errors))
 
 
-def _not_text(name: str, block: str, first_line: int, encoding: str | None) -> W2VError:
-    line = first_line + block.count("\n", 0, block.index("\0" if "\0" in block else _UNDECODED))
+def not_text(name: str, line: int, is_nul: bool, encoding: str | None) -> W2VError:
     cause = f"bytes that are not valid {encoding or 'UTF-8'}"
     fix = "name the real encoding with --encoding (such as gb18030, big5 or cp1252), or pass --encoding-errors replace"
-    if "\0" in block:
+    if is_nul:
         cause = "a NUL byte, so this is a binary file, an archive or UTF-16 text"
         fix = "unpack it or extract its text, or name its encoding with --encoding, such as utf-16"
     return W2VError(f"{name}, line {line}: {cause}; {fix if encoding else 'save it as UTF-8 text'}")

@@ -10,7 +10,7 @@ import numpy as np
 from numba import int64, uint64
 
 from w2v_cli.kernels.compiler.jit import helper, kernel
-from w2v_cli.kernels.compiler.memory import eight_bytes, prefetch
+from w2v_cli.kernels.compiler.memory import add_atomically, eight_bytes, prefetch
 
 MISSING, TOO_LONG = -1, -2  # These stand in for the id of a string that is not in the table, or is over the limit.
 PADDING = 8  # Strings are read 8 bytes at a time, so a buffer needs this many bytes after its last string.
@@ -121,7 +121,7 @@ def add_and_count(
     kept = 0
     for i in range(len(ids)):
         later = uint64(min(i + AHEAD, len(ids) - 1))
-        prefetch(table.counts, ids[later], True)
+        prefetch(table.slots, home_slot(table, data, int64(starts[later]), int64(ends[later]))[0], True)
         word = int64(ids[uint64(i)])
         if word == TOO_LONG:
             continue
@@ -143,9 +143,26 @@ def add_and_count(
 
 
 @kernel
+def count_ids(counts: np.ndarray, ids: np.ndarray, own: np.ndarray) -> None:
+    """Count each id that is not negative. The lowest are first summed in `own`, which holds zeros."""
+    for i in range(len(ids)):
+        prefetch(counts, ids[uint64(min(i + AHEAD, len(ids) - 1))], False)
+        word = ids[uint64(i)]
+        if word >= len(own):
+            add_atomically(counts, word, 1)
+        elif word >= 0:
+            own[uint64(word)] += 1
+    for word in range(len(own)):
+        if own[word]:
+            add_atomically(counts, word, own[word])
+
+
+@kernel
 def reindex(table: HashTable, size: int) -> None:
     """Enter the first `size` stored strings in a table whose slots are all empty."""
     for word in range(size):
+        later = min(word + AHEAD, size - 1)
+        prefetch(table.slots, home_slot(table, table.data, table.offsets[later], table.offsets[later + 1])[0], True)
         _, slot, tag = probe(table, table.data, table.offsets[word], table.offsets[word + 1])
         occupy(table, slot, tag, word)
 

@@ -201,6 +201,12 @@ class Tokenizer:
         """The table of character classes with which to scan the result of `prepare`."""
         return character_classes("items") if self.separator else character_classes(self.mode, self.inner)
 
+    @property
+    def prepares(self) -> bool:
+        """Whether `prepare` can change a text."""
+        has_rules = self.mode in ("prose", "jieba") or (self.inner and self.mode not in _AS_TYPED)
+        return self.form != "off" or bool(has_rules and not self.separator)
+
     def normalize(self, text: str) -> str:
         """Return text in the chosen Unicode normal form, if there is one."""
         if self.form == "off":

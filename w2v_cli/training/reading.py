@@ -7,7 +7,8 @@ import numpy as np
 from zlib_ng.zlib_ng import crc32, crc32_combine
 
 from w2v_cli.config.settings import RunSettings, Settings
-from w2v_cli.corpus.counting import NEWLINE_ID, TokenCounts, count_corpus
+from w2v_cli.corpus.counting import count_corpus
+from w2v_cli.corpus.counts import NEWLINE_ID, TokenCounts
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words, rare_words
 from w2v_cli.corpus.source import Corpus
 from w2v_cli.corpus.spool import Spool

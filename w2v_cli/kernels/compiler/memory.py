@@ -115,3 +115,13 @@ def claim(_: Any, number: Type, expected: Type, value: Type) -> Typed:
         return emit.ir.extract_value(emit.ir.cmpxchg(place, old, new, "acq_rel", "acquire"), 1)
 
     return typed(types.boolean, (number, expected, value), body)
+
+
+@operation
+def add_atomically(_: Any, numbers: Type, at: Type, value: Type) -> Typed:
+    """Add `value` to the int64 numbers[at]. Unlike the others, this orders no other reads or writes."""
+
+    def body(emit: Emitter, numbers: Value, at: Value, value: Value) -> None:
+        emit.ir.atomic_rmw("add", emit.ir.gep(numbers, [at]), value, "monotonic")
+
+    return typed(types.void, (numbers, at, value), body)

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import OPTIONS, RunSettings, Settings
-from w2v_cli.corpus.counting import TokenCounts, count_share, merge_shares
-from w2v_cli.corpus.source import Corpus
+from w2v_cli.corpus.counting import ShareCounts, count_share, merge_shares
+from w2v_cli.corpus.counts import TokenCounts
+from w2v_cli.corpus.source import Source
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
 from w2v_cli.files.targets import is_stream
@@ -83,7 +84,7 @@ class MpiProcesses(SingleProcess):
             watch(progress)
 
         own = count_share(source, self.rank, self.size, settings, run, spool, watch_and_check)
-        shares = (self.allgather(own.as_share() if rank == self.rank else None)[rank] for rank in range(self.size))
+        shares = (self.allgather(ShareCounts.of(own) if rank == self.rank else None)[rank] for rank in range(self.size))
         return merge_shares(own, self.rank, shares, settings, run)
 
     def report(self) -> dict[str, Any]:
