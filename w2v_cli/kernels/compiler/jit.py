@@ -6,6 +6,7 @@ exceptions or allocations, and helpers take positional arguments only.
 """
 
 import contextlib
+import ctypes
 import functools
 import glob
 import hashlib
@@ -13,6 +14,8 @@ import inspect
 import logging
 import os
 import pickle
+import platform
+import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -23,7 +26,7 @@ import numba
 from numba.core import ir, ir_utils, typed_passes, untyped_passes
 from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.caching import FunctionCache
-from numba.core.codegen import JITCodeLibrary
+from numba.core.codegen import JITCodeLibrary, get_host_cpu_features
 from numba.core.compiler import CompilerBase
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.registry import cpu_target
@@ -41,6 +44,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so the runtime is off: its atomic reference counts would sit in the hot loops.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 _COMPILING = "compiling kernels for this CPU and these settings; later runs reuse them"
+_AT_HWCAP, _HWCAP_ASIMDDP = 16, 1 << 20  # Linux's numbers for the CPU's capabilities, and for the bit of `sdot`.
 _compile_lock = threading.Lock()
 
 
@@ -314,6 +318,19 @@ def cpu_features() -> set[str]:
     """Return LLVM's names for the features of the CPU that kernels are compiled for."""
     *_, features = _cpu()
     return {feature[1:] for feature in features.split(",") if feature.startswith("+")}
+
+
+def _has_arm_dot_product() -> bool:
+    """Return whether this is an Arm CPU with `sdot`. LLVM does not detect that, so the system is asked."""
+    if platform.machine().lower() not in ("aarch64", "arm64"):
+        return False
+    if sys.platform == "linux":
+        return bool(ctypes.CDLL(None).getauxval(_AT_HWCAP) & _HWCAP_ASIMDDP)
+    return sys.platform == "darwin"  # All of Apple's have it.
+
+
+if numba.config.CPU_FEATURES is None and numba.config.CPU_NAME is None and _has_arm_dot_product():
+    numba.config.CPU_FEATURES = ",".join(filter(None, [get_host_cpu_features(), "+dotprod"]))
 
 
 def vector_lanes() -> int:
