@@ -83,7 +83,9 @@ def test_shared_spelling_does_not_stop_words_from_parting(corpus):
     ids=["one word", "tiny", "one prefix", "one n-gram"],
 )
 def test_it_does_not_diverge(lines, threads):
-    vectors = w2v_cli.train(lines, **OPTIONS | {"threads": threads, "min_count": 1})
+    vectors = w2v_cli.train(
+        lines, **OPTIONS | {"threads": threads, "min_count": 1, "epochs": 24 if len(lines) < 999 else 5}
+    )
     assert vectors.report["losses"][-1] <= 6 * np.log(2) + 0.01
     assert np.abs(vectors.matrix).max() < 20
 

@@ -23,6 +23,9 @@ from w2v_cli.kernels.update import prefetch_span
 
 ROW_LIMIT = 3.5  # A component row may correct an error at most this many times over.
 WORD_LIMIT = 1.8  # The same limit for the mean of a word's rows, which would oscillate past 2.
+# With long output rows a step corrects more than its rate suggests. If the estimate fell to zero with the rate, words
+# that share many n-grams would lose their damping and overshoot at the end of a run.
+LEAST_CORRECTION = 0.005
 
 
 @helper
@@ -93,7 +96,7 @@ def compose(
         vector = network.weights + slot * plan.pitch
         examples.slot_of[word] = 0
         network.rates[2 * slot] = network.rates[2 * word]
-        correction = np.float32(correction_per_use * examples.uses[place])
+        correction = np.float32(max(correction_per_use, LEAST_CORRECTION) * examples.uses[place])
         tokens = np.float32(examples.uses[place] / uses_per_token)
         for i in range(count):
             row_rate = max(network.rates[components[i]], np.float32(1)) if plan.has_row_rates else np.float32(1)
