@@ -98,12 +98,13 @@ def contestants(args: argparse.Namespace) -> dict[str, Command]:
             loss="hs" if tree else "ns",
             minCount=args.min_count,
             epoch=args.epochs,
+            lr=args.lr,
             thread=args.threads,
             seed=seed,
             minn=args.subwords.split("-")[0] if args.subwords else 0,
             maxn=(args.subwords or "0").split("-")[-1],
         )
-        return ["fasttext", args.architecture, *flags("-", options)]  # at its own rate, as it scales steps differently
+        return ["fasttext", args.architecture, *flags("-", options)]
 
     def like_word2vec_c(path: str) -> Command:
         options = dict(
@@ -124,10 +125,11 @@ def contestants(args: argparse.Namespace) -> dict[str, Command]:
         return lambda _: [os.path.abspath(shutil.which(path) or path), *flags("-", options)]
 
     workload = flags("--", {name: getattr(args, name) for name in (*WORKLOAD, "architecture", "objective")})
-    workload += ["--subwords", args.subwords] if args.subwords else []
+    workload += ["--subwords", args.subwords] if args.subwords else ["--config", "reference"]
     variants = {"w2v": workload} | {f"w2v {name}": workload + shlex.split(extra) for name, extra in args.also}
     for name in args.preset:
-        variants[f"w2v {name}"] = ["--config", os.path.abspath(name) if os.path.isfile(name) else name]
+        config = os.path.abspath(name) if os.path.isfile(name) else name
+        variants[f"w2v {name}"] = [] if name == "bare" else ["--config", config]
     tools = {}
     for name, options in variants.items():
         tools[name] = ours(*options)
@@ -162,6 +164,8 @@ def measure(command: list[Any], halves: Path | None = None, cold: bool = False) 
         if (folder / "report.json").exists():
             report = json.loads((folder / "report.json").read_text())
             run |= {"training_seconds": report["training_seconds"], "pairs": report["pairs"]}
+            if "serial_seconds" in report:
+                run["serial_share"] = report["serial_seconds"] / report["cpu_seconds"]
         return run | quality(max(folder.glob("vectors.*")), halves)
 
 
@@ -184,6 +188,11 @@ def print_phases(name: str, runs: list[Run]) -> None:
     outside = median(run["seconds"] - run["training_seconds"] for run in runs)
     training = median(run["training_seconds"] for run in runs)
     print(f"{name} trains for {training:.2f} s and spends {outside:.2f} s on all else.")
+    if "serial_share" in runs[0]:
+        share = median(run["serial_share"] for run in runs)
+        sixteen, sixty_four = (1 / (share + (1 - share) / cores) for cores in (16, 64))
+        print(f"  {share:.1%} of its CPU time is serial. By Amdahl's law, 16 cores would be at most")
+        print(f"  {sixteen:.1f} times as fast as one, and 64 cores {sixty_four:.1f} times. That is a projection.")
 
 
 def named(text: str) -> tuple[str, str]:
@@ -204,7 +213,7 @@ def main() -> None:
     many: dict[str, Any] = {"action": "append", "default": []}
     parser.add_argument("--peer", type=named, metavar="NAME=PATH", help="a program with word2vec.c's flags", **many)
     parser.add_argument("--also", type=named, metavar="NAME=FLAGS", help="w2v with further flags", **many)
-    parser.add_argument("--preset", metavar="NAME|FILE", help="w2v with this config instead", **many)
+    parser.add_argument("--preset", metavar="NAME|FILE", help="w2v with this config instead, or bare for none", **many)
     parser.add_argument("--runs", type=named, metavar="NAME=N", help="fewer runs of a slow tool; 0 skips it", **many)
     parser.add_argument(
         "--against", type=os.path.abspath, metavar="PYTHON", help="of another build of w2v, to alternate with"

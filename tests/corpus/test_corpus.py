@@ -17,7 +17,7 @@ from support import rows, w2v, write, write_lines
 
 from w2v_cli import W2VError
 from w2v_cli.config.settings import records
-from w2v_cli.corpus import counting, inputs, phrases, spool
+from w2v_cli.corpus import counting, inputs, phrases, scanning, spool
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words
 from w2v_cli.files.compression import zstd
 from w2v_cli.kernels.hash_table import PADDING
@@ -77,7 +77,7 @@ def test_scanner_matches_plain_python_at_every_boundary(mode, text, lowercase):
     for block in range(1, len(text) + 1):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("w2v_cli.corpus.text.BLOCK", block)
-            patch.setattr(counting, "BLOCK", block)
+            patch.setattr(scanning, "BLOCK", block)
             assert read(write("c.txt", text), tokenize=mode, lowercase=lowercase) == expected
 
 
@@ -186,9 +186,20 @@ def test_a_named_pipe():
     assert read("pipe") == read(write("clean", CLEAN))
 
 
+@pytest.mark.parametrize(
+    "bad", [b"\x80", b"\xc0\xaf", b"\xe0\x80\xaf", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xe4\xb8 ", b"\0"]
+)
+@pytest.mark.parametrize("filler", [b"word \xc3\xa9\r\n", b"word\r", "字".encode() * 3000 + b"\n"])
+def test_workers_report_bad_bytes_with_their_line(bad, filler, monkeypatch):
+    monkeypatch.setattr("w2v_cli.corpus.text.BLOCK", 1001)
+    write("good.txt", "a b\n" * 9)
+    with pytest.raises(W2VError, match="^c.txt, line 301: "):
+        read("good.txt", write("c.txt", filler * 300 + bad + filler * 9), threads=3)
+
+
 def test_ties_are_stable_and_max_vocab_is_exact(monkeypatch):
     monkeypatch.setattr("w2v_cli.corpus.text.BLOCK", 4096)
-    monkeypatch.setattr(counting, "BLOCK", 4096)
+    monkeypatch.setattr(scanning, "BLOCK", 4096)
     words = [f"a-long-prefix-{i}" for i in np.random.default_rng(0).integers(20_000, size=60_000)]
     expected, path = collections.Counter(words).most_common(777), write_lines("c.txt", [words])
     assert read(path, max_vocab=777, threads=1)[0] == read(path, max_vocab=777, threads=5)[0] == expected
@@ -202,7 +213,7 @@ def test_overlong_tokens_are_skipped_and_never_cut(caplog):
 
 def test_counting_past_its_budget_keeps_frequent_words_exact(monkeypatch, caplog):
     monkeypatch.setattr("w2v_cli.corpus.text.BLOCK", 1 << 14)
-    monkeypatch.setattr(counting, "BLOCK", 1 << 14)
+    monkeypatch.setattr(scanning, "BLOCK", 1 << 14)
     monkeypatch.setattr(spool, "_BLOCK", 1000)
     path = write_lines("c.txt", [[f"common{i % 7}", f"once{i}", f"also{i % 5}"] for i in range(60_000)])
     exact = read(path, min_count=2)

@@ -47,7 +47,7 @@ class Options(ReadingOptions, total=False):
     subwords: str
     buckets: int
     window: int
-    window_mode: Literal["dynamic", "fixed", "line", "harmonic"]
+    window_mode: Literal["dynamic", "fixed", "line", "harmonic", "exponential"]
     partners: float
     partner_power: float
     context: Literal["both", "forward"]
@@ -61,6 +61,7 @@ class Options(ReadingOptions, total=False):
     lr: float | None
     optimizer: Literal["sgd", "adagrad"]
     dropout: float
+    weight_decay: float
     attribute_weight: float | None
     row_rates: bool
     inertia: float

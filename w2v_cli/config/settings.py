@@ -69,10 +69,11 @@ class Settings:
     window: int = Option("int", 5, "Context", low=1, high=10_000).field(
         "The most words on each side of a word that count as its context."
     )
-    window_mode: str = Option("dynamic|fixed|line|harmonic", "dynamic", "Context").field(
+    window_mode: str = Option("dynamic|fixed|line|harmonic|exponential", "dynamic", "Context").field(
         "How the window is used. dynamic draws a width up to --window for each word, as word2vec does. fixed always "
         "uses --window. harmonic draws a width so that a word at distance d has weight 1/d. line uses the whole line "
-        "in any order, as for a shopping basket."
+        "in any order, as for a shopping basket. exponential, for CBOW, weighs the whole line by --context-decay at "
+        "each step away."
     )
     partners: float = Option("float", 0.0, "Context", low=0, high=LINE_CONTEXTS).field(
         "Pair each token with only this many others on average, drawn at random from its window, so that long lines do "
@@ -87,8 +88,8 @@ class Settings:
         "for a user's next item."
     )
     context_decay: float = Option("float", 1.0, "Context", low=0.01, high=1).field(
-        "For CBOW with --context forward: multiply a word's weight in the context by this for each step back, so that "
-        "recent items matter most. 1 weighs them all alike."
+        "For CBOW with --context forward or --window-mode exponential: multiply a word's weight in the context by this "
+        "for each step away. 1 weighs them all alike.  [default: 1, or 0.75 for an exponential window]"
     )
     negative: int = Option("int", 5, "Objective", low=1, high=10_000).field(
         "The number of negative samples (noise words) for each real pair."
@@ -113,7 +114,8 @@ class Settings:
         "The number of passes over the corpus.  [default: 5, or more for a small corpus]"
     )
     lr: float | None = Option("float", None, "Learning", low=1e-12, inherited=False).field(
-        "The learning rate at the start. It falls linearly to nearly 0 by the end.  [default: 0.05]"
+        "The learning rate at the start. It falls linearly to nearly 0 by the end.  [default: 0.05, or 0.035 for "
+        "text with the default --row-rates]"
     )
     optimizer: str = Option("sgd|adagrad", "sgd", "Learning").field(
         "sgd is plain stochastic gradient descent. adagrad also lowers each vector's learning rate the more that "
@@ -123,13 +125,17 @@ class Settings:
         "The share of the context vector's values that are set to zero at each step, to prevent overfitting.  "
         "[default: 0]"
     )
+    weight_decay: float = Option("float", 0.0, "Learning", low=0, high=1).field(
+        "Each time a word occurs, shrink its vectors by this times the learning rate. That improves word vectors, but "
+        "biases probabilities.  [default: 0.03 for a fresh run of neg on text, and otherwise 0]"
+    )
     attribute_weight: float | None = Option("float", None, "Vocabulary", low=1e-6, high=1e6).field(
         "Scales the influence of --attributes. For items, 1 makes them weigh as much as the item's own vector. In a "
         "graph, 1 sends 60% of a walk's steps from nodes to attributes, and 2 sends 75%.  [default: 1]"
     )
     row_rates: bool = Option("bool", False, "Learning").field(
-        "Give rare words a higher learning rate, and frequent words a lower one.  [default: on only with --subwords or "
-        "--graph]"
+        "Give rare words a higher learning rate, and frequent words a lower one.  [default: on with --subwords or "
+        "--graph, and for three or more epochs of skip-gram with neg on text]"
     )
     inertia: float = Option("float", 3.0, "Continuing", low=0, high=10**6, inherited=False, for_tuning=False).field(
         "For --update: how much to lower the learning rate of words that the model has already seen often, so that it "
@@ -250,6 +256,11 @@ class Settings:
     def models_history(self) -> bool:
         """Whether each item is predicted from the decaying mean of those before it."""
         return self.architecture == "cbow" and self.context == "forward" and self.context_decay < 1
+
+    @property
+    def filters_contexts(self) -> bool:
+        """Whether each word is predicted from a mean of its line that fades to both sides."""
+        return self.window_mode == "exponential"
 
     @property
     def most_contexts(self) -> int:
@@ -460,6 +471,11 @@ WALKING = in_sections("Walks")
 READING = (*in_sections("Layout", "Rows", "Corpus", "Edges"), "score_column", "label_column", "temp_dir", "force")
 NOT_FOR_TUNING = tuple(name for name, option in OPTIONS.items() if not option.for_tuning)
 AS_TYPED = {"tokenize": "whitespace", "normalize_text": "off"}  # Ids are never changed.
+# A fresh run of neg on text has weight decay. With enough epochs, skip-gram also has row rates and a lower rate.
+TEXT_DEFAULTS = {"weight_decay": 0.03}
+LONGER_TEXT_DEFAULTS = {"row_rates": True, "lr": 0.035}
+FEWEST_EPOCHS_FOR_ROW_RATES = 3
+EXPONENTIAL_WINDOW_DEFAULTS = {"context_decay": 0.75}
 # --subwords changes these defaults.
 SUBWORD_DEFAULTS = {"row_rates": True}
 # So does --attributes. For items, plain SGD diverges, since an attribute's row is trained so often.

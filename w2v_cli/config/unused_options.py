@@ -17,9 +17,9 @@ def idle_options(settings: Settings, run: RunSettings, reads_files: bool = True)
     conditions = [
         ("negative noise noise_power noise_file", settings.traits.sampled, f"with --objective {settings.objective}"),
         ("noise_power", settings.noise == "unigram", "unless the noise is unigram"),
-        ("window", settings.ordered, "with --window-mode line"),
+        ("window", settings.ordered and not settings.filters_contexts, f"with --window-mode {settings.window_mode}"),
         ("self_noise", takes_self_noise, "except in nce's skip-gram"),
-        ("context_decay", looks_back, "without --architecture cbow and --context forward"),
+        ("context_decay", looks_back or settings.filters_contexts, "without CBOW and a forward or exponential window"),
         ("partner_power", settings.partners, "without --partners"),
         ("buckets", settings.ngram_lengths, "without --subwords"),
         ("keep_inside", settings.tokenize != "whitespace", "with --tokenize whitespace, which keeps all"),

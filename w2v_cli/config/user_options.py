@@ -19,11 +19,15 @@ from w2v_cli.config.settings import (
     AS_TYPED,
     DEFAULT_ATTRIBUTE_WEIGHT,
     DEFAULT_RATE,
+    EXPONENTIAL_WINDOW_DEFAULTS,
+    FEWEST_EPOCHS_FOR_ROW_RATES,
     ITEM_ATTRIBUTE_DEFAULTS,
+    LONGER_TEXT_DEFAULTS,
     NODE_ATTRIBUTE_DEFAULTS,
     NODE_ATTRIBUTE_TRAINING,
     OPTIONS,
     SUBWORD_DEFAULTS,
+    TEXT_DEFAULTS,
     WALKING,
     RunSettings,
     Settings,
@@ -109,6 +113,8 @@ class UserOptions:
                 defaults["lr"] = min(round(NODE_ATTRIBUTE_TRAINING / steps, 9), DEFAULT_RATE)
         if self.options.get("subwords", "off") != "off":
             defaults |= SUBWORD_DEFAULTS
+        if self.options.get("window_mode") == "exponential":
+            defaults = EXPONENTIAL_WINDOW_DEFAULTS | defaults
         return defaults
 
     @cached_property
@@ -121,8 +127,18 @@ class UserOptions:
     @cached_property
     def settings(self) -> Settings:
         """The settings of a fresh run, before the corpus has been counted."""
-        as_typed = AS_TYPED if self.trains_ids or self.options.get("separator") else {}
-        return records(as_typed | self.defaults | self.options)[0]
+        chosen = self.defaults | self.options
+        if self.trains_ids or self.options.get("separator"):
+            return records(AS_TYPED | chosen)[0]
+        asked = records(chosen)[0]
+        # The defaults for text were measured from random vectors of whole words, under the usual scheduler.
+        is_unusual = asked.repeatable or asked.ngram_lengths or asked.gathering_option or "init" in chosen
+        if asked.objective != "neg" or is_unusual:
+            return asked
+        suits_row_rates = asked.architecture == "skipgram" and asked.epochs >= FEWEST_EPOCHS_FOR_ROW_RATES
+        if suits_row_rates and "row_rates" not in chosen and asked.rate <= DEFAULT_RATE:
+            chosen = LONGER_TEXT_DEFAULTS | chosen
+        return records(TEXT_DEFAULTS | chosen)[0]
 
     @cached_property
     def run(self) -> RunSettings:

@@ -14,6 +14,7 @@ from w2v_cli.query.probabilities import Predictor
 from w2v_cli.query.ranking import query_slices
 
 SEED = 0
+FILTER_REACH = 255  # In training, an exponential window ends with its tile of tokens.
 
 
 def score_likelihood(model: Model, text: TextCorpus, most_positions: int) -> dict[str, Any]:
@@ -25,11 +26,11 @@ def score_likelihood(model: Model, text: TextCorpus, most_positions: int) -> dic
     windows = list(_windows(ids, settings, most_positions, random))
     if not windows:
         raise W2VError(f"{text.name} gives no pair of known words on one line after subsampling; give more text")
-    centres = np.array([centre for centre, _ in windows])
-    contexts = [others for _, others in windows]
+    centres = np.array([centre for centre, _, _ in windows])
+    contexts = [others for _, others, _ in windows]
     # Each prediction has a target, and a row of `hidden` from which it is made.
     if settings.architecture == "cbow":
-        hidden = np.array([model.inputs[others].mean(axis=0) for others in contexts])
+        hidden = np.array([np.average(model.inputs[others], 0, weights) for _, others, weights in windows], np.float32)
         rows = np.arange(len(windows))
         targets = centres
     else:
@@ -80,8 +81,8 @@ def _subsampled(model: Model, text: TextCorpus, random: np.random.RandomState) -
 
 def _windows(
     ids: np.ndarray, settings: Settings, most_positions: int, random: np.random.RandomState
-) -> Iterator[tuple[int, np.ndarray]]:
-    """Yield sampled centre words, each with its context. Skip-gram predicts the context, and CBOW the centre."""
+) -> Iterator[tuple[int, np.ndarray, np.ndarray | None]]:
+    """Yield sampled centre words, each with its context, and any weights of that context."""
     breaks = np.flatnonzero(ids < 0)
     words = np.flatnonzero(ids >= 0)
     chosen = words if len(words) <= most_positions else np.sort(random.choice(words, most_positions, replace=False))
@@ -89,8 +90,15 @@ def _windows(
         reach = random.randint(1, settings.reach + 1) if settings.window_mode == "dynamic" else settings.reach
         if settings.window_mode == "harmonic":
             reach = min(int(1 / (1 - random.random_sample())), reach)
+        if settings.filters_contexts:
+            reach = FILTER_REACH
         before = ids[max(breaks[line - 1] + 1, at - reach) : at]
         after = ids[at + 1 : min(breaks[line], at + reach + 1)]
+        if settings.filters_contexts:
+            steps = np.concatenate([np.arange(len(before))[::-1], np.arange(len(after))])
+            if len(steps):
+                yield ids[at], np.concatenate([before, after]), settings.context_decay**steps
+            continue
         if settings.context == "forward":
             others = before if settings.architecture == "cbow" else after
         else:
@@ -99,4 +107,4 @@ def _windows(
         if len(others) and settings.partners:
             most = min(int(settings.partners * len(others) ** settings.partner_power + random.random_sample()), most)
         if len(others) and most:
-            yield ids[at], others if len(others) <= most else random.choice(others, most)
+            yield ids[at], others if len(others) <= most else random.choice(others, most), None

@@ -78,12 +78,9 @@ def padded(plan: Plan, columns: int) -> int:
     return (columns + plan.column_tile - 1) // plan.column_tile * plan.column_tile
 
 
-def arrange_with_noise(plan: Plan, network: Network, examples: Examples, scratch: Scratch, count: int, key: int) -> int:
-    """Order the examples, draw every batch's noise words, and append the self-noise examples.
-
-    Noise is drawn for `LEAD` batches past the last, so that prefetching always finds valid ids.
-    """
-    end = arrange_without_noise(plan, network, examples, scratch, count, key)
+@helper
+def draw_columns(plan: Plan, network: Network, scratch: Scratch, count: int, key: int) -> None:
+    """Draw the noise words for `count` examples, and for `LEAD` more batches, so that prefetching finds valid ids."""
     width = padded(plan, network.column_count)
     columns = scratch.columns
     total = (count // plan.batch + 1 + LEAD) * width
@@ -95,6 +92,12 @@ def arrange_with_noise(plan: Plan, network: Network, examples: Examples, scratch
         for at in range(i, total, width):
             columns[at] = columns[at - 1]
     use_own_rows(network, columns, total)
+
+
+def arrange_with_noise(plan: Plan, network: Network, examples: Examples, scratch: Scratch, count: int, key: int) -> int:
+    """Order the examples, draw every batch's noise words, and append the self-noise examples."""
+    end = arrange_without_noise(plan, network, examples, scratch, count, key)
+    draw_columns(plan, network, scratch, count, key)
     if plan.self_noise:
         # Self-noise examples follow the real ones: each is an input with itself as a negative target.
         # Their number is rounded up or down at random, which keeps its mean exact.

@@ -50,6 +50,7 @@ class Network(NamedTuple):
     squares: np.ndarray  # With Adagrad, this is each row's sum of squared gradients.
     context_decay: float  # With gathering, each word of a window weighs this much as the next.
     dropout: float  # With gathering, this share of a hidden vector's values is set to zero.
+    weight_decay: float
     hot: int = 0  # This many words have a copy of their rows for each thread.
     private: int = 0  # This thread's copy of hot word i is row `private` + i.
 

@@ -17,6 +17,7 @@ from w2v_cli.kernels.features import compose, list_inputs, scatter
 from w2v_cli.kernels.plan import Plan
 from w2v_cli.kernels.random import random_bits
 from w2v_cli.kernels.state import Examples, Network, Scratch, Stream, Windows
+from w2v_cli.kernels.weight_decay import decay_rows
 from w2v_cli.kernels.windows import form_examples, mark_inputs, subsample
 
 
@@ -75,6 +76,7 @@ def train_job(
             until_measured = job.measure_every - 1 if measure else until_measured - 1
         if plan.has_features:
             scatter(plan, network, examples, table_size)
+        decay_rows(plan, network, examples.words + first, last - first, rate, random_bits(key, 4))
         all_pairs += pairs
     return all_pairs, measured, loss
 

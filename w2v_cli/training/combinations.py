@@ -60,6 +60,13 @@ def check_combination(settings: Settings, run: RunSettings) -> None:
         raise W2VError(f"{option} does not work with {other}; drop one of them")
     if settings.composes_attributes and settings.freeze:
         raise W2VError("--freeze cannot hold items still while --attributes trains their parts; drop one of them")
+    if settings.filters_contexts and (obstacle := _exponential_window_obstacle(settings)):
+        raise W2VError(f"--window-mode exponential does not work with {obstacle}; change one of them")
+    if settings.weight_decay and (settings.repeatable or not settings.traits.sampled or settings.gathering_option):
+        other = (
+            "--repeatable" if settings.repeatable else settings.gathering_option or f"--objective {settings.objective}"
+        )
+        raise W2VError(f"--weight-decay does not work with {other}; pass --weight-decay 0")
     if run.mpi and not settings.repeatable:
         raise W2VError("--mpi runs the repeatable schedule; drop --no-repeatable")
     if settings.repeatable and (obstacle := shared_rows_obstacle(settings)):
@@ -78,3 +85,15 @@ def check_combination(settings: Settings, run: RunSettings) -> None:
             f"--update cannot extend a {settings.objective} model, since new counts change its tree; start from its "
             "vectors with --init"
         )
+
+
+def _exponential_window_obstacle(settings: Settings) -> str:
+    obstacles = {
+        "--architecture skipgram": settings.architecture != "cbow",
+        "--context forward": settings.context == "forward",
+        f"--objective {settings.objective}": not settings.traits.sampled,
+        "--subwords": bool(settings.ngram_lengths),
+        "--partners": settings.partners > 0,
+        settings.gathering_option: bool(settings.gathering_option),
+    }
+    return next((option for option, is_set in obstacles.items() if is_set), "")

@@ -4,6 +4,7 @@ The float kernel trains lists of pairs and serves every setting. The int8 kernel
 8-bit products. It serves only skip-gram with a logistic loss and an ordinary window, and is quicker there.
 """
 
+import functools
 import logging
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.kernels.compiler import integers
 from w2v_cli.kernels.compiler.jit import vector_lanes
+from w2v_cli.kernels.filtered import new_filter_buffers, train_filtered
 from w2v_cli.kernels.int8.buffers import NOISE_LIMIT, TILE, WORD_LIMIT, TilePlan, new_tile
 from w2v_cli.kernels.int8.check import require_exact_dots
 from w2v_cli.kernels.int8.tiles import train_tiles
@@ -29,6 +31,7 @@ PAIR_BATCH = (4, 8)
 WIDE_BATCH = (8, 8)  # Several tiles of noise words cost more to fetch, so more pairs share them.
 MOST_WIDE_NOISE = 16  # With more noise words and no bias, a wide batch would have to be damped.
 WINDOW_BATCH = (8, 1)  # A CBOW window holds several rows already, and shares most of them with the next.
+FILTERED_BATCH = (16, 1)
 FULL_BATCH = (64, 1)  # Every output row is fetched once a batch, so a batch is large.
 GATHERED_BATCH = (64, 1)  # Each noise word is gathered and scattered once a batch.
 PATH_RUN = 4  # Only pairs with one target share a path in the tree, and a window has few of those.
@@ -114,7 +117,7 @@ def chunk_tokens(settings: Settings, threads: int) -> int:
     """Return the number of tokens that a thread subsamples and trains at a time."""
     if settings.ngram_lengths:
         pairs = SUBWORD_PAIRS if threads <= 2 else SUBWORD_PAIRS // threads
-    elif settings.kernel == "int8":
+    elif settings.kernel == "int8" or settings.filters_contexts:
         return TILE_CHUNK
     else:
         pairs = CHUNK_PAIRS
@@ -140,6 +143,8 @@ def choose_plan(settings: Settings, row_rates: bool = False, depth: int = 0) -> 
         column_tile = -(-settings.negative // tiles)
         if gathers:
             streams, run = GATHERED_BATCH
+        elif settings.filters_contexts:
+            streams, run = FILTERED_BATCH
         elif cbow:
             streams, run = WINDOW_BATCH
         elif tiles > 1 and (traits.bias or settings.negative <= MOST_WIDE_NOISE):
@@ -178,6 +183,8 @@ class HogwildKernel(NamedTuple):
 
 def hogwild_kernel(settings: Settings, plan: Plan) -> HogwildKernel:
     """Return the kernel that the settings name, for rows that lie as `plan` says."""
+    if settings.filters_contexts:
+        return HogwildKernel(train_filtered, plan, functools.partial(new_filter_buffers, plan))
     if settings.kernel != "int8":
         return HogwildKernel(train_job, plan, lambda network, windows: new_workspace(plan, network, windows))
     tile_plan = TilePlan(

@@ -71,6 +71,8 @@ def _train(
         with contextlib.closing(Fitting(request, state, spool, watch, processes)) as fitting:
             model, training_seconds = _fit_and_save(request, state, fitting)
             report = _report(request, state, model, fitting.resumed_at, training_seconds)
+            # Workers do all that can be shared, so the time of this thread is that of the serial work.
+            report |= {"serial_seconds": time.thread_time(), "cpu_seconds": time.process_time()}
             report |= {"seconds": time.monotonic() - started} | processes.report() | fitting.scheduler.report()
     return Result(model, report)
 

@@ -187,8 +187,9 @@ class Weights:
             threads=self.threads,
             component_weights=component_weights,
             squares=self.squares,
-            context_decay=settings.context_decay if settings.models_history else 1.0,
+            context_decay=settings.context_decay if settings.models_history or settings.filters_contexts else 1.0,
             dropout=settings.dropout,
+            weight_decay=settings.weight_decay,
             hot=self.hot,
         )
 

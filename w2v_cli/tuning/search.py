@@ -173,7 +173,9 @@ class Search:
         # A config file takes the place of the preset for items, so it must hold that preset's options.
         given = self._user.defaults | self._user.options
         options = given | (best.options if improved else {})
-        unused = {"window"} - self._user.flags.keys() if options.get("window_mode") == "line" else set()
+        unused = (
+            {"window"} - self._user.flags.keys() if options.get("window_mode") in ("line", "exponential") else set()
+        )
         if not options.get("partners"):
             unused |= {"partners", "partner_power"} - given.keys()
         options = {name: value for name, value in options.items() if name not in (*unused, *_NOT_WRITTEN)}

@@ -5,12 +5,12 @@ from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from w2v_cli.config.settings import Settings
+from w2v_cli.config.settings import EXPONENTIAL_WINDOW_DEFAULTS, Settings
 from w2v_cli.config.user_options import read_preset
 from w2v_cli.evaluation.kinds import KINDS
 
 Space = dict[str, BaseDistribution]
-NEW_KERNEL = ("negative", "objective", "architecture")  # A new value of one of these may need compiling.
+NEW_KERNEL = ("negative", "objective", "architecture", "window_mode")  # A new value of one of these may need compiling.
 _SMALL_CORPUS = {"sample": 1e-3, "epochs": 30, "center": True, "vectors": "sum", "row_rates": True, "lr": 0.03}
 
 
@@ -24,9 +24,13 @@ def space_for(kind: str, start: Settings, fixed: Collection[str], walks: bool) -
     window_modes = ["dynamic", "harmonic"]
     if items and "window" not in fixed:
         window_modes.append("line")
+    is_plain = not (start.ngram_lengths or start.repeatable or start.gathering_option or start.kernel == "int8")
+    of_plain_words = KINDS[kind].of_words and is_plain and start.traits.sampled
+    if of_plain_words and start.context == "both" and {"architecture", "window", "context_decay"}.isdisjoint(fixed):
+        window_modes.append("exponential")
     space: Space = {
         "epochs": IntDistribution(1, max(most_epochs, start.epochs), log=True),
-        "lr": FloatDistribution(0.005, 0.15, log=True),
+        "lr": FloatDistribution(0.005, 0.2 if of_plain_words else 0.15, log=True),
         "sample": FloatDistribution(1e-5, 0.1, log=True),
         "window": IntDistribution(1, 30, log=True),
         "window_mode": choice(window_modes),
@@ -44,6 +48,11 @@ def space_for(kind: str, start: Settings, fixed: Collection[str], walks: bool) -
             space["vectors"] = choice(["input", "sum"])
     if KINDS[kind].of_words and not start.repeatable and start.kernel != "int8":
         space["architecture"] = choice(["skipgram", "cbow"])
+    if of_plain_words:
+        space["weight_decay"] = FloatDistribution(0, 0.06)
+    if start.filters_contexts and "window_mode" in fixed:
+        space.pop("architecture", None)
+        space.pop("window")
     if walks and start.min_count == 1 and not start.max_vocab:  # Any walks then give the same vocabulary.
         space["p"] = space["q"] = FloatDistribution(0.25, 4, log=True)
         space["walks"] = IntDistribution(5, 80, log=True)
@@ -84,4 +93,6 @@ def options_of(params: Mapping[str, Any], fixed: Collection[str]) -> dict[str, A
         for name in ("partners", "partner_power"):
             if name not in fixed:
                 options[name] = baskets[name] if options["window_mode"] == "line" else 0.0
+    if options.get("window_mode") == "exponential":
+        options |= {"architecture": "cbow"} | EXPONENTIAL_WINDOW_DEFAULTS
     return options

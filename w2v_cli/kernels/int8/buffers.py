@@ -145,6 +145,8 @@ def new_tile(
     full_weight = float(offset_weights.sum())
     load = rate * negatives * full_weight
     fastest_output = max(float(network.rates[1::2].max()), 1.0)
+    if network.weight_decay:  # It keeps the rows short, so that the same steps move the scores less.
+        fastest_output = max(fastest_output / 2, 1.0)
     # A step with its dither must stay under the largest byte plus one, whatever the rounding of float32.
     step_unit = (LARGEST_UNSIGNED - 0.01) / max(offset_weights.max(), noise_share * full_weight)
     dither = (np.random.RandomState(0).permutation(DITHER_PERIOD) + 0.5) / DITHER_PERIOD

@@ -29,6 +29,7 @@ from w2v_cli.kernels.plan import Real
 from w2v_cli.kernels.random import below, draw_alias, prefetch_alias, random_bits
 from w2v_cli.kernels.state import Examples, Network, Stream, Windows
 from w2v_cli.kernels.train import Job
+from w2v_cli.kernels.weight_decay import decay_rows
 from w2v_cli.kernels.windows import mark_inputs, subsample
 
 # A matrix's peak is the magnitude that is quantised to LARGEST_SIGNED. It follows the largest of the recent tiles.
@@ -276,6 +277,7 @@ def train_tiles(
                 below(bits, DITHER_PERIOD),
                 measure,
             )
+            decay_rows(plan, network, words, size, rate, random_bits(bits, 0))
             all_pairs += float(pairs)
             all_loss += float(loss)
             measured += float(pairs) if measure else 0.0
