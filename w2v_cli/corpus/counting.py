@@ -15,9 +15,9 @@ from zlib_ng import zlib_ng
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.counts import NEWLINE_ID, TokenCounts, new_tally
 from w2v_cli.corpus.diagnose import SEGMENTING
-from w2v_cli.corpus.graphs.source import GraphSource
+from w2v_cli.corpus.graphs.source import GraphCorpus
 from w2v_cli.corpus.scanning import count_text, fold_tokens, reading_threads, tally_budget
-from w2v_cli.corpus.source import Source, TextSource
+from w2v_cli.corpus.source import Corpus, TextCorpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.styles import mode_for_counts
 from w2v_cli.corpus.tally import Tally

@@ -11,7 +11,7 @@ from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import THRESHOLDS, RunSettings, Settings
 from w2v_cli.corpus.counting import count_corpus
 from w2v_cli.corpus.counts import NEWLINE_ID, TokenCounts
-from w2v_cli.corpus.source import TextSource
+from w2v_cli.corpus.source import TextCorpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.tally import Strings, Tally
 from w2v_cli.errors import W2VError

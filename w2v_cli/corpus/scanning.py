@@ -24,7 +24,7 @@ from w2v_cli.config.options import quantity
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.counts import NEWLINE_ID, TokenCounts, new_tally
 from w2v_cli.corpus.diagnose import SAMPLE_BYTES, require_plain_text
-from w2v_cli.corpus.source import BLOCK, TextSource, Utf8Block
+from w2v_cli.corpus.source import BLOCK, TextCorpus, Utf8Block
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.corpus.styles import mode_for_start
 from w2v_cli.corpus.tally import Strings, Tally
@@ -71,7 +71,7 @@ def tally_budget(settings: Settings, run: RunSettings) -> float:
 
 
 def count_text(
-    source: TextSource, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
+    source: TextCorpus, settings: Settings, run: RunSettings, spool: Spool | None, watch: Watcher
 ) -> TokenCounts:
     """Count a text, and append the ids of its tokens to `spool`."""
     started = time.monotonic()
@@ -134,7 +134,7 @@ def _for_scanning(tokenizer: Tokenizer) -> Tokenizer:
     return replace(tokenizer, mode=mode, lowercase=False, form=form)
 
 
-def _settled_by_start(tokenizer: Tokenizer, start: str, source: TextSource, run: RunSettings) -> Tokenizer:
+def _settled_by_start(tokenizer: Tokenizer, start: str, source: TextCorpus, run: RunSettings) -> Tokenizer:
     """Decide what must be known before counting: whether the tokens are ids, and whether to segment Chinese."""
     mode = tokenizer.mode
     if source.itemised:

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import IO, NamedTuple
 
 from w2v_cli.corpus.paths import expand, is_parquet, name_of
-from w2v_cli.corpus.source import BLOCK, TABLE_FLAGS, Blocks, Source, TextSource, Utf8Block
+from w2v_cli.corpus.source import BLOCK, TABLE_FLAGS, Blocks, Corpus, TextCorpus, Utf8Block
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files import sources
 from w2v_cli.files.sources import open_source

@@ -13,7 +13,7 @@ from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import OPTIONS, RunSettings, Settings
 from w2v_cli.corpus.counting import ShareCounts, count_share, merge_shares
 from w2v_cli.corpus.counts import TokenCounts
-from w2v_cli.corpus.source import Source
+from w2v_cli.corpus.source import Corpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
 from w2v_cli.files.targets import is_stream

@@ -6,7 +6,7 @@ from typing import Any
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.counting import count_corpus
 from w2v_cli.corpus.counts import TokenCounts
-from w2v_cli.corpus.source import Source
+from w2v_cli.corpus.source import Corpus
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.progress import Watcher
 
