@@ -118,7 +118,8 @@ def _finish(counts: TokenCounts, settings: Settings, run: RunSettings) -> TokenC
         )
     if counts.tokens and counts.tokenizer.mode == "auto":
         counts.tokenizer = replace(counts.tokenizer, mode=mode_for_counts(counts.name, counts.tally))
-    fold_tokens(counts, reading_threads(run))
+    counts.threads = reading_threads(run)
+    fold_tokens(counts)
     if counts.tokens == 0:
         fix = SEGMENTING if counts.skipped else "give text with words separated by spaces"
         raise NothingToLearn(f"{counts.name} is empty: it holds no tokens; {fix}")

@@ -29,6 +29,7 @@ class TokenCounts:
     tally: Tally = field(default_factory=new_tally)
     merged_ids: np.ndarray | None = None  # The id of each of a share's tokens, among those of the whole corpus.
     folding: RaggedLists | None = None  # The ids in the tally of the words that each token of the corpus became.
+    threads: int = 1  # The threads that may work on the counts and the spool.
     growth: int = 0  # Splitting tokens into words added at most this many.
     tokens: int = 0
     skipped: int = 0  # This many tokens were too long.
@@ -46,4 +47,4 @@ class TokenCounts:
             new_ids = RaggedLists(np.arange(len(mapping) + 1), mapping)
         if self.merged_ids is not None:
             new_ids = take_lists(new_ids, self.merged_ids)
-        spool.renumber(new_ids.only(new_ids.members != DROPPED), self.growth)
+        spool.renumber(new_ids.only(new_ids.members != DROPPED), self.growth, self.threads)

@@ -38,6 +38,7 @@ from w2v_cli.progress import Progress, Watcher
 
 log = logging.getLogger(__name__)
 _MAX_THREADS = 64
+_BLOCKS_OF_A_THREAD = 4
 _GROWTH_BY_A_BYTE = 45  # If every token of a block were new, each of its bytes would add at most this much to a tally.
 
 
@@ -81,7 +82,7 @@ def count_text(
     text = source.utf8_blocks(_for_scanning(tokenizer))
     with contextlib.closing(text), ThreadPoolExecutor(threads) as pool:
         opening = _take(text, SAMPLE_BYTES)
-        start = b"".join(block.data[:SAMPLE_BYTES] for block in opening)[:SAMPLE_BYTES].decode(errors="ignore")
+        start = b"".join(block.load()[:SAMPLE_BYTES] for block in opening)[:SAMPLE_BYTES].decode(errors="ignore")
         start = "" if "\0" in start else re.sub("\r\n?", "\n", start)  # A worker will report a NUL, with its line.
         if not run.plain_text:
             require_plain_text(start, source, tokenizer, run)
@@ -93,10 +94,15 @@ def count_text(
         checksum = length = line = 0
         # Nearly all of the first tokens are new, so batches start small. Near the budget they are a single block, so
         # that what is forgotten does not depend on the threads either.
-        while batch := _take(
-            blocks, min(length // 2, 2 * threads * BLOCK, (budget - tally.memory) / _GROWTH_BY_A_BYTE - BLOCK)
-        ):
-            for block, found in zip(batch, list(pool.map(scan, batch)), strict=True):
+        unspooled: list[np.ndarray] = []
+        while True:
+            room = (budget - tally.memory) / _GROWTH_BY_A_BYTE - BLOCK
+            batch = _take(blocks, min(length // 2, _BLOCKS_OF_A_THREAD * threads * BLOCK, room))
+            scans = pool.map(scan, batch)
+            _spool(unspooled, spool)  # The workers need not wait for the disk.
+            if not batch:
+                break
+            for block, found in zip(batch, list(scans), strict=True):
                 line = line if block.number else 1
                 if isinstance(found, _BadText):
                     raise not_text(block.file, line + found.lines, found.is_nul, run.encoding)
@@ -106,14 +112,23 @@ def count_text(
                 length += found.length
                 counts.skipped += found.skipped
                 counts.tokens += len(found.ids) - found.lines
-                if spool is not None:
-                    spool.append(found.ids)
-            _forget_beyond(budget, counts, spool)
+                unspooled.append(found.ids)
+            if tally.memory > budget:
+                _spool(unspooled, spool)
+                _forget_beyond(budget, counts, spool)
             watch(Progress("reading", source.fraction_read, counts.tokens, time.monotonic() - started))
     watch(Progress("reading", 1.0, counts.tokens, time.monotonic() - started, finished=True))
     counts.fingerprint = f"{length}:{checksum:08x}"
     counts.skipped_rows = source.skipped_rows
     return counts
+
+
+def _spool(blocks: list[np.ndarray], spool: Spool | None) -> None:
+    """Move some blocks of ids to the spool, if there is one."""
+    if spool is not None:
+        for ids in blocks:
+            spool.append(ids)
+    blocks.clear()
 
 
 def _take(blocks: Iterator[Utf8Block], size: float) -> list[Utf8Block]:
@@ -161,7 +176,7 @@ def _forget_beyond(budget: float, counts: TokenCounts, spool: Spool | None) -> N
 
 def _scan_block(tally: Tally, splitter: Tokenizer, block: Utf8Block) -> _Scanned | _BadText:
     """Check a block and count its known tokens. Threads may do this together, while nothing is added to the tally."""
-    text = block.data
+    text = block.load()
     if block.file or not text:
         size, bad = check_text(np.frombuffer(text, np.uint8))
         if bad >= 0:
@@ -212,7 +227,7 @@ def _find_tokens(text: bytearray, classes: np.ndarray) -> Strings:
     return Strings.at(data, starts[:found], ends[:found])
 
 
-def fold_tokens(counts: TokenCounts, threads: int) -> None:
+def fold_tokens(counts: TokenCounts) -> None:
     """Normalise the tokens, take any punctuation of prose off them, and fold their case, once for each distinct one."""
     tokenizer = counts.tokenizer
     tally = counts.tally
@@ -222,9 +237,9 @@ def fold_tokens(counts: TokenCounts, threads: int) -> None:
     def text_of(ids: np.ndarray) -> str:
         return tally.join(ids, np.full(len(ids), ord("\n"), np.uint8)).tobytes().decode()
 
-    def words_of(ids: np.ndarray) -> Strings:
+    def folded_text(ids: np.ndarray) -> bytearray:
         text = tokenizer.prepare(text_of(ids)) if is_prose else tokenizer.normalize(text_of(ids))
-        return _find_tokens(bytearray(tokenizer.lower(text).encode()), classes)
+        return bytearray(tokenizer.lower(text).encode())
 
     ranges = list(tally.id_ranges(start=NEWLINE_ID + 1))
     is_normal = (tokenizer.normalize(text) == text for text in map(text_of, ranges if tokenizer.form == "nfc" else []))
@@ -233,8 +248,8 @@ def fold_tokens(counts: TokenCounts, threads: int) -> None:
     folded = new_tally()
     sizes = [np.ones(1, np.int64)]
     members = [np.full(1, NEWLINE_ID, np.int32)]
-    with ThreadPoolExecutor(threads) as pool:
-        for found in pool.map(words_of, ranges):
+    with ThreadPoolExecutor(counts.threads) as pool:
+        for found in pool.map(functools.partial(_find_tokens, classes=classes), map(folded_text, ranges)):
             words = folded.add(folded.look_up(found), increment=0)
             sizes.append(np.diff(np.flatnonzero(words == NEWLINE_ID), prepend=-1) - 1)
             members.append(words[words != NEWLINE_ID])

@@ -20,9 +20,19 @@ Blocks = Generator[str, None, None]
 class Utf8Block(NamedTuple):
     """Some text that ends between tokens."""
 
-    data: bytearray
+    data: bytearray | range  # A range is of the bytes of the plain file at `path`, for a worker to read.
     file: str = ""  # If the bytes have not been checked yet, what messages call their file.
     number: int = 0  # Its place among the blocks of that file.
+    path: str = ""
+
+    def load(self) -> bytearray:
+        if isinstance(self.data, bytearray):
+            return self.data
+        data = bytearray(len(self.data))
+        with open(self.path, "rb") as file:
+            file.seek(self.data.start)
+            del data[file.readinto(data) :]
+        return data
 
 
 class History(NamedTuple):

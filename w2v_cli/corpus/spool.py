@@ -2,10 +2,12 @@
 
 import contextlib
 import errno
+import functools
 import mmap
 import shutil
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -56,7 +58,7 @@ class Spool:
         for start in range(self._start, self._end, _BLOCK):
             yield self._read(start, min(start + _BLOCK + overlap, self._end))
 
-    def renumber(self, new_ids: RaggedLists, growth: int = 0) -> None:
+    def renumber(self, new_ids: RaggedLists, growth: int, threads: int) -> None:
         """Replace each id by its list of new ids, which may be empty. The spool gets at most `growth` ids longer.
 
         It works backwards, since each earlier numbering follows from the one after it.
@@ -68,14 +70,16 @@ class Spool:
         end = self._end
         self._end = written = end + growth
         for start, size, packed in reversed([(self._start, 0, np.zeros(0, np.uint8)), *self._evictions]):
-            for stop in range(end, start, -_BLOCK):
-                ids = self._read(max(start, stop - _BLOCK), stop)
-                ids = ids[: translate(ids, mapping, DROPPED)]
-                if growth:
-                    ids = _expanded(ids, new_ids)
-                written -= len(ids)
-                self.lines += int(np.count_nonzero(ids == LINE_END))
-                self._write(written, ids)
+            stops = range(end, start, -_BLOCK)
+            with ThreadPoolExecutor(threads) as pool:
+                for first in range(0, len(stops), 2 * threads):
+                    blocks = (
+                        self._read(max(start, stop - _BLOCK), stop) for stop in stops[first : first + 2 * threads]
+                    )
+                    for ids, lines in pool.map(functools.partial(_renumbered, mapping, new_ids), blocks):
+                        written -= len(ids)
+                        self.lines += lines
+                        self._write(written, ids)
             survivors = np.flatnonzero(np.unpackbits(packed))
             earlier = np.full(size, DROPPED, np.int32)
             earlier[survivors] = mapping[: len(survivors)]
@@ -133,11 +137,14 @@ class Spool:
             ) from None
 
 
-def _expanded(ids: np.ndarray, lists: RaggedLists) -> np.ndarray:
-    """Replace each code below DROPPED by the list that it stands for."""
+def _renumbered(mapping: np.ndarray, lists: RaggedLists, ids: np.ndarray) -> tuple[np.ndarray, int]:
+    """Return a block with its new ids, and its number of lines. A code below DROPPED stands for one of the `lists`."""
+    ids = ids[: translate(ids, mapping, DROPPED)]
     places = np.flatnonzero(ids < DROPPED)
-    chosen = take_lists(lists, DROPPED - 1 - ids[places])
-    return np.insert(np.delete(ids, places), (places - np.arange(len(places)))[chosen.owners], chosen.members)
+    if len(places):
+        chosen = take_lists(lists, DROPPED - 1 - ids[places])
+        ids = np.insert(np.delete(ids, places), (places - np.arange(len(places)))[chosen.owners], chosen.members)
+    return ids, int(np.count_nonzero(ids == LINE_END))
 
 
 def take_lists(lists: RaggedLists, which: np.ndarray) -> RaggedLists:

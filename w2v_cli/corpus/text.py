@@ -5,6 +5,7 @@ import copy
 import dataclasses
 import itertools
 import os
+import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import IO, NamedTuple
 
@@ -46,7 +47,7 @@ class FileCorpus(TextCorpus):
 
     def blocks(self, tokenizer: Tokenizer) -> Blocks:
         tokenizer = dataclasses.replace(tokenizer, separator=self.separator)
-        for file in self._files():
+        for _, file in self._files():
             yield from tokenizer.whole_tokens(file.blocks(self.encoding, self.errors, BLOCK))
 
     def utf8_blocks(self, tokenizer: Tokenizer) -> Generator[Utf8Block, None, None]:
@@ -54,21 +55,22 @@ class FileCorpus(TextCorpus):
         if self.separator or self.errors != "strict" or codecs.lookup(self.encoding).name != "utf-8":
             yield from super().utf8_blocks(tokenizer)
             return
-        for whole in self._files():
+        for path, whole in self._files():
             for file in whole.files():
                 file.require_text()
-                if file.is_plain:
-                    file.raw.seek(0)
-                for number, data in enumerate(_between_tokens(file.raw if file.is_plain else file.stream, tokenizer)):
-                    yield Utf8Block(data, file.name, number)
+                blocks: Iterable[bytearray | range] = _between_tokens(file.stream, tokenizer)
+                if file.is_plain and path != "-":
+                    blocks = itertools.chain(_ranges_between_tokens(file.raw), _between_tokens(file.raw, tokenizer))
+                for number, data in enumerate(blocks):
+                    yield Utf8Block(data, file.name, number, path)
 
-    def _files(self) -> Iterator[sources.Source]:
+    def _files(self) -> Iterator[tuple[str, sources.Source]]:
         for piece in self._pieces:
             with open_source(piece.path, span=piece.span) as file:
                 if is_parquet(file.head):
                     raise W2VError(f"{file.name} is a Parquet table, not text; {TABLE_FLAGS}")
                 self._open = file.raw, piece.span.start if piece.span else 0
-                yield file
+                yield piece.path, file
             self._open = None
             self._finished += piece.size if self.size else 0
 
@@ -107,6 +109,20 @@ class FileCorpus(TextCorpus):
             return False
         with open_source(path) as file:
             return file.is_plain
+
+
+def _ranges_between_tokens(file: IO[bytes]) -> Iterator[range]:
+    """Yield ranges of a file that end after a space or a line, as far as those are found. Leave it at the rest."""
+    start = 0
+    while True:
+        file.seek(start + BLOCK)
+        gap = re.search(b"[ \n]", file.read(4 * MAX_TOKEN_BYTES))
+        if not gap:
+            break
+        stop = start + BLOCK + gap.end()
+        yield range(start, stop)
+        start = stop
+    file.seek(start)
 
 
 def _between_tokens(stream: IO[bytes], tokenizer: Tokenizer) -> Iterator[bytearray]:

@@ -1,7 +1,9 @@
 """The initialising stage: the weights that a run starts from, which are random, another model's or a checkpoint's."""
 
+import itertools
 import logging
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -228,7 +230,10 @@ def _randomise(settings: Settings, weights: Weights) -> None:
     random = np.random.default_rng(settings.seed)
     scale = 2 * INITIAL_SCALES[settings.architecture] / settings.dim
     for matrix, size in ((weights.inputs, weights.rows.inputs), (weights.matrices.features, weights.rows.features)):
-        for part in tile_slices(size, settings.dim):
+        parts = list(tile_slices(size, settings.dim))
+        with ThreadPoolExecutor(weights.threads) as pool:  # Touching fresh memory takes longer than drawing the values.
+            list(pool.map(np.ndarray.fill, (matrix[part] for part in parts), itertools.repeat(0)))
+        for part in parts:
             weights.put(matrix, part, (random.random((part.stop - part.start, settings.dim), np.float32) - 0.5) * scale)
 
 
