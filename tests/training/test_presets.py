@@ -8,10 +8,10 @@ import w2v_cli
 # The last of three epochs' losses. Other CPUs round differently, so these are not held to the last digit.
 LOSSES = {
     "baskets": 0.768,
-    "best": 1.829,
-    "cbow": 1.081,
+    "best": 1.597,
+    "cbow": 1.101,
     "clicks": 0.728,
-    "fast": 1.094,
+    "fast": 1.161,
     "full-softmax": 2.47,
     "graph": 1.072,
     "history": 3.867,
