@@ -12,7 +12,7 @@ import pytest
 from support import DIM, ROOT, commands, objects, refusal, rows, start, w2v, write
 
 import w2v_cli
-from w2v_cli.config.settings import OPTIONS, Settings, flag
+from w2v_cli.config.settings import LONGER_TEXT_DEFAULTS, OPTIONS, Settings, flag
 
 VECTORS = "5 2\nking 1 0\nqueen 1 1\nman 0 -1\n猫 -1 0.5\n$x^$ -2 -1\n"
 
@@ -155,7 +155,7 @@ def test_the_brief_help_of_train_fits_on_a_screen_and_has_the_real_defaults():
 def test_the_help_has_the_real_defaults_of_walks_and_of_the_rate():
     for name in ("walks", "walk_length", "p", "q"):
         assert OPTIONS[name].help.endswith(f"[default: {w2v_cli.presets()['graph'][name]:g}]")
-    assert OPTIONS["lr"].help.endswith(f"[default: {Settings().rate:g}]")
+    assert f"[default: {Settings().rate:g}, or {LONGER_TEXT_DEFAULTS['lr']:g} " in OPTIONS["lr"].help
 
 
 ONE_CPU_QUOTA = """

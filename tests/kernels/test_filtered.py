@@ -135,7 +135,7 @@ def test_it_learns_resumes_exactly_and_updates(corpus, objective):
 
 @pytest.mark.parametrize("threads", [1, 64])
 @pytest.mark.parametrize("objective", ["neg", "nce"])
-@pytest.mark.parametrize("repeated", [["a"] * 300, ["a", "b"] * 150, list("abcdefgh")], ids=["word", "pair", "list"])
+@pytest.mark.parametrize("repeated", [["a"] * 300, ["a", "b"] * 150, list(range(30))], ids=["word", "pair", "list"])
 def test_it_stays_stable_where_words_repeat(repeated, objective, threads):
     lines = [*grouped_lines(np.random.default_rng(0), 8000), *[repeated] * (60_000 // len(repeated))]
     vectors = train(lines, config="fast", objective=objective, epochs=8, threads=threads)
@@ -145,3 +145,4 @@ def test_it_stays_stable_where_words_repeat(repeated, objective, threads):
 
 def test_the_window_needs_cbow(corpus):
     assert "--architecture skipgram" in refusal("train", corpus, "--window-mode", "exponential")
+    assert "pass --config cbow" in refusal("train", corpus, "--config", "fast", "--subwords", "3-5")

@@ -17,6 +17,7 @@ from w2v_cli.api.display import ShowProgress, showing
 from w2v_cli.api.keywords import Path
 from w2v_cli.config.settings import Rules, RunSettings
 from w2v_cli.errors import W2VError, excerpt, plural
+from w2v_cli.files.targets import without_suffixes
 from w2v_cli.formats import origins
 from w2v_cli.model.matrix import unit_rows
 from w2v_cli.model.model import Model
@@ -25,7 +26,7 @@ from w2v_cli.query import neighbours
 from w2v_cli.query.lookup import look_up
 from w2v_cli.query.ranking import Ranked, named
 from w2v_cli.query.recommending import Query, Recommender
-from w2v_cli.tabular.options import TableOptions, without_suffixes
+from w2v_cli.tabular.options import TableOptions
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +88,7 @@ def _listed_ids(model: Model, given: Any, required: bool) -> list[int]:
     if names and len(missing) == len(names):
         raise W2VError(
             f"the model knows nothing that {path} lists, such as {excerpt(names[0])}; "
-            "list one name on each line, or use FILE@delimiter=space for `word count` lines"
+            "list one name on each line, or give the layout, as in FILE@delimiter=space or FILE@columns=word"
         )
     if missing:
         log.warning(f"the model does not know {len(missing):,} of the names in {path}, such as {excerpt(missing[0])}")

@@ -34,7 +34,7 @@ def choose_words(
         if not listed.any():
             raise W2VError(
                 f"no word of {run.vocab} occurs in {counted.name}; "
-                "list one name on each line, or use FILE@delimiter=space for `word count` lines"
+                "list one name on each line, or give the layout, as in FILE@delimiter=space or FILE@columns=word"
             )
         eligible &= listed
         if eligible.any() and (left_out := len(set(allowed)) - eligible.sum()):

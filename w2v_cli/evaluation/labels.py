@@ -33,7 +33,7 @@ def score_labels(
         missing = next((f", and not {excerpt(node)}" for node in labels if ids[node] is None), "")
         raise W2VError(
             f"the model knows {len(nodes):,} of the nodes of {name}{missing}, too few to split; check that it holds "
-            "`node label` rows, with names as in the graph, and pass --separator if they hold spaces"
+            "`node label` rows, with names as in the graph, or name the labels with --label-column"
         )
     kinds = sorted({label for node in nodes for label in labels[node]})
     columns = {label: column for column, label in enumerate(kinds)}

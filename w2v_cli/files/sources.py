@@ -185,7 +185,7 @@ def lines_as_they_arrive(encoding: str, errors: str, path: str = "-") -> Iterato
 
 def not_text(name: str, line: int, is_nul: bool, encoding: str | None) -> W2VError:
     cause = f"bytes that are not valid {encoding or 'UTF-8'}"
-    fix = "name the real encoding with --encoding (such as gb18030, big5 or cp1252), or pass --encoding-errors replace"
+    fix = "name the real encoding with --encoding (such as gb18030, cp1252 or utf-16), or --encoding-errors replace"
     if is_nul:
         cause = "a NUL byte, so this is a binary file, an archive or UTF-16 text"
         fix = "unpack it or extract its text, or name its encoding with --encoding, such as utf-16"

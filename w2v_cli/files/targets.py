@@ -22,13 +22,13 @@ from typing import BinaryIO
 from w2v_cli.errors import W2VError, reader_left
 from w2v_cli.files.compression import COMPRESSORS
 from w2v_cli.files.machine import in_units
-from w2v_cli.tabular.options import without_suffixes
 
 if sys.platform != "win32":
     import fcntl
     import resource
 
 log = logging.getLogger(__name__)
+LAYOUT_SUFFIX = re.compile(r"@(delimiter=(?P<delimiter>[^@]+)|columns=(?P<columns>[^@]+)|header|no-header)$")
 _to_keep: set[str] = set()  # Named outputs whose last check found a file that must not be lost.
 
 
@@ -44,6 +44,13 @@ def keep_when_replaced(path: str, keep: bool) -> None:
 def holds_data(path: str) -> bool:
     """Return whether replacing an output could lose anything."""
     return not is_stream(path) and os.path.isfile(path) and os.path.getsize(path) > 0
+
+
+def without_suffixes(path: str) -> str:
+    """Return the file that a table's path names: `films.csv@header` gives `films.csv`."""
+    while suffix := LAYOUT_SUFFIX.search(path):
+        path = path[: suffix.start()]
+    return path
 
 
 def split_compression(path: str) -> tuple[str, str]:

@@ -47,6 +47,8 @@ class TextRows:
             self._start += lines
         if self._start:
             self._start[0] = self._start[0][0], self._start[0][1].lstrip("\ufeff")
+            if re.fullmatch("sep=[,;]", self._start[0][1]) and len(self._start) > 1:  # Excel's hint.
+                del self._start[0]
             self._settle([line for _, line in self._start[:_SAMPLE]])
 
     def read(self, limit: int | None = None) -> Iterator[tuple[list[str], np.ndarray]]:
@@ -207,7 +209,7 @@ def _has_index(table: Sequence[Sequence[str]], header: str) -> bool:
     """Whether row numbers or empty cells come before the words. Under no name, the numbers may have gaps."""
     if not all(len(row) > 2 and (row[0].isdecimal() or not row[0]) for row in table):
         return False
-    is_unnamed = header.removeprefix('""').startswith((",", ";", "\t"))
+    is_unnamed = header.removeprefix('""').startswith((",", ";", "\t", " "))
     if 2 * sum(_is_value(row[1]) for row in table) > len(table):  # These are values, or else whole ids.
         return is_unnamed and all(row[1].isdecimal() for row in table) and not all(row[-1].isdecimal() for row in table)
     counts_up = all(row[0] in ("", str(number), str(number + 1)) for number, row in enumerate(table))

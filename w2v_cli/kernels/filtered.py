@@ -36,7 +36,8 @@ FILTER_TILE = 256  # Tokens. The means of a tile stay in the second-level cache.
 INPUT_RATE = 0.5  # An input row is in several contexts, and learns best at this share of the rate.
 # All of a word's steps in a tile come from the same stale row, so its rate times its occurrences is held to this.
 MOST_INPUT_STEP = 0.4
-MOST_BATCH_STEP = 0.4  # The same limit for the steps that a batch sums on one output row.
+# The words of a line that is repeated also push each other the same way, so the rate times their copies is limited.
+MOST_TILE_STEP = 0.2
 _REPEAT_SLOTS = 1 << 14
 
 
@@ -88,9 +89,8 @@ def limit_rates(plan: Plan, network: Network, filters: Filters, words: np.ndarra
     for t in range(size):
         same_word += filters.repeats[words[t] & (_REPEAT_SLOTS - 1)]
         filters.repeats[words[t] & (_REPEAT_SLOTS - 1)] += 1
-    # As in `batches.damping`, with the share of the commonest word estimated from those pairs.
-    top_share = (2 * same_word) ** 0.5 / size
-    tile_rate = np.float32(min(rate, MOST_BATCH_STEP / (plan.batch * top_share * (1 + network.column_load) + 1e-9)))
+    copies = 2 * same_word / size  # On average, a token's word occurs this many more times in the tile.
+    tile_rate = np.float32(min(rate, MOST_TILE_STEP / (copies * (1 + network.column_load) + 1e-9)))
     for t in range(size):
         factor = np.float32(INPUT_RATE) * network.rates[2 * words[t]]
         occurrences = np.float32(filters.repeats[words[t] & (_REPEAT_SLOTS - 1)])

@@ -30,6 +30,8 @@ def word_columns(table: SmallTable, count: int, score: int | None = None) -> lis
     counts_rows = table.cells(columns[0]) in numbered
     after_numbers = itertools.dropwhile(table.numeric.__contains__, columns)
     texts = list(itertools.takewhile(lambda column: column not in table.numeric, after_numbers))
+    if scores and sum(column < scores[0] for column in texts) >= count:  # Any text after the score is a note.
+        texts = [column for column in texts if column < scores[0]]
     words = [column for column in texts if len(texts) == count or not _holds_tags(table.cells(column))]
     if len(words) == count and (count > 1 or texts[0] == columns[0] or counts_rows):
         return words
@@ -71,6 +73,8 @@ def scored_rows(table: SmallTable, count: int, choice: str | None = None) -> lis
 def _score_column(table: SmallTable, words: Sequence[int]) -> int:
     numeric = [column for column in table.columns(len(words) + 1) if column in table.numeric and column not in words]
     named = [column for column in table.headed(_SCORE_HEADING) if column not in words]
+    if len(words) == 2:  # These name the weight of a word, but not the rating of a pair.
+        named = [column for column in named if column not in table.headed("weights?|counts?")]
     later = named or [column for column in numeric if column > words[-1]] or numeric or [words[-1] + 1]
     # Published benchmarks with no header put the mean first, and then its spread or the single votes.
     if len(later) > 1 and (table.header or all(map(str.isdecimal, table.cells(later[0])))):

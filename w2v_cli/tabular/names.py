@@ -46,7 +46,7 @@ def read_titles(lines: Lines) -> dict[str, str]:
     """Read `id title` rows. In a wider table, the title is in the first column headed so, or else the second."""
     table = SmallTable(lines, lambda cells, _: any(re.fullmatch(_TITLE_HEADING, cell, re.I) for cell in cells[1:]))
     item, title, *_ = table.columns(2)
-    title = next((column for column in table.headed(_TITLE_HEADING) if column > item), title)
+    title = next((column for column in table.headed("title") + table.headed(_TITLE_HEADING) if column > item), title)
     end = None if table.layout.delimiter == SPACES and len(table.header) <= 2 else title + 1
     titles = {row.cell(item): " ".join(row.cells[title:end]) for row in table}
     if not any(titles.values()):

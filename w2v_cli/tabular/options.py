@@ -1,13 +1,12 @@
 """What a user can say about a table: how its text is laid out, and which column is meant."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.errors import W2VError, excerpt, excerpts
+from w2v_cli.files.targets import LAYOUT_SUFFIX
 
-_SUFFIX = re.compile(r"@(delimiter=(?P<delimiter>[^@]+)|columns=(?P<columns>[^@]+)|header|no-header)$")
 _NAMED_DELIMITERS = {"tab": "\t", "space": " "}
 
 
@@ -29,7 +28,7 @@ class TableOptions:
     def with_suffixes(self, path: str) -> tuple[str, "TableOptions"]:
         """Return a path such as `films.csv@header@columns=id,title` without its suffixes, and the options with them."""
         options = self
-        while suffix := _SUFFIX.search(path):
+        while suffix := LAYOUT_SUFFIX.search(path):
             path = path[: suffix.start()]
             if suffix["delimiter"]:
                 options = replace(options, delimiter=_NAMED_DELIMITERS.get(suffix["delimiter"], suffix["delimiter"]))
@@ -43,10 +42,6 @@ class TableOptions:
     def of(cls, run: RunSettings) -> "TableOptions":
         """Return the options for a run's own table."""
         return cls(run.delimiter, run.header, run.encoding, run.encoding_errors)
-
-
-def without_suffixes(path: str) -> str:
-    return TableOptions().with_suffixes(path)[0]
 
 
 def refuse_separator(run: RunSettings) -> None:

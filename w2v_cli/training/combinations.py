@@ -12,23 +12,21 @@ from w2v_cli.training.repeatable.parts import shared_rows_obstacle
 
 log = logging.getLogger(__name__)
 _PRESETS_FOR_ITEMS = ("clicks", "baskets", "nce")  # In the order in which they are suggested.
+_PRESETS_FOR_WORDS = ("cbow", "reference")
 
 
 def check_preset(user: UserOptions) -> None:
     """Say which preset --item implies. If the flags cannot work with it, refuse them and name one that they suit."""
-    if not user.item_preset:
-        return
-    if problem := _problem_with(user):
-        others = (
-            name for name in _PRESETS_FOR_ITEMS if not _problem_with(dataclasses.replace(user, named_preset=name))
-        )
-        if other := next(others, None):
-            raise W2VError(
-                f"--item implies the preset {user.item_preset}, with which {problem.rpartition('; ')[0]}; "
-                f"pass --config {other}"
-            )
+    has_window = user.preset and user.defaults.get("window_mode") == "exponential"
+    if (user.item_preset or has_window) and (problem := _problem_with(user)):
+        names = _PRESETS_FOR_WORDS if has_window else _PRESETS_FOR_ITEMS
+        suited = (name for name in names if not _problem_with(dataclasses.replace(user, named_preset=name)))
+        if other := next(suited, None):
+            preset = f"--item implies the preset {user.preset}" if user.item_preset else f"the preset is {user.preset}"
+            raise W2VError(f"{preset}, with which {problem.rpartition('; ')[0]}; pass --config {other}")
         raise W2VError(problem)
-    log.info(f"--item implies the preset {user.item_preset}; `w2v presets {user.item_preset}` shows it")
+    if user.item_preset:
+        log.info(f"--item implies the preset {user.item_preset}; `w2v presets {user.item_preset}` shows it")
 
 
 def _problem_with(user: UserOptions) -> str:

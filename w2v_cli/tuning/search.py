@@ -108,11 +108,16 @@ class Search:
                 study.enqueue_trial(guess)
             while self._left > min(self._trials.setup_seconds, self._budget / 4):
                 trial = study.ask(space)
-                options = options_of(trial.params, fixed)
+                params = dict(trial.params)
                 if self._best and self._left < max(self._trials.setup_seconds, _COMPILING_SECONDS):
                     compiled = self._start.stored() | self._best.options
-                    options |= {name: compiled[name] for name in NEW_KERNEL if name in options}
-                study.tell(trial, self._attempt(options, "epochs" in space))
+                    params |= {name: compiled[name] for name in NEW_KERNEL if name in params}
+                    if (
+                        "exponential" in (params.get("window_mode"), compiled["window_mode"])
+                        and "window_mode" in params
+                    ):
+                        params["window_mode"] = compiled["window_mode"]
+                study.tell(trial, self._attempt(options_of(params, fixed), "epochs" in space))
                 spent = time.monotonic() - self._started
                 watch(Progress("tuning", min(spent / self._budget, 1), self._trials.words, spent))
 

@@ -10,7 +10,7 @@ from w2v_cli.config.user_options import read_preset
 from w2v_cli.evaluation.kinds import KINDS
 
 Space = dict[str, BaseDistribution]
-NEW_KERNEL = ("negative", "objective", "architecture", "window_mode")  # A new value of one of these may need compiling.
+NEW_KERNEL = ("negative", "objective", "architecture")  # A new value of one of these may need compiling.
 _SMALL_CORPUS = {"sample": 1e-3, "epochs": 30, "center": True, "vectors": "sum", "row_rates": True, "lr": 0.03}
 
 

@@ -18,7 +18,9 @@ COMMENT = re.compile("[#%] ")
 _END = "\x1e"  # DuckDB drops the rest of a file at a quote that stays open, so a last row of this cell shows the end.
 
 
-def open_delimited(database: Database, name: str, copy: str, layout: TableLayout) -> tuple[str, list[Column]]:
+def open_delimited(
+    database: Database, name: str, copy: str, layout: TableLayout, has_comments: bool
+) -> tuple[str, list[Column]]:
     """Return what follows FROM to read the rows in the file `copy`, and their columns.
 
     DuckDB reads plain CSV. It knows no comments, runs of spaces or stray quotes, so a file with those is first
@@ -34,7 +36,8 @@ def open_delimited(database: Database, name: str, copy: str, layout: TableLayout
             columns={dict.fromkeys(names, "VARCHAR")}, delim={literal(mark)}, quote='"', escape='"', new_line='\\n',
             strict_mode=true, parallel=false, max_line_size={MAX_ROW}, buffer_size={2 * MAX_ROW})"""
 
-    is_odd = f"regexp_matches(c0, '^{COMMENT.pattern}')" if layout.width > 1 else "false"
+    comment = COMMENT if has_comments and layout.width > 1 else None
+    is_odd = f"regexp_matches(c0, '^{COMMENT.pattern}')" if comment else "false"
     if mark in (TAB, SPACES):  # Such text often has no quoting, and a stray quote would swallow rows.
         is_odd += rf" OR regexp_matches(concat({', '.join(names)}), '[\t\n]')"
     if mark == SPACES:
@@ -45,7 +48,7 @@ def open_delimited(database: Database, name: str, copy: str, layout: TableLayout
             f"SELECT bool_or(c0 = '{_END}') AND NOT bool_or(({is_odd}) IS TRUE) FROM {reader(mark)}"
         )
     if not is_plain:
-        _rewrite(name, copy, layout)
+        _rewrite(name, copy, layout, comment)
     keep = f"c0 IS DISTINCT FROM '{_END}'"
     if len(layout.header) > 1:  # Files that were joined repeat the header.
         named = (
@@ -56,7 +59,7 @@ def open_delimited(database: Database, name: str, copy: str, layout: TableLayout
     return f"(FROM {reader(mark if is_plain else ',')} WHERE {keep})", columns
 
 
-def _rewrite(name: str, copy: str, layout: TableLayout) -> None:
+def _rewrite(name: str, copy: str, layout: TableLayout, comment: re.Pattern[str] | None) -> None:
     """Replace the file with plain CSV, or refuse the first row that does not fit."""
     width = layout.width
     with (
@@ -65,7 +68,7 @@ def _rewrite(name: str, copy: str, layout: TableLayout) -> None:
     ):
         writer = csv.writer(out, lineterminator="\n")
         lines = (line[:-1] for line in file if line[0] != _END)
-        for row in split_rows(lines, layout.delimiter, COMMENT if width > 1 else None, layout.start + 1):
+        for row in split_rows(lines, layout.delimiter, comment, layout.start + 1):
             if layout.has_index and not any(row.cells[1:]):
                 continue
             # A row whose quotes are not CSV's keeps them all, which is right only for stray quotes in unquoted text.

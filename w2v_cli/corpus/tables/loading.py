@@ -99,7 +99,8 @@ class LoadedTable:
         if layout.width:  # A job may leave empty files among its parts.
             _write(copy, "\n".join(lines[layout.start :]), blocks)
             self.delimiter = layout.delimiter
-            self._insert(file.name, open_delimited(database, file.name, copy, layout), partitions)
+            has_comments = not self._texts  # A row of text may well start with # or %.
+            self._insert(file.name, open_delimited(database, file.name, copy, layout, has_comments), partitions)
 
     def _insert(self, name: str, opened: opening.Opened, partitions: dict[str, str]) -> None:
         source, columns = opened

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 EXACT = "DECIMAL(38, 12)"  # It holds any 64-bit integer, and any time to the nanosecond.
 NUMBERS, TIMES, CLOCK_TIMES = "numbers", "times", "times of day"
 UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
-_FIX = "give its form with --time-format, such as '%d/%m/%Y %H:%M'"
+_FIX = "give its form with --time-format, such as '%d/%m/%y' or '%d/%m/%Y %H:%M'"
 _ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
 _CLOCKS = ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M%p", "%I:%M:%S %p", "%I:%M:%S.%f %p", "%I %p"]
 # How a date starts, and its formats once punctuation has become spaces. %y comes first, since %Y takes 24 for 24 AD.
