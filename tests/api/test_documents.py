@@ -1,5 +1,6 @@
 """Embedding documents: finding their words, keeping their ids, and knowing their model."""
 
+import dataclasses
 import pickle
 import tempfile
 
@@ -9,6 +10,8 @@ from support import objects, refusal, train, w2v, write
 
 import w2v_cli
 from w2v_cli import Embeddings, W2VError
+from w2v_cli.config.settings import Settings
+from w2v_cli.query import documents
 
 
 def plain(*words):
@@ -78,15 +81,15 @@ def test_a_query_from_another_model_is_refused(posts, model, corpus):
     text = " ".join(vectors.words[:3])
     vectors.embed_file(write("t.csv", f"id,text\na,{text}\nb,{text}\n"), posts, column="text", id="id")
     w2v_cli.convert(posts, "unit.npz", normalize=True)
-    for documents in (w2v_cli.load(posts), w2v_cli.load("unit.npz", limit=1), vectors):
+    for stored in (w2v_cli.load(posts), w2v_cli.load("unit.npz", limit=1), vectors):
         for name, dtype in [("v.txt", "float32"), ("v.bin", "float32"), ("half.npz", "float16")]:
             vectors.save(name, dtype=dtype)
-            assert documents.similar(w2v_cli.load(name).embed(text))
+            assert stored.similar(w2v_cli.load(name).embed(text))
         with pytest.raises(W2VError, match="another model"):
-            documents.similar([other.embed(text)])
+            stored.similar([other.embed(text)])
         with pytest.raises(W2VError, match="another model"):
-            documents.similar_batch(other.embed([text]))
-        assert documents.similar(np.asarray(other.embed(text)))
+            stored.similar_batch(other.embed([text]))
+        assert stored.similar(np.asarray(other.embed(text)))
     vectors.embed_file(write("query.txt", text), "query.jsonl")
     assert w2v("similar", posts, "--vector", "query.jsonl").stdout
     other.embed_file("query.txt", "query.jsonl")
@@ -108,3 +111,30 @@ def test_convert_drops_the_tokens_that_info_reports(corpus):
     with open("clean.npz", "rb") as file:
         assert b"zq81canary" not in file.read()
     assert (w2v_cli.load("clean.npz")._model.outputs == whole._model.outputs).all()
+
+
+AWKWARD = (
+    "The king's e-mail (C++, #1, @you) (Yes), .5 ok. cost 1,000.5\u00a0ΟΔΟΣ İz \u0301x Cafe\u0301"
+    "\ufeffﬁn ¨a 👍🏽ok a- -b\x1f我爱T恤，北京-x の"
+)
+
+
+@pytest.mark.parametrize("mode", ["whitespace", "words", "prose", "chars", "jieba"])
+@pytest.mark.parametrize("rules", [{}, {"lowercase": True, "keep_inside": "'-", "normalize_text": "nfkc"}])
+def test_documents_are_split_as_the_corpus_was(mode, rules):
+    model = dataclasses.replace(plain("a")._model, settings=Settings(tokenize=mode, **rules))
+    split = documents.splitter(model)
+    assert split(AWKWARD) == model.tokenizer.split(AWKWARD)
+
+
+@pytest.mark.parametrize("remembered", [3, 1000])
+def test_batches_and_long_documents_get_their_own_means(remembered, monkeypatch):
+    monkeypatch.setattr(documents, "_MOST_REMEMBERED", remembered)
+    random = np.random.default_rng(1)
+    matrix = random.normal(size=(50, 4))
+    embedder = documents.Embedder(Embeddings.from_vectors([f"w{i}" for i in range(50)], matrix)._model, "mean")
+    for length in (5, 20, 5000, 9):
+        ids = random.integers(60, size=(3, length))
+        means = embedder.means([" ".join(f"W{i}," for i in row) for row in ids])
+        assert np.allclose(means.matrix, [matrix[row[row < 50]].mean(axis=0) for row in ids], atol=1e-6)
+        assert means.known == (ids < 50).sum(axis=1).tolist()

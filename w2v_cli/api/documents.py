@@ -20,7 +20,7 @@ from w2v_cli.model.matrix import ComputedMatrix
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import ITEM_END
 from w2v_cli.progress import Stopwatch, Watcher
-from w2v_cli.query.documents import Document, Means, mean_vectors, report_coverage, word_weights
+from w2v_cli.query.documents import Document, Embedder, Means, report_coverage
 
 _EXTENSIONS = EXTENSIONS | {".txt": "tsv", ".tsv": "tsv", ".jsonl": "jsonl"}
 _DOCUMENTS_AT_ONCE = 4096
@@ -59,7 +59,7 @@ def embed_documents(
     model: Model, given: Any, run: RunSettings, id_column: str | None, weighting: str, watch: Watcher
 ) -> Iterator[VectorRows]:
     """Yield the vectors of the documents in some paths or a data frame, and say at the end what was skipped."""
-    weights = word_weights(model, weighting)
+    embedder = Embedder(model, weighting)
     origin = origin_of(model)
     stopwatch = Stopwatch("embedding", watch)
     done = 0
@@ -73,7 +73,7 @@ def embed_documents(
         for start in range(0, len(documents), _DOCUMENTS_AT_ONCE):
             part = slice(start, start + _DOCUMENTS_AT_ONCE)
             with using(model):
-                means = mean_vectors(model, documents[part], weights)
+                means = embedder.means(documents[part])
             names = ids[part] if ids else [str(done + row + 1) for row in range(len(means.known))]
             yield VectorRows(names, means.matrix, _records(names if ids else None, means, done, origin))
             done += len(names)

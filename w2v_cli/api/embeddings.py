@@ -217,7 +217,7 @@ class Embeddings:
         """
         texts = [lines] if isinstance(lines, str) else list(map(arguments.as_document, lines))
         with using(self._model) as model:
-            means = documents.mean_vectors(model, texts, documents.word_weights(model, weighting))
+            means = documents.Embedder(model, weighting).means(texts)
             matrix = means.matrix.view(origins.Embedded)
             matrix.origin = origins.origin_of(model)
         documents.report_coverage(means.coverage, "texts")
