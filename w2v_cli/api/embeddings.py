@@ -309,17 +309,20 @@ class Embeddings:
         restrict: int = settings.DEFAULT_RESTRICT,
         method: str = "add",
         keep_case: bool = False,
+        against: "Embeddings | Path | None" = None,
         **reading: Unpack[ReadingOptions],
     ) -> Score:
         """Return the accuracy of `analogy`, by `method`, on (a, b, c, d) `questions`, or on a small built-in set.
 
         Only the `restrict` commonest words take part, or all if that is 0. Case is ignored without `keep_case`.
+        `against` is another model, to compare with on the questions that both know.
         """
         from w2v_cli.api.evaluations import score_analogies
 
         run = table_options(reading)
+        other = None if against is None else _opened(against)
         with using(self._model) as model:
-            return score_analogies(model, questions, whole("restrict", restrict, 0), method, keep_case, run)
+            return score_analogies(model, questions, whole("restrict", restrict, 0), method, keep_case, other, run)
 
     def eval_similarity(
         self,
@@ -327,16 +330,18 @@ class Embeddings:
         *,
         restrict: int = settings.DEFAULT_RESTRICT,
         keep_case: bool = False,
+        against: "Embeddings | Path | None" = None,
         **reading: Unpack[ReadingOptions],
     ) -> Score:
         """Return the correlation of cosines with `rated` (word, word, score) rows.
 
-        `restrict` and `keep_case` are those of `eval_analogies`.
+        `restrict`, `keep_case` and `against` are those of `eval_analogies`.
         """
         from w2v_cli.api.evaluations import score_pairs
 
+        other = None if against is None else _opened(against)
         with using(self._model) as model:
-            return score_pairs(model, rated, whole("restrict", restrict, 0), keep_case, table_options(reading))
+            return score_pairs(model, rated, whole("restrict", restrict, 0), keep_case, other, table_options(reading))
 
     def eval_likelihood(self, corpus: Corpus, *, positions: int = 10_000, **reading: Unpack[ReadingOptions]) -> Score:
         """Return the perplexity of a held-out `corpus`, over the windows of at most `positions` random tokens."""

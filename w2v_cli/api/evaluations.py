@@ -50,26 +50,29 @@ def _read(
 
 
 def score_analogies(
-    model: Model, questions: Any, restrict: int, method: str, keep_case: bool, run: RunSettings
+    model: Model, questions: Any, restrict: int, method: str, keep_case: bool, against: Model | None, run: RunSettings
 ) -> dict[str, Any]:
     _require_only(run, SMALL_TABLE)
     name, sections = "the built-in questions", builtin.builtin_sections(model.words)
     if questions is not None:
         name, sections = _read(questions, TableOptions.of(run), benchmarks.read_questions, _questions_in_memory)
-    result = _announced(name, "analogies", analogies.score_analogies(model, sections, restrict, method, keep_case))
-    return result | ({"note": builtin.NOTICE} if questions is None else {})
+    result = analogies.score_analogies(model, sections, restrict, method, keep_case, intervals=True, against=against)
+    return _announced(name, "analogies", result) | ({"note": builtin.NOTICE} if questions is None else {})
 
 
 def _questions_in_memory(rows: Any) -> benchmarks.Sections:
     return {"all": list(map(as_names, as_rows(rows, 4, "four words")))}
 
 
-def score_pairs(model: Model, rated: Any, restrict: int, keep_case: bool, run: RunSettings) -> dict[str, Any]:
+def score_pairs(
+    model: Model, rated: Any, restrict: int, keep_case: bool, against: Model | None, run: RunSettings
+) -> dict[str, Any]:
     _require_only(run, SMALL_TABLE | {"score_column"})
     name, table = _read(
         rated, TableOptions.of(run), lambda f: benchmarks.read_pairs(f, run.score_column), _pairs_in_memory
     )
-    return _announced(name, "pairs", pairs.score_pairs(model, table, restrict, keep_case))
+    result = pairs.score_pairs(model, table, restrict, keep_case, intervals=True, against=against)
+    return _announced(name, "pairs", result)
 
 
 def _pairs_in_memory(rated: Any) -> benchmarks.Pairs:

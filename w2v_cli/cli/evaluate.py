@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,10 +19,14 @@ from w2v_cli.config.settings import (
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import open_source
 
+if TYPE_CHECKING:
+    from w2v_cli.api.embeddings import Embeddings
+
 _table_layout = options.together(options.setting_flags("delimiter", "header"), options.text_encoding)
 _word_test = options.together(
     options.count("--restrict", DEFAULT_RESTRICT, "Use only the N most frequent words; 0 means all.", low=0),
     click.option("--keep-case", is_flag=True, help="Match words exactly, so that Apple is not apple."),
+    options.file("--against", "Compare with this model, on what both know, and give the difference's 95% interval."),
     _table_layout,
     options.model_reading,
 )
@@ -46,11 +50,11 @@ def evaluate() -> None:
 @options.as_json
 @_word_test
 def analogies(model: str | None, questions: str | None, as_json: bool, **flags: Any) -> None:
-    """Score accuracy on analogy questions, as gensim counts it.
+    """Score accuracy on analogy questions, as gensim counts it, with a 95% interval.
 
     MODEL defaults to model.npz. QUESTIONS has `a b c d` lines, or BATS's `word answer/answer` lines, under any
-    `: section` lines. It defaults to a small model-labelled English set whose score is not comparable with published
-    ones. With one file of questions and no model, model.npz is scored.
+    `: section` lines. It defaults to a small model-labelled English or Chinese set whose score is not comparable with
+    published ones. With one file of questions and no model, model.npz is scored.
 
     \b
     Example:
@@ -65,15 +69,15 @@ def analogies(model: str | None, questions: str | None, as_json: bool, **flags: 
                 model, questions = None, model
     if not model and not os.path.exists(DEFAULT_MODEL):
         raise W2VError(f"there is no {DEFAULT_MODEL} here; run `w2v train CORPUS` first, or name a model")
-    result = options.load(model or DEFAULT_MODEL, flags).eval_analogies(questions, **flags)
-    rows = [("section", "accuracy", "correct", "answered", "total")]
+    result = _load_with_other(model or DEFAULT_MODEL, flags).eval_analogies(questions, **flags)
+    rows = [("section", "accuracy", "correct", "answered", "total", "95% interval")]
     for row in [*result["sections"], result | {"name": "total"}]:
         accuracy = f"{row['accuracy']:.2%}" if row["answered"] else "-"
-        rows.append((row["name"], accuracy, row["correct"], row["answered"], row["total"]))
+        rows.append((row["name"], accuracy, row["correct"], row["answered"], row["total"], _range(row, ".2%")))
     cut = f"the {result['restrict']:,} most frequent words" if result["restrict"] else "none"
     coverage = result["answered"] / result["total"]
     note = f"Cut-off: {cut} ({result['words']:,} used). Coverage: {coverage:.1%} of the questions."
-    _report(result, as_json, rows, note, result.get("note"))
+    _report(result, as_json, rows, note, _difference(result, "questions", ".2%"), result.get("note"))
 
 
 @options.model_command(group=evaluate)
@@ -84,22 +88,48 @@ def similarity(model: str, pairs: Sequence[str], as_json: bool, **flags: Any) ->
     """Correlate cosines with people's ratings of word pairs.
 
     Each file has `word word score` lines, separated by tabs, commas, semicolons or spaces, with or without a
-    header row or further columns. Pairs with an unknown word are skipped.
+    header row or further columns. Pairs with an unknown word are skipped. The interval is that of Spearman's rho.
 
     \b
     Example:
       w2v eval similarity model.npz wordsim353.tsv simlex999.txt
     """
-    vectors = options.load(model, flags)
+    vectors = _load_with_other(model, flags)
     results: list[dict[str, Any]] = [{"file": path} | vectors.eval_similarity(path, **flags) for path in pairs]
     rows = []
     for result in results:
         if as_json:
             print_json(result)
         correlations = ("-" if result[name] is None else f"{result[name]:.4f}" for name in ("spearman", "pearson"))
-        rows.append((result["file"], *correlations, f"{result['coverage']:.1%}", result["answered"], result["total"]))
+        counts = f"{result['coverage']:.1%}", result["answered"], result["total"]
+        rows.append((result["file"], *correlations, *counts, _range(result, ".4f")))
     if not as_json:
-        print_table([("file", "spearman", "pearson", "coverage", "answered", "total"), *rows])
+        print_table([("file", "spearman", "pearson", "coverage", "answered", "total", "95% interval"), *rows])
+        if flags["against"] is not None:
+            print("", *(_difference(result, f"pairs of {result['file']}", ".4f") for result in results), sep="\n")
+
+
+def _load_with_other(model: str, flags: dict[str, Any]) -> "Embeddings":
+    """Open the model, and replace the flag --against with its model, read in the same way."""
+    if flags["against"] is not None:
+        flags["against"] = options.load(flags["against"], dict(flags))
+    return options.load(model, flags)
+
+
+def _range(scores: dict[str, Any], style: str) -> str:
+    return " to ".join(format(bound, style) for bound in scores["interval"] or ()) or "-"
+
+
+def _difference(result: dict[str, Any], noun: str, style: str) -> str | None:
+    if not (paired := result.get("against")):
+        return None
+    start = f"On the {paired['answered']:,} {noun} that both models know"
+    if paired["difference"] is None:
+        return f"{start}, there is no score to compare."
+    return (
+        f"{start}: {paired['score']:{style}} against {paired['other_score']:{style}}, a difference of "
+        f"{paired['difference']:+{style}} (95% interval {_range(paired, '+' + style)})."
+    )
 
 
 @options.model_command(group=evaluate)
