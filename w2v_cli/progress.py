@@ -21,6 +21,7 @@ class Progress:
     rate: float = 0.0  # The current learning rate.
     finished: bool = False  # Whether the reading, or an epoch, has just ended.
     scores: Sequence[dict[str, Any]] = ()  # The scores of the epoch that has just ended, one for each --eval file.
+    vectors: Callable[[], Any] | None = None  # After an epoch, the watcher may call this for a copy of the model.
 
 
 Watcher = Callable[[Progress], None]

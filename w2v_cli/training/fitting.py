@@ -1,13 +1,19 @@
 """The fitting stage: the loop over epochs, which pauses for checkpoints and evaluations."""
 
+import contextlib
+import copy
+import dataclasses
 import logging
 import time
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from w2v_cli.config.options import quantity
 from w2v_cli.corpus.spool import Spool
 from w2v_cli.errors import W2VError
+from w2v_cli.model.model import RunState
 from w2v_cli.progress import Progress, Watcher
 from w2v_cli.training.hogwild import HogwildScheduler
 from w2v_cli.training.initialise import TrainState
@@ -123,4 +129,22 @@ class Fitting:
             rate=state.schedule.rate(done),
             finished=finished,
             scores=scores,
+            vectors=(lambda: copy.deepcopy(state.model())) if finished else None,
         )
+
+
+def fit_outputs(
+    request: Request, state: TrainState, spool: Spool, watch: Watcher, processes: SingleProcess
+) -> TrainState:
+    """Train with the old words' inputs frozen, since vectors alone have no outputs to hold them in their places."""
+
+    def report(progress: Progress) -> None:
+        watch(Progress("fitting output vectors", progress.fraction, progress.words, progress.seconds))
+
+    state.weights.frozen[state.corpus.base_rows] = True
+    frozen = dataclasses.replace(state, rates=np.ones_like(state.rates), progress=RunState({}, state.schedule.jobs))
+    unsaved = dataclasses.replace(request, run=dataclasses.replace(request.run, checkpoint=None), benchmarks=[])
+    with contextlib.closing(Fitting(unsaved, frozen, spool, report, processes)) as fitting:
+        fitting.run()
+    state.weights.frozen[:] = False
+    return dataclasses.replace(state)  # A new state puts its own rates in the weights.

@@ -47,6 +47,27 @@ def for_update(user: UserOptions, base: Settings, words: int, path: str) -> Sett
     return _reporting_overruled(Settings(**defaults | inherited | asked | fixed), user, path)
 
 
+def for_vectors(user: UserOptions, vectors: Model, path: str) -> Settings:
+    """Return the settings for updating vectors alone. They are those of a fresh run, as far as the vectors allow."""
+    for name in ("init", "subwords", "attributes", "mpi"):
+        if user.options.get(name) not in (None, False, "off"):
+            raise W2VError(f"{path} holds vectors alone, which cannot be updated with {flag(name)}; drop it")
+    if vectors.features:
+        log.warning(f"only the words' vectors of {path} are kept, since its n-grams cannot be trained without outputs")
+    # Words that the corpus lacks must keep their vectors, and the others their lengths.
+    kept: dict[str, Any] = {"dim": vectors.dim, "vectors": "input", "center": False, "weight_decay": 0.0}
+    if vectors.tokenizer.mode != "auto":
+        kept |= vectors.tokenizer.options
+    elif not (user.trains_ids or user.run.separator or "lowercase" in user.options):
+        letters = "".join(filter(str.isalnum, vectors.words))  # This leaves out markers such as <UNK>.
+        if kept.setdefault("lowercase", letters.islower()):
+            log.info(f"the words of {path} are in lower case, so the corpus is read with --lowercase")
+    for name, value in kept.items():
+        if name in user.flags and user.options.get(name, value) != value:
+            raise W2VError(f"an update of the vectors in {path} needs {flag(name)} {_shown(value)}; drop {flag(name)}")
+    return _reporting_overruled(dataclasses.replace(user.settings, **kept), user, path)
+
+
 def for_init(user: UserOptions, settings: Settings, init: Model, path: str, updating: bool) -> Settings:
     """Return the settings for starting from some vectors, which set the dimension."""
     dim = init.dim

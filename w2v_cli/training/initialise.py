@@ -13,7 +13,7 @@ from w2v_cli.errors import W2VError
 from w2v_cli.model.attributes import AttributeLists, Attributes
 from w2v_cli.model.features import FeatureVectors
 from w2v_cli.model.huffman import node_uses
-from w2v_cli.model.matrix import ArrayMatrix, Matrix, tile_slices
+from w2v_cli.model.matrix import ArrayMatrix, ComputedMatrix, Matrix, row_lengths, tile_slices
 from w2v_cli.model.model import Checkpoint, Model, RunState
 from w2v_cli.model.noise import log_noise
 from w2v_cli.model.overlap import EventSample
@@ -34,6 +34,7 @@ INITIAL_SCALES = {"skipgram": 1.0, "cbow": 4.0}
 # The learning rates suit vectors of the usual length, so those of --init are shortened to it if they are too long.
 _USUAL_LENGTH = 3.0
 _TOO_LONG = 5.0
+_UNBALANCED = 4.0  # Training from random vectors never leaves one matrix this many times as long as the other.
 
 
 @dataclass
@@ -64,6 +65,7 @@ class TrainState:
     tokens: int  # This includes the tokens of any model that is being updated.
     earlier_losses: list[float | None]  # That model's.
     output_rate: float = 1.0  # A further factor on the rates of the output rows.
+    scale: float = 1.0  # In the weights, the model's inputs are multiplied by this and its outputs divided.
     event_sample: EventSample | None = None
 
     def __post_init__(self) -> None:
@@ -95,8 +97,8 @@ class TrainState:
         return Model(
             settings=self.settings,
             vocabulary=self.corpus.vocabulary,
-            input_matrix=snapshot.inputs,
-            output_matrix=snapshot.outputs,
+            input_matrix=_times(snapshot.inputs, 1 / self.scale),
+            output_matrix=_times(snapshot.outputs, self.scale),
             biases=(snapshot.bias_column + self.weights.log_q).astype(np.float32),
             log_noise=self.log_noise,
             trained=snapshot.trained,
@@ -153,20 +155,40 @@ def initialise(
     weights = Weights(settings, vocabulary, noise, threads, corpus.counts, row_rates, parts, attributes)
     jobs = saved.checkpoint.state.jobs if saved and saved.checkpoint else 0
     schedule = Schedule(settings, vocabulary, corpus.length, corpus.length - corpus.lines, jobs, corpus.counts, threads)
+    scale = _training_scale(start.base) if start.base and not (start.init or attributes or weights.composition) else 1.0
     if saved and saved.checkpoint:
-        _restore(weights, saved, saved.checkpoint)
+        _restore(weights, saved, saved.checkpoint, scale)
         progress = saved.checkpoint.state
         rates = saved.checkpoint.rates
         tokens = saved.tokens
         earlier_losses = saved.losses[: len(saved.losses) - len(progress.losses)]
     else:
         progress = RunState(start.fingerprints | corpus.fingerprints, schedule.jobs)
-        rates = _start_afresh(weights, request, start, corpus, progress)
+        rates = _start_afresh(weights, request, start, corpus, progress, scale)
         tokens = corpus.tokens + (start.base.tokens if start.base else 0)
         earlier_losses = start.base.losses if start.base else []
     # Frozen vectors cannot be shortened, and a step of an output row moves a score by their squared length.
     output_rate = _shortening(start.init) ** 2 if start.init and settings.freeze else 1.0
-    return TrainState(settings, corpus, noise, weights, schedule, rates, progress, tokens, earlier_losses, output_rate)
+    return TrainState(
+        settings, corpus, noise, weights, schedule, rates, progress, tokens, earlier_losses, output_rate, scale
+    )
+
+
+def _training_scale(base: Model) -> float:
+    """Return the factor that gives inputs from elsewhere the usual length. As a power of two, it rounds nothing."""
+    first = np.arange(min(len(base), 10_000))
+    inputs = np.median(row_lengths(base.input_matrix.rows(first)))
+    wanted = _USUAL_LENGTH
+    if base.output_matrix:  # It may be the result of an earlier update of such vectors.
+        outputs = np.median(row_lengths(base.output_matrix.rows(first)))
+        if max(inputs, outputs) < max(_TOO_LONG, _UNBALANCED * min(inputs, outputs)):
+            return 1.0
+        wanted = np.sqrt(inputs * outputs)
+    return 2.0 ** round(np.log2(wanted / inputs))
+
+
+def _times(matrix: Matrix, factor: float) -> Matrix:
+    return matrix if factor == 1 else ComputedMatrix(matrix.shape, lambda ids: matrix.rows(ids) * factor)
 
 
 def _shortening(vectors: Model) -> float:
@@ -175,8 +197,8 @@ def _shortening(vectors: Model) -> float:
     return _USUAL_LENGTH / length if length > _TOO_LONG else 1.0
 
 
-def _restore(weights: Weights, saved: Model, checkpoint: Checkpoint) -> None:
-    _copy_model(weights, saved, np.arange(len(saved)))
+def _restore(weights: Weights, saved: Model, checkpoint: Checkpoint, scale: float) -> None:
+    _copy_model(weights, saved, np.arange(len(saved)), scale)
     weights.put(weights.bias_column, slice(len(saved)), checkpoint.bias_column)
     weights.frozen[:] = checkpoint.frozen
     if checkpoint.own_rows is not None:
@@ -186,7 +208,7 @@ def _restore(weights: Weights, saved: Model, checkpoint: Checkpoint) -> None:
 
 
 def _start_afresh(
-    weights: Weights, request: Request, start: StartingPoint, corpus: EncodedCorpus, progress: RunState
+    weights: Weights, request: Request, start: StartingPoint, corpus: EncodedCorpus, progress: RunState, scale: float
 ) -> np.ndarray:
     """Set random weights, overlay those of --update and --init, and return each word's learning rate."""
     settings = request.settings
@@ -209,8 +231,9 @@ def _start_afresh(
         rows = corpus.base_rows
         if base.squares is None or settings.optimizer == "sgd":  # Otherwise Adagrad's sums do the same job.
             rates[rows] *= rates_by_age(settings, base.vocabulary.counts * base.trained, corpus.tokens / base.tokens)
-        _copy_model(weights, base, rows)
-        weights.put(weights.bias_column, rows, base.biases - weights.log_q[rows])
+        _copy_model(weights, base, rows, scale)
+        if base.has_outputs:
+            weights.put(weights.bias_column, rows, base.biases - weights.log_q[rows])
         if settings.traits.bias and base.squares is not None:  # The new items' fixed biases must match the old ones'.
             is_new = np.isin(np.arange(len(vocabulary)), rows, invert=True)
             weights.bias_column[is_new] = np.median(base.biases) - weights.log_q[is_new]
@@ -237,13 +260,12 @@ def _randomise(settings: Settings, weights: Weights) -> None:
             weights.put(matrix, part, (random.random((part.stop - part.start, settings.dim), np.float32) - 0.5) * scale)
 
 
-def _copy_model(weights: Weights, model: Model, rows: np.ndarray) -> None:
+def _copy_model(weights: Weights, model: Model, rows: np.ndarray, scale: float) -> None:
     """Copy a model into these rows, a tile at a time so that it is never in memory twice."""
-    assert model.output_matrix
     for part, tile in model.input_matrix.tiles():
-        weights.put(weights.inputs, rows[part], tile)
-    for part, tile in model.output_matrix.tiles():
-        weights.put(weights.outputs, rows[part], tile)
+        weights.put(weights.inputs, rows[part], tile * scale)
+    for part, tile in model.output_matrix.tiles() if model.output_matrix else ():
+        weights.put(weights.outputs, rows[part], tile / scale)
     weights.trained[rows] = model.trained
     if weights.composition and model.features:
         weights.composition.copy_rows(weights.matrices.features, model.features)
@@ -284,5 +306,7 @@ def _copy_vectors(weights: Weights, words: list[str], vectors: Model, request: R
     elif composition and not request.run.update:
         composition.start_from_words(weights.matrices.features, weights.inputs, given)
     frozen = " and stay frozen" if request.settings.freeze else ""
-    log.info(f"{len(rows):,} of {len(found):,} {request.noun}s start from {path}{frozen}")
+    dropped = len(vectors.index) - len(np.unique(found[rows]))
+    rest = f"; its other {dropped:,} are dropped, which --update would keep" if dropped else ""
+    log.info(f"{len(rows):,} of {len(found):,} {request.noun}s start from {path}{frozen}{rest}")
     return len(rows)

@@ -16,11 +16,12 @@ from w2v_cli.corpus.source import Corpus
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.evaluation.kinds import Benchmark, read_benchmark
 from w2v_cli.files.targets import same_file
-from w2v_cli.formats.loading import load, load_model
+from w2v_cli.formats.loading import load
 from w2v_cli.formats.outputs import Output
 from w2v_cli.model.matrix import tiles_of
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.model.vocabulary import Vocabulary
 from w2v_cli.tabular.attributes import ItemAttributes, load_attributes
 from w2v_cli.tabular.word_lists import read_weights, read_word_list
 from w2v_cli.training import inheritance
@@ -28,6 +29,7 @@ from w2v_cli.training.combinations import check_combination, check_preset
 from w2v_cli.training.run_files import check_paths, checkpoint_to_resume
 
 log = logging.getLogger(__name__)
+_RAREST_COUNT = 20  # The last word of a vector file is taken to have been seen this often.
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Request:
     benchmarks: list[Benchmark]
     thins_pairs: bool = False  # Whether the user chose the epochs, and may not know how few pairs each has.
     unset: tuple[str, ...] = ()  # The options that are to follow from the size of the corpus.
+    from_vectors: bool = False  # Whether --update names vectors alone.
 
     @property
     def noun(self) -> str:
@@ -52,7 +55,7 @@ class Request:
     def uses_row_rates(self) -> bool:
         """Whether rows need learning rates of their own."""
         settings = self.settings
-        return settings.row_rates or settings.freeze or bool(self.run.update and settings.inertia)
+        return settings.row_rates or settings.freeze or self.from_vectors or bool(self.run.update and settings.inertia)
 
     def without_output(self, path: str) -> "Request":
         return dataclasses.replace(self, outputs=[each for each in self.outputs if not same_file(each.path, path)])
@@ -84,14 +87,19 @@ def resolve(user: UserOptions, source: Corpus, base: Model | None = None) -> tup
         run = dataclasses.replace(run, update=None)
     resumed = checkpoint_to_resume(run)
     if run.update:
-        base = base or load_model(run.update, "--update")
+        base = base or load(run.update)
         _check_names(base, run, source)
+    from_vectors = bool(base and not base.has_outputs)
+    if base and from_vectors:
+        base = _with_estimated_counts(base)
     init = load(run.init) if run.init else None
     if resumed:
         run = dataclasses.replace(run, plain_text=True)  # The corpus is checked against the checkpoint instead.
         settings = inheritance.for_resume(user, resumed.settings, str(run.checkpoint))
     else:
-        if base:
+        if base and from_vectors:
+            settings = inheritance.for_vectors(user, base, str(run.update))
+        elif base:
             settings = inheritance.for_update(user, base.settings, len(base.vocabulary), str(run.update))
         else:
             check_preset(user)
@@ -124,9 +132,16 @@ def resolve(user: UserOptions, source: Corpus, base: Model | None = None) -> tup
         outputs=outputs,
         benchmarks=[read_benchmark(path, settings, run, source) for path in run.eval],
         thins_pairs=not resumed and "epochs" in user.flags and "partners" not in user.options,
-        unset=() if base or resumed or user.trains_ids else _unset(user),
+        unset=() if (base and not from_vectors) or resumed or user.trains_ids else _unset(user),
+        from_vectors=from_vectors,
     )
     return request, StartingPoint(allowed, noise_weights, attributes, init, base, resumed, fingerprints)
+
+
+def _with_estimated_counts(vectors: Model) -> Model:
+    """Give vectors alone the counts that Zipf's law suggests for their order."""
+    counts = _RAREST_COUNT * len(vectors) // np.arange(1, len(vectors) + 1)
+    return dataclasses.replace(vectors, vocabulary=Vocabulary(vectors.words, counts), tokens=int(counts.sum()))
 
 
 def _unset(user: UserOptions) -> tuple[str, ...]:
@@ -181,7 +196,7 @@ def _check_names(base: Model, run: RunSettings, source: Corpus) -> None:
     """Refuse an update that would split a model's names at their spaces, since the parts could never be removed."""
     if run.graph or run.separator or run.reads_table or not source.paths:
         return
-    name = next((word for word in base.vocabulary.words if " " in word), None)
+    name = next((word for word in base.words[:10_000] if " " in word), None)  # Some of GloVe's rare words have spaces.
     if name:
         raise W2VError(
             f"{run.update} has names with spaces, such as {excerpt(name)}, which {source.name} would be split at; "

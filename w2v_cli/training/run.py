@@ -15,7 +15,7 @@ from w2v_cli.files.targets import open_target
 from w2v_cli.model.model import Model
 from w2v_cli.progress import Watcher, unwatched
 from w2v_cli.training import diagnostics, saving
-from w2v_cli.training.fitting import Fitting
+from w2v_cli.training.fitting import Fitting, fit_outputs
 from w2v_cli.training.initialise import TrainState, initialise
 from w2v_cli.training.precompile import Precompiler
 from w2v_cli.training.reading import read_corpus
@@ -67,7 +67,10 @@ def _train(
             precompiler.wait_if_useful(request)
         state = initialise(request, start, encoded, processes)
         state.event_sample = sample
+        lacks_outputs = request.from_vectors and not start.resumed
         del start  # It may hold a whole model.
+        if lacks_outputs:
+            state = fit_outputs(request, state, spool, watch, processes)
         with contextlib.closing(Fitting(request, state, spool, watch, processes)) as fitting:
             model, training_seconds = _fit_and_save(request, state, fitting)
             report = _report(request, state, model, fitting.resumed_at, training_seconds)
