@@ -11,6 +11,7 @@ from w2v_cli.api.keywords import Options, Path, RuleOptions
 from w2v_cli.config.options import Option
 from w2v_cli.config.settings import OPTIONS, READING, RULE_OPTIONS, Rules, RunSettings, checked, records
 from w2v_cli.config.user_options import UserOptions
+from w2v_cli.corpus.path_name import PathName
 from w2v_cli.errors import W2VError
 
 Corpus = Path | Iterable[Path] | Iterable[Iterable[object]] | Any  # A data frame may come from any library.
@@ -52,8 +53,8 @@ def as_document(given: Any) -> Iterable[object]:
 def as_source(corpus: Corpus) -> Any:
     """Return a corpus as `corpus.inputs` takes it, with a single path in a list."""
     if not isinstance(corpus, Iterable | os.PathLike) and not hasattr(corpus, "schema"):
-        raise W2VError("the corpus must be a path, several paths, token lists or a table")
-    return [corpus] if isinstance(corpus, str | os.PathLike) else corpus
+        raise W2VError("the corpus must be a path, several paths, an open file, strings, token lists or a table")
+    return [PathName(os.fspath(corpus))] if isinstance(corpus, str | os.PathLike) else corpus
 
 
 def paths_among(*given: object) -> list[str]:

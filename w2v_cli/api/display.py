@@ -1,8 +1,9 @@
 """The display of progress on standard error, for the commands and for Python callers who pass `progress=True`."""
 
 import contextlib
+import dataclasses
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from w2v_cli.progress import Progress, Watcher, unwatched
@@ -32,6 +33,16 @@ def showing(progress: ShowProgress) -> Iterator[Watcher]:
         yield ProgressDisplay(with_bar=True) if progress is True else progress or unwatched
     finally:
         _close_bar()
+
+
+def giving(wrap: Callable[[Any], Any], watch: Watcher) -> Watcher:
+    """Return a watcher that passes reports on, with `wrap` around the model that their `vectors` returns."""
+
+    def watcher(progress: Progress) -> None:
+        model = progress.vectors
+        watch(dataclasses.replace(progress, vectors=lambda: wrap(model())) if model else progress)
+
+    return watcher
 
 
 def _close_bar() -> None:

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from w2v_cli.api import arguments
 from w2v_cli.api.arguments import Corpus, ItemOptions, as_source, as_user_options, listing_options, whole
-from w2v_cli.api.display import ShowProgress, showing
+from w2v_cli.api.display import ShowProgress, giving, showing
 from w2v_cli.api.embeddings import Embeddings
 from w2v_cli.api.keywords import Options, Path
 from w2v_cli.config.extras import require_extra
@@ -33,20 +33,28 @@ def train(
 ) -> Embeddings:
     """Train a model, and return it as `Embeddings`. Nothing is written unless `output` is given.
 
-    corpus: a path, several paths, token lists, which are read once, or a pandas, Polars or Arrow table. With
-        graph=True it may also be (node, node[, weight]) tuples.
+    corpus: a path, several paths, an open file, documents as strings, token lists, or a pandas, Polars or Arrow table.
+        It is read once. With graph=True it may also be (node, node[, weight]) tuples.
     config: a preset's name or a TOML file, which the options override.
-    progress: True for a bar, or a function that is told how far the work has come.
-    options: the flags of `w2v train`, with _ for -. With mpi=True, all ranks but the first exit at the end.
+    progress: True for a bar, or a function that is told how far the work has come. After each epoch, its
+        argument's `vectors()` returns a copy of the current `Embeddings`.
+    options: the flags of `w2v train`, with _ for -. `update` may also be `Embeddings` or gensim's `KeyedVectors`.
+        With mpi=True, all ranks but the first exit at the end.
     """
     from w2v_cli.training import run
 
+    base: Any = options.get("update")
+    if hasattr(base, "index_to_key"):
+        base = Embeddings.from_vectors(base.index_to_key, base.vectors[: len(base.index_to_key)])
+    if isinstance(base, Embeddings):
+        options["update"] = None
+        return base.update(corpus, config=config, progress=progress, **options)
     user = as_user_options(options, config)
     models = [path for path in user.run.output if Output.named(path, user.run.format).format == "model"]
     if user.run.mpi and not models:
         raise W2VError("with mpi=True no rank holds the model, so it needs an .npz as its output")
     with showing(progress) as watch:
-        result = run.train(as_source(corpus), user, watch)
+        result = run.train(as_source(corpus), user, giving(Embeddings, watch))
     if result is None:
         raise SystemExit(0)
     return Embeddings(loading.load(models[0]) if user.run.mpi else result.model, result.report)

@@ -9,6 +9,7 @@ from w2v_cli.api.display import say
 from w2v_cli.cli.help import GroupedOptions
 from w2v_cli.config.options import Option
 from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, OPTIONS, RULE_OPTIONS, flag
+from w2v_cli.corpus.path_name import PathName
 from w2v_cli.files.sources import one_stdin
 from w2v_cli.files.targets import check_targets
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from w2v_cli.api.embeddings import Embeddings
 
 Decorator = Callable[[Any], Any]
-FILE = click.Path(allow_dash=True, readable=False)  # This type only serves shell completion. The readers check files.
+FILE = click.Path(allow_dash=True, readable=False, path_type=PathName)  # The readers check the files.
 _TYPES = {"int": int, "float": float, "path": FILE, "paths": FILE}
 _METAVARS = {
     **dict.fromkeys(["path", "paths"], "FILE"),

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,8 +10,13 @@ from w2v_cli.config.extras import require_extra
 from w2v_cli.config.settings import RunSettings
 from w2v_cli.corpus.graphs.source import GraphCorpus
 from w2v_cli.corpus.source import TABLE_FLAGS, Corpus, TextCorpus
-from w2v_cli.corpus.text import FileCorpus, ListCorpus
+from w2v_cli.corpus.text import TOKEN_LISTS, FileCorpus, ListCorpus, StreamCorpus
 from w2v_cli.errors import W2VError
+
+_SAMPLED_STRINGS = 100
+_WORD = re.compile(r"[\u3041-\u9fff]{2}|\S+")  # Chinese has no spaces between its words.
+# A path ends in an extension, or has a slash and few words.
+_LIKE_A_PATH = re.compile(r"\.\w+$|^(?=.*[/\\])\S+( \S+){0,5}$")
 
 
 def open_input(given: Iterable[Any], run: RunSettings) -> Corpus:
@@ -48,7 +54,7 @@ def open_graph(given: Iterable[Any], run: RunSettings) -> GraphCorpus:
 
 
 def open_corpus(given: Iterable[Any], run: RunSettings) -> TextCorpus:
-    """Return the corpus in some paths, a data frame or lists of tokens."""
+    """Return the corpus in some paths, a data frame, an open file, strings or lists of tokens."""
     _check_table_options(run)
     if is_frame(given):
         if not run.reads_table:
@@ -56,7 +62,17 @@ def open_corpus(given: Iterable[Any], run: RunSettings) -> TextCorpus:
                 "the corpus is a table; pass column= for its text or lists, or item= and group= for its events"
             )
         return _table_corpus([], given, run)
-    paths, lists = _paths_or_rows(given)
+    if hasattr(given, "read"):
+        if run.reads_table:
+            raise W2VError("column= and item= cannot read an open file; pass its path")
+        return StreamCorpus(given, run)
+    items = iter(given)
+    first = list(itertools.islice(items, 1))
+    if first and (isinstance(first[0], str) or not isinstance(first[0], Iterable)):  # A generator may reuse one list.
+        first += itertools.islice(items, _SAMPLED_STRINGS)
+    if not run.reads_table and _are_documents(first, run.separator):
+        return StreamCorpus(itertools.chain(first, items), run)
+    paths, lists = _paths_or_rows(itertools.chain(first, items))
     if paths and run.reads_table:
         return _table_corpus(paths, None, run)
     if paths:
@@ -64,6 +80,23 @@ def open_corpus(given: Iterable[Any], run: RunSettings) -> TextCorpus:
     if run.reads_table:
         raise W2VError("column= and item= need files, or a pandas, Polars or Arrow table; drop them for token lists")
     return ListCorpus(lists, bool(run.separator))
+
+
+def _are_documents(first: list[Any], separator: str | None) -> bool:
+    """Whether the first items of a corpus are texts. Strings that might be mistyped paths are refused."""
+    texts = [item for item in first if isinstance(item, str) and item.strip()]
+    if not texts or any(isinstance(item, os.PathLike) for item in first):
+        return False
+    missing = [text for text in texts if text != "-" and not os.path.lexists(text)]
+    lengths = [len(text.split(separator) if separator else _WORD.findall(text)) for text in missing]
+    sentences = sum(length > 1 and not _LIKE_A_PATH.search(text) for text, length in zip(missing, lengths, strict=True))
+    if sentences > len(texts) / 2 and (len(texts) > 10 or (max(lengths) > 2 and sum(lengths) > 5)):
+        return True
+    if missing:
+        raise W2VError(
+            f"cannot read {missing[0]:.200}: No such file or directory; check the path, or pass {TOKEN_LISTS}"
+        )
+    return False
 
 
 def is_frame(given: object) -> bool:

@@ -1,4 +1,4 @@
-"""The sources that need no table: plain text in files, and lists of tokens given in Python."""
+"""The sources that need no table: plain text in files, and open files, strings or token lists given in Python."""
 
 import codecs
 import copy
@@ -7,14 +7,17 @@ import itertools
 import os
 import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
+from w2v_cli.config.settings import RunSettings
 from w2v_cli.corpus.paths import expand, is_parquet, name_of
 from w2v_cli.corpus.source import BLOCK, TABLE_FLAGS, Blocks, Corpus, TextCorpus, Utf8Block
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files import sources
 from w2v_cli.files.sources import open_source
 from w2v_cli.model.tokens import ITEM_END, MAX_TOKEN_BYTES, Tokenizer, as_items, as_text
+
+TOKEN_LISTS = "text as lists of tokens, such as [['a', 'cat'], ['a', 'dog']]"
 
 
 class _Piece(NamedTuple):
@@ -159,6 +162,37 @@ def _line_start(path: str, position: int) -> int:
         return file.tell()
 
 
+class StreamCorpus(TextCorpus):
+    """An open file, or strings that are each a line. Either is read once, as the text of a named file is."""
+
+    def __init__(self, given: Any, run: RunSettings) -> None:
+        self._given = given
+        self._run = run
+        self.itemised = bool(run.separator)
+        self.name = name if isinstance(name := getattr(given, "name", None), str) else self.name
+        self.paths = [self.name]  # With a path, it is checked and its tokenizer is chosen as for any file.
+
+    def blocks(self, tokenizer: Tokenizer) -> Blocks:
+        chunks = self._file_chunks() if hasattr(self._given, "read") else self._lines()
+        first = next(chunks, b"")
+        encoding = self._run.encoding if isinstance(first, bytes) else "utf-8"
+        data = (c.encode(errors="replace") if isinstance(c, str) else c for c in itertools.chain([first], chunks) if c)
+        text = sources.Source(self.name, data, self._given).blocks(encoding, self._run.encoding_errors, BLOCK)
+        yield from dataclasses.replace(tokenizer, separator=self._run.separator).whole_tokens(text)
+
+    def _file_chunks(self) -> Iterator[str | bytes]:
+        with sources.reporting_errors(self.name, "cannot be read ({}); open it for reading, in its own encoding"):
+            while chunk := self._given.read(BLOCK):
+                yield chunk
+
+    def _lines(self) -> Iterator[str | bytes]:
+        for number, text in enumerate(self._given, 1):
+            if not isinstance(text, str) and str(text) not in ("None", "nan", "<NA>"):  # Those are missing texts.
+                raise W2VError(f"item {number} of the corpus is not a string; pass only strings, or {TOKEN_LISTS}")
+            line = text if isinstance(text, str) else ""
+            yield line.replace("\n", " ").replace("\r", " ").replace("\0", " ") + "\n"
+
+
 class ListCorpus(TextCorpus):
     """Lists of tokens, each of which is a line. They are read once, so they may come from a generator.
 
@@ -174,7 +208,7 @@ class ListCorpus(TextCorpus):
         size = 0
         for number, line in enumerate(self.lists, 1):
             if isinstance(line, str | bytes) or not isinstance(line, Iterable):
-                raise W2VError(f"item {number} of the corpus is not a list of tokens; split it first")
+                raise W2VError(f"item {number} of the corpus is not a list of tokens; pass {TOKEN_LISTS}")
             tokens = [as_text(token) for token in line if token is not None and token == token]  # NaN is missing too.
             text = ITEM_END.join(as_items(tokens)) if self.itemised else _joined_by_spaces(tokens, number)
             lines.append(text)
