@@ -24,7 +24,7 @@ def saved(words, matrix):
 
 
 @pytest.mark.parametrize(
-    ("length", "options"), [(0.01, {}), (1, {}), (300, {}), (1, {"objective": "nce"}), (1, {"repeatable": True})]
+    ("length", "options"), [(0.01, {}), (1, {}), (300, {}), (1, {"objective": "neg"}), (1, {"repeatable": True})]
 )
 def test_new_words_land_among_their_neighbours_and_absent_ones_stay(published, length, options):
     words, matrix = published

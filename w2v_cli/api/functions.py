@@ -142,8 +142,8 @@ def convert(
         result = result.converted(vectors=vectors).first(limit).converted(center=center, normalize=normalize)
         if content.has_outputs and target.format in ("model", "fasttext"):
             log.warning(
-                f"{target.path} gets word vectors alone, so it cannot give probabilities to `predict` or `recommend`, "
-                "nor be updated; --limit, --vectors, --center and --normalize each drop the rest of the model"
+                f"{target.path} gets word vectors alone, so it cannot give probabilities to `predict` or `recommend`; "
+                "--limit, --vectors, --center and --normalize each drop the rest of the model"
             )
     if align:
         result = result.aligned(load(align, encoding=encoding, mapped=True))

@@ -54,6 +54,8 @@ def for_vectors(user: UserOptions, vectors: Model, path: str) -> Settings:
             raise W2VError(f"{path} holds vectors alone, which cannot be updated with {flag(name)}; drop it")
     if vectors.features:
         log.warning(f"only the words' vectors of {path} are kept, since its n-grams cannot be trained without outputs")
+    if "objective" not in user.defaults:  # With no biases, new words would all lean one way to make up for them.
+        user = dataclasses.replace(user, configured={"objective": "nce", **user.configured})
     # Words that the corpus lacks must keep their vectors, and the others their lengths.
     kept: dict[str, Any] = {"dim": vectors.dim, "vectors": "input", "center": False, "weight_decay": 0.0}
     if vectors.tokenizer.mode != "auto":
