@@ -11,6 +11,7 @@ from support import objects, refusal, train, w2v, write
 import w2v_cli
 from w2v_cli import Embeddings, W2VError
 from w2v_cli.config.settings import Settings
+from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.query import documents
 
 
@@ -119,21 +120,30 @@ AWKWARD = (
 )
 
 
-@pytest.mark.parametrize("mode", ["whitespace", "words", "prose", "chars", "jieba"])
+@pytest.mark.parametrize("mode", ["whitespace", "words", "prose", "chars", "jieba", "auto"])
 @pytest.mark.parametrize("rules", [{}, {"lowercase": True, "keep_inside": "'-", "normalize_text": "nfkc"}])
-def test_documents_are_split_as_the_corpus_was(mode, rules):
-    model = dataclasses.replace(plain("a")._model, settings=Settings(tokenize=mode, **rules))
-    split = documents.splitter(model)
-    assert split(AWKWARD) == model.tokenizer.split(AWKWARD)
+def test_a_large_input_gets_the_vectors_of_a_small_one(mode, rules, monkeypatch):
+    settings = Settings(tokenize=mode, **rules)
+    tokens = Tokenizer.of(settings).split(AWKWARD) if mode != "auto" else ["king", "s", "e", "mail", "ok", "Yes"]
+    model = dataclasses.replace(plain(*dict.fromkeys(tokens))._model, settings=settings)
+    texts = ["", AWKWARD, " , ", AWKWARD.replace(" ", "\n"), "\0 unknown\r", AWKWARD[::-1], ""]
+    small = documents.Embedder(model, "sif").means(texts)
+    assert mode == "auto" or small.known[1] == len(tokens)
+    monkeypatch.setattr(documents, "_LARGE_INPUT", 0)
+    monkeypatch.setattr(documents.Embedder, "_numbered", None)
+    large = documents.Embedder(model, "sif").means(texts * 100)
+    assert np.allclose(large.matrix, np.tile(small.matrix, (100, 1))) and large.known == small.known * 100
+    assert large.coverage["tokens"] == 100 * small.coverage["tokens"]
 
 
 @pytest.mark.parametrize("remembered", [3, 1000])
 def test_batches_and_long_documents_get_their_own_means(remembered, monkeypatch):
     monkeypatch.setattr(documents, "_MOST_REMEMBERED", remembered)
+    monkeypatch.setattr(documents, "_LARGE_INPUT", 0)
     random = np.random.default_rng(1)
     matrix = random.normal(size=(50, 4))
     embedder = documents.Embedder(Embeddings.from_vectors([f"w{i}" for i in range(50)], matrix)._model, "mean")
-    for length in (5, 20, 5000, 9):
+    for length in (5, 20, 5000, 9, 3000):
         ids = random.integers(60, size=(3, length))
         means = embedder.means([" ".join(f"W{i}," for i in row) for row in ids])
         assert np.allclose(means.matrix, [matrix[row[row < 50]].mean(axis=0) for row in ids], atol=1e-6)

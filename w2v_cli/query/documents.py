@@ -4,10 +4,11 @@ import dataclasses
 import itertools
 import logging
 import re
-import struct
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,10 +17,15 @@ from w2v_cli.errors import W2VError
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import Tokenizer, as_text
 from w2v_cli.query.lookup import with_guesses
+from w2v_cli.query.ranking import query_slices
+
+if TYPE_CHECKING:
+    from w2v_cli.corpus.tally import Tally
 
 log = logging.getLogger(__name__)
 SIF_SMOOTHING = 1e-3
 Document = str | Iterable[object]  # Text, or a list of tokens.
+_AS_TYPED = Tokenizer("whitespace", form="off")
 _PROSE = Tokenizer("prose")
 _WORDS = Tokenizer("words")
 _LOWER = Tokenizer(lowercase=True)
@@ -27,9 +33,12 @@ _LOWER = Tokenizer(lowercase=True)
 _MARKED_ID = re.compile(r"""["'(\[“‘]*([-+−.]\d.*?|[/_]\w.*?|\w.*?[/_])["')\]”’,.;:!?]*""")
 _HAN = "[\u3400-\u9fff]"
 _SIMPLE_WORD = re.compile(r'["(]*([0-9A-Za-z]+)[").,;:!?]*')  # Most pieces are like this, and need no slower rules.
-_AT_SPACES_AND_HAN = re.compile(r"\S[^\s\u4e00-\u9fff]*")  # Under --tokenize chars, these always start a token.
 _MOST_REMEMBERED = 1_000_000  # Distinct words or pieces of text. This bounds the memory of a long run.
 _LONGEST_REMEMBERED = 50  # Characters. A longer piece, such as a sentence of Chinese, seldom recurs.
+# These are in characters. A small or interactive input does not repay the time that Numba takes to load.
+_LARGE_INPUT = 500_000
+_LARGE_BATCH = 20_000
+_SCANNED_AT_ONCE = 1 << 20
 _SUMMED_AT_ONCE = 2048  # Rows. More would lose precision in float32.
 
 
@@ -57,10 +66,11 @@ def word_weights(model: Model, weighting: str) -> np.ndarray | None:
 
 
 class Splitter(NamedTuple):
-    """Splits a text in two steps, so that the slow one need be done only once for each distinct piece."""
+    """Splits a text in two steps, so that the second need be done only once for each distinct piece."""
 
     pieces: Callable[[str], list[str]]
     words_of: Callable[[str], list[str]]
+    scanner: Tokenizer | None = None  # The tokenizer whose tokens are the pieces, if there is one.
 
     def __call__(self, text: str) -> list[str]:
         return [word for piece in self.pieces(text) for word in self.words_of(piece)]
@@ -71,16 +81,8 @@ def splitter(model: Model) -> Splitter:
     tokenizer = model.tokenizer
     if tokenizer.mode == "auto":
         return _plain_splitter(model)
-    if tokenizer.mode == "whitespace":
-        return Splitter(lambda text: _between_spaces(tokenizer.normalize(text)), lambda piece: [tokenizer.lower(piece)])
-    unsegmented = dataclasses.replace(tokenizer, mode="words") if tokenizer.mode == "jieba" else tokenizer
-
-    def words_of(piece: str) -> list[str]:
-        return [tokenizer.lower(simple[1])] if (simple := _SIMPLE_WORD.fullmatch(piece)) else unsegmented.split(piece)
-
-    if tokenizer.mode == "jieba":
-        return Splitter(lambda text: tokenizer.prepare(text).split(), words_of)
-    return Splitter(_AT_SPACES_AND_HAN.findall if tokenizer.mode == "chars" else str.split, words_of)
+    cased = dataclasses.replace(tokenizer, lowercase=False)
+    return Splitter(cased.split, lambda piece: [tokenizer.lower(piece)], cased)
 
 
 def _between_spaces(text: str) -> list[str]:
@@ -94,14 +96,13 @@ def _plain_splitter(model: Model) -> Splitter:
     segmented if the vectors are of Chinese words.
     """
     index = model.index
-    is_chinese = bool(re.search(_HAN, "".join(model.words[:1000])))
 
     def spelling(word: str) -> str:
         return lower if word not in index and (lower := _LOWER.fold(word)) in index else word
 
-    def pieces(text: str) -> list[str]:
+    def chinese_pieces(text: str) -> list[str]:
         """Return the tokens, each with a space after it if the text needs segmenting."""
-        segments = is_chinese and (re.search(_HAN * 5, text) or not re.search(f"{_HAN} {_HAN}", text))
+        segments = re.search(_HAN * 5, text) or not re.search(f"{_HAN} {_HAN}", text)
         return [f"{token} " for token in _between_spaces(text)] if segments else _between_spaces(text)
 
     def words_of(spaced: str) -> list[str]:
@@ -123,40 +124,64 @@ def _plain_splitter(model: Model) -> Splitter:
                 words += [run for part in re.split("['’]", piece) for run in _WORDS.split(part)] or [piece]
         return list(map(spelling, words))
 
-    return Splitter(pieces, words_of)
+    if not re.search(_HAN, "".join(model.words[:1000])):
+        return Splitter(_between_spaces, words_of, _AS_TYPED)
+    cached = lru_cache(_MOST_REMEMBERED)(words_of)
+    return Splitter(chinese_pieces, lambda piece: (cached if len(piece) <= _LONGEST_REMEMBERED else words_of)(piece))
 
 
-class Embedder(dict[str, bytes]):
-    """Turns batches of documents into vectors, and splits and looks up only what it has not met before.
-
-    Words are numbered as they are met. The dictionary maps a piece of text to its words' numbers, packed as int32.
-    """
+class Embedder:
+    """Turns batches of documents into vectors. Words are numbered as they are met, and each is looked up once."""
 
     def __init__(self, model: Model, weighting: str) -> None:
         self._model = model
         self._weights = word_weights(model, weighting)
         self._split = splitter(model)
+        self._characters = 0
         self._forget()
 
     def _forget(self) -> None:
-        self.clear()
-        self._numbers: dict[str, bytes] = defaultdict(map(struct.Struct("i").pack, itertools.count()).__next__)
+        self._numbers: dict[str, int] = defaultdict(itertools.count().__next__)
         self._places = np.zeros(0, np.int32)  # For each number, the word's place in the next two arrays, or -1.
         self._rows = np.zeros((0, self._model.dim), np.float32)
         self._guessed = np.zeros(0, bool)
-
-    def __missing__(self, piece: str) -> bytes:
-        numbers = b"".join(map(self._numbers.__getitem__, self._split.words_of(piece)))
-        if len(piece) <= _LONGEST_REMEMBERED:
-            self[piece] = numbers
-        return numbers
+        self._pieces: Tally | None = None
+        # The words of piece i have the numbers members[starts[i] : starts[i + 1]]. Piece 0 ends a line, and has none.
+        self._starts, self._members = array("q", [0, 0]), array("i")
 
     def _numbered(self, document: Document) -> np.ndarray:
         if isinstance(document, str):
-            return np.frombuffer(b"".join(map(self.__getitem__, self._split.pieces(document))), np.int32)
+            return np.array([self._numbers[word] for word in self._split(document)], np.int32)
         index, fold = self._model.index, self._model.tokenizer.fold
         words = [word if word in index else fold(word) for word in map(as_text, document)]
-        return np.frombuffer(b"".join(map(self._numbers.__getitem__, words)), np.int32)
+        return np.array(list(map(self._numbers.__getitem__, words)), np.int32)
+
+    def _scanned(self, texts: Sequence[str], scanner: Tokenizer) -> list[np.ndarray]:
+        """Do the work of `_numbered` for many texts, with the compiled scanner that reads a corpus."""
+        from w2v_cli.corpus.counts import NEWLINE_ID, new_tally
+        from w2v_cli.corpus.scanning import _find_tokens
+
+        tally = self._pieces = self._pieces or new_tally()
+        lines = "".join(scanner.prepare(text).replace("\n", " ") + "\n" for text in texts)
+        ids = tally.add(tally.look_up(_find_tokens(bytearray(lines, "utf-8", "replace"), scanner.classes)))
+        for piece in tally.vocabulary(np.arange(len(self._starts) - 1, tally.size)).words:
+            self._members.extend(map(self._numbers.__getitem__, self._split.words_of(piece)))
+            self._starts.append(len(self._members))
+        starts = np.asarray(self._starts)
+        sizes = starts[ids + 1] - starts[ids]
+        ends = sizes.cumsum()
+        numbers = np.asarray(self._members)[np.arange(ends[-1]) + np.repeat(starts[ids + 1] - ends, sizes)]
+        return np.split(numbers, ends[ids == NEWLINE_ID][:-1])
+
+    def _all_numbered(self, documents: Sequence[Document]) -> list[np.ndarray]:
+        texts = [document for document in documents if isinstance(document, str)]
+        size = sum(map(len, texts))
+        self._characters += size
+        is_large = size >= _LARGE_BATCH and self._characters >= _LARGE_INPUT
+        if not (is_large and self._split.scanner and len(texts) == len(documents)):
+            return list(map(self._numbered, documents))
+        parts = query_slices(len(texts), 1 + size // len(texts), _SCANNED_AT_ONCE)
+        return [numbers for part in parts for numbers in self._scanned(texts[part], self._split.scanner)]
 
     def _look_up_new_words(self) -> None:
         new = list(itertools.islice(reversed(self._numbers), len(self._numbers) - len(self._places)))[::-1]
@@ -171,9 +196,9 @@ class Embedder(dict[str, bytes]):
 
     def means(self, documents: Sequence[Document]) -> Means:
         """Return the mean of each document's word vectors, each times its weight, or zeros if no word has a vector."""
-        if max(len(self), len(self._numbers)) > _MOST_REMEMBERED:
+        if max(len(self._starts), len(self._numbers)) > _MOST_REMEMBERED:
             self._forget()
-        numbered = list(map(self._numbered, documents))
+        numbered = self._all_numbered(documents)
         self._look_up_new_words()
         means = Means(np.zeros((len(documents), self._model.dim), np.float32), [], [], Counter())
         for mean, numbers in zip(means.matrix, numbered, strict=True):
