@@ -25,7 +25,9 @@ class Lexicon:
 
     def id_of(self, word: str) -> int:
         """Return the id of the word's commonest spelling, or -1."""
-        word = self.vectors.tokenizer.normalize(word)
+        tokenizer = self.vectors.tokenizer
+        is_phrase = tokenizer.phrases and word not in self.vectors.index and len(tokenizer.split(word)) > 1
+        word = tokenizer.as_token(word) if is_phrase else tokenizer.normalize(word)
         return self._index.get(word if self._keep_case else word.upper(), -1)
 
     @functools.cached_property

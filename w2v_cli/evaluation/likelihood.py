@@ -69,10 +69,10 @@ def _subsampled(model: Model, text: TextCorpus, random: np.random.RandomState) -
     keep = model.vocabulary.keep_probabilities(model.settings.sample)
     index = {word: i for i, word in enumerate(model.words) if model.predictable[i]} | {"\n": -1}
     blocks = text.blocks(model.tokenizer)
-    split = text.splitter(model.tokenizer).split
+    split = text.splitter(model.tokenizer).split_with_breaks
     with contextlib.closing(blocks):
         for block in blocks:
-            tokens = [token for line in block.split("\n") for token in (*split(line), "\n")][:-1]
+            tokens = [token for line in block.split("\n") for token in (*model.join_phrases(split(line)), "\n")][:-1]
             ids = np.array([i for i in map(index.get, tokens) if i is not None], np.int32)
             words = np.flatnonzero(ids >= 0)
             parts.append(np.delete(ids, words[random.random_sample(len(words)) >= keep[ids[words]]]))

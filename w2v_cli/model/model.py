@@ -28,7 +28,7 @@ from w2v_cli.model.matrix import (
     unit_rows,
 )
 from w2v_cli.model.overlap import EventSample
-from w2v_cli.model.tokens import Tokenizer
+from w2v_cli.model.tokens import LONGEST_PHRASE, PHRASE_BREAK, Tokenizer, phrase_starts
 from w2v_cli.model.vocabulary import Vocabulary
 
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
@@ -171,6 +171,23 @@ class Model:
         if _WHOLE_FLOAT.fullmatch(word) and self.words[0].lstrip("-").isdecimal():
             yield word.removesuffix(".0")
         yield self.tokenizer.as_token(word)
+
+    def join_phrases(self, words: list[str]) -> list[str]:
+        """Join, from the left, each longest run of `words` that is a known phrase, and drop any PHRASE_BREAK."""
+        if not self.tokenizer.phrases:
+            return words
+        joined = []
+        at = 0
+        while at < len(words):
+            sizes = range(LONGEST_PHRASE, 1, -1) if words[at] in self._phrase_starts else ()
+            size = next((size for size in sizes if "_".join(words[at : at + size]) in self.index), 1)
+            joined.append("_".join(words[at : at + size]))
+            at += size
+        return [word for word in joined if word != PHRASE_BREAK]
+
+    @functools.cached_property
+    def _phrase_starts(self) -> set[str]:
+        return phrase_starts(self.index)
 
     def why_absent(self, word: str) -> str:
         """Say why a token has no vector, as far as the model can tell."""

@@ -27,6 +27,9 @@ ITEM_END = "\0"
 # Inside an item these become spaces, since they would break the lines and columns that it is written in.
 BREAKS = "\0\t\n\v\f\r\x1c\x1d\x1e\x85\u2028\u2029\ufeff"
 _BREAK = re.compile(f"[{BREAKS}]")
+# Where phrases are joined, this noncharacter is a token that stands for removed punctuation, which no phrase crosses.
+PHRASE_BREAK = "\U0002ffff"
+LONGEST_PHRASE = 4  # In words.
 _HAN_AND_KANA = (  # Each range has its first and its last code point.
     (0x3005, 0x3007),
     (0x3021, 0x3029),
@@ -124,6 +127,12 @@ def _stray_pattern(mode: str, inner: str) -> re.Pattern[str]:
     return re.compile(f"[{re.escape(inner)}](?:(?![{ranges(LETTER)}])|(?<![{ranges(LETTER, MARK)}].))")
 
 
+@functools.cache
+def _punctuation_pattern(mode: str, inner: str) -> re.Pattern[str]:
+    """Return the regular expression that matches a character which separates tokens and is not a space."""
+    return re.compile(rf"[^\s{_ranges(character_classes(mode, inner), LETTER, MARK, SOLO)}]")
+
+
 def _ranges(classes: np.ndarray, *kinds: int) -> str:
     """Return the characters of some classes as ranges, to go between the brackets of a regular expression."""
     edges = np.flatnonzero(np.diff(np.isin(classes, kinds), prepend=False, append=False))
@@ -163,6 +172,11 @@ def as_items(names: Iterable[str]) -> list[str]:
     return list(filter(None, items))
 
 
+def phrase_starts(phrases: Iterable[str]) -> set[str]:
+    """Return all that comes before any _ of the phrases."""
+    return {phrase[: gap.start()] for phrase in phrases for gap in re.finditer("_", phrase)}
+
+
 @dataclass(frozen=True)
 class Tokenizer:
     """The rules by which text becomes tokens."""
@@ -173,6 +187,7 @@ class Tokenizer:
     inner: str = ""  # --keep-inside
     form: str = "auto"  # --normalize-text
     fold_dotted_i: bool = True
+    phrases: bool = False
 
     @classmethod
     def of(cls, settings: Settings) -> "Tokenizer":
@@ -204,7 +219,7 @@ class Tokenizer:
     @property
     def prepares(self) -> bool:
         """Whether `prepare` can change a text."""
-        has_rules = self.mode in ("prose", "jieba") or (self.inner and self.mode not in _AS_TYPED)
+        has_rules = self.mode in ("prose", "jieba") or ((self.inner or self.phrases) and self.mode not in _AS_TYPED)
         return self.form != "off" or bool(has_rules and not self.separator)
 
     def normalize(self, text: str) -> str:
@@ -231,14 +246,22 @@ class Tokenizer:
         text = self.normalize(text)
         if self.separator or self.mode in _AS_TYPED:
             return text
-        if self.mode == "prose":
-            return _EMOJI.sub(r" \g<0> ", _stray_pattern(self.mode, self.inner).sub(" ", text))
+        gap = f" {PHRASE_BREAK} " if self.phrases else " "
         if self.mode == "jieba":
             text = _CHINESE.sub(_segmented, text)
-        return _stray_pattern(self.mode, self.inner).sub(" ", text) if self.inner else text
+        if self.mode == "prose" or self.inner:
+            text = _stray_pattern(self.mode, self.inner).sub(gap, text)
+        if self.phrases:  # Only phrases may hold a _, or a stray is_not would make a phrase of every "is not".
+            text = _punctuation_pattern(self.mode, self.inner).sub(gap, text.replace("_", " "))
+        return _EMOJI.sub(r" \g<0> ", text) if self.mode == "prose" else text
 
     def split(self, text: str) -> list[str]:
         """Return the tokens of a text."""
+        tokens = self.split_with_breaks(text)
+        return [token for token in tokens if token != PHRASE_BREAK] if self.phrases else tokens
+
+    def split_with_breaks(self, text: str) -> list[str]:
+        """Return the tokens of a text, as `Model.join_phrases` takes them."""
         if self.separator:
             tokens = list(map(self.normalize, as_items(text.split(self.separator))))
         else:
@@ -248,7 +271,7 @@ class Tokenizer:
     def as_token(self, word: str) -> str:
         """Return a word of a query as the vocabulary would spell it."""
         tokens = self.split(word)
-        return tokens[0] if len(tokens) == 1 else self.fold(word)
+        return "_".join(tokens) if len(tokens) == 1 or (tokens and self.phrases) else self.fold(word)
 
     def whole_tokens(self, blocks: Iterable[str]) -> Iterator[str]:
         """Yield the same text in blocks that end between tokens. The last block ends in a newline.
