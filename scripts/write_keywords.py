@@ -18,6 +18,7 @@ TYPES = {
     "path": "Path",
     "paths": "Path | Sequence[Path]",
     "names": "str | int | Sequence[str | int]",
+    "time": "object",
     "name": "str | int",
     "conditions": "str | Sequence[str]",
 }

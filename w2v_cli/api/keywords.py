@@ -100,6 +100,7 @@ class Options(ReadingOptions, total=False):
     resume: bool
     update: Path | None
     create: bool
+    start: object | None
     init: Path | None
     eval: Path | Sequence[Path]
     eval_kind: Literal["analogies", "pairs", "items", "labels", "links"] | None

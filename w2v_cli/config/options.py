@@ -212,6 +212,7 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "name": _column_name,
     "delimiter": _delimiter,
     "text": _text,
+    "time": lambda value: _text(str(value)),
     "condition": _condition,
     "path": _path,
 }

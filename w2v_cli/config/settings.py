@@ -403,6 +403,10 @@ class RunSettings:
         "For a scheduled job: update the --update model in place. If it does not exist yet, create it. If there is "
         "nothing to learn, leave it as it is."
     )
+    start: str | None = Option("time", None, "Continuing", for_tuning=False).field(
+        "For --update on a table of events: only those from this value of --order on are new. Earlier ones serve as "
+        "context, and are neither predicted nor counted again."
+    )
     init: str | None = Option("path", None, "Continuing").field(
         "Start from the word vectors in this file, and from random vectors for any other words."
     )

@@ -32,6 +32,7 @@ from w2v_cli.config.settings import (
     RunSettings,
     Settings,
     checked,
+    flag,
     records,
 )
 from w2v_cli.errors import W2VError, excerpt
@@ -39,7 +40,7 @@ from w2v_cli.files.sources import open_source
 from w2v_cli.files.targets import open_target
 
 _MAX_CHARACTERS = 1 << 20
-_NAMES_BY_KEY = {name.replace("_", "-"): name for name in OPTIONS}
+_NAMES_BY_KEY = {flag(name).removeprefix("--"): name for name in OPTIONS}
 
 
 @dataclass(frozen=True)

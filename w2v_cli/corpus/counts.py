@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from w2v_cli.corpus.source import EARLIER
 from w2v_cli.corpus.spool import DROPPED, Spool, take_lists
 from w2v_cli.corpus.tally import Tally
 from w2v_cli.model.features import RaggedLists
@@ -32,12 +33,21 @@ class TokenCounts:
     threads: int = 1  # The threads that may work on the counts and the spool.
     growth: int = 0  # Splitting tokens into words added at most this many.
     tokens: int = 0
+    earlier_events: int = 0  # This many further tokens are only context, and are in no count.
     skipped: int = 0  # This many tokens were too long.
     skipped_rows: int = 0  # This many rows of a table had an empty cell.
     fingerprint: str = ""  # A checkpoint records this length and checksum, to recognise its corpus.
     exact: bool = True  # It is false once the tally has forgotten tokens to save memory.
     lost: int = 0  # Forgetting has taken at most this much from any one count.
     walking_seconds: float = 0.0
+
+    def set_aside_earlier_events(self) -> None:
+        """Take the tokens that are marked EARLIER out of the counts."""
+        table = self.tally.table
+        is_earlier = table.data[table.offsets[: self.tally.size]] == ord(EARLIER)
+        self.earlier_events = int(self.tally.counts[is_earlier].sum())
+        self.tokens -= self.earlier_events
+        self.tally.counts[is_earlier] = 0
 
     def renumber(self, spool: Spool, mapping: np.ndarray) -> None:
         """Rewrite the spool with new ids. `mapping` holds the new id of each entry of the tally, or DROPPED."""

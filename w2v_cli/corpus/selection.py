@@ -7,8 +7,10 @@ import numpy as np
 
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.counts import NEWLINE_ID, TokenCounts
+from w2v_cli.corpus.source import EARLIER
 from w2v_cli.corpus.spool import DROPPED, LINE_END, Spool
 from w2v_cli.errors import W2VError
+from w2v_cli.kernels.state import CONTEXT_ONLY
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 
 log = logging.getLogger(__name__)
@@ -64,7 +66,7 @@ def choose_words(
 
 def rare_words(counted: TokenCounts, chosen: np.ndarray) -> Vocabulary:
     """Return the commonest of the tokens that were not chosen."""
-    left_out = np.ones(counted.tally.size, bool)
+    left_out = counted.tally.counts > 0
     left_out[NEWLINE_ID] = left_out[chosen] = False
     return counted.tally.vocabulary(counted.tally.commonest(np.flatnonzero(left_out), MAX_RARE))
 
@@ -74,5 +76,8 @@ def adopt_vocabulary(counted: TokenCounts, spool: Spool, vocabulary: Vocabulary)
     found = counted.tally.find(vocabulary.packed)
     mapping = np.full(counted.tally.size, DROPPED, np.int32)
     mapping[found[found >= 0]] = np.flatnonzero(found >= 0)
+    if counted.earlier_events:
+        found = counted.tally.find(PackedWords.of(EARLIER + word for word in vocabulary.words))
+        mapping[found[found >= 0]] = np.flatnonzero(found >= 0) + CONTEXT_ONLY
     mapping[NEWLINE_ID] = LINE_END
     counted.renumber(spool, mapping)

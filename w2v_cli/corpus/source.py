@@ -14,6 +14,7 @@ from w2v_cli.model.tokens import ITEM_END, MAX_TOKEN_BYTES, Tokenizer
 
 BLOCK = 1 << 20  # Text is read about this many characters at a time.
 TABLE_FLAGS = "pass --column NAME for a column of text or of lists, or --item NAME --group NAME for events"
+EARLIER = "\t"  # This precedes the item of an event from before --from. No id of a table holds it.
 Blocks = Generator[str, None, None]
 
 
@@ -50,6 +51,8 @@ class Corpus:
     name: str = "the corpus"  # Messages call it this.
     paths: Sequence[str] = ()  # The files that it reads. Data in memory has none.
     folders: Sequence[str] = ()  # The folders that the user named, in which the files were found.
+    # For --from, a table of events is given the time, and the number of a group's events before it that are wanted.
+    context: tuple[str, int] | None = None
     skipped_rows: int = 0  # After reading, this many rows of a table have been skipped for an empty cell.
 
     def share(self, k: int, n: int) -> "Corpus | None":

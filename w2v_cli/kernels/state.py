@@ -14,6 +14,7 @@ DYNAMIC, FIXED, HARMONIC = range(3)  # The window modes: see `windows.draw_reach
 LEAD = 1  # A row is prefetched this many batches before it is used.
 DROPOUT_PERIOD = 1 << 14  # A dropout mask starts at one of this many places in a table.
 STRETCH = 512  # This many tokens are subsampled at a time.
+CONTEXT_ONLY = 1 << 30  # This is added to the id of a token that may be a context, but is never predicted.
 
 
 class Network(NamedTuple):
@@ -77,6 +78,7 @@ class Windows(NamedTuple):
     forward: bool  # If set, a word predicts only the words that follow it.
     lead: int  # A window's newest word is usually this far past its centre, so that word is prefetched.
     chunk: int  # This many tokens are turned into examples at a time.
+    has_context_only: bool  # Whether any id may have CONTEXT_ONLY added. Such a token is never subsampled.
 
 
 class Examples(NamedTuple):
@@ -89,6 +91,7 @@ class Examples(NamedTuple):
     survivors: np.ndarray  # For a stretch of tokens, this is 1 for each that survives subsampling.
     words: np.ndarray  # The rows of the tokens that survived.
     lines: np.ndarray  # The line number of each of those.
+    context_only: np.ndarray  # With `Windows.has_context_only`, this is nonzero for those that are not predicted.
     contexts: np.ndarray  # Every window's context words, end to end.
     starts: np.ndarray  # In CBOW, this is where each example's contexts begin.
     centres: np.ndarray  # The position in `words` that each example predicts.
@@ -194,6 +197,7 @@ def new_examples(plan: Plan, network: Network, windows: Windows, padding: int) -
         survivors=ids(STRETCH),
         words=ids(tokens + windows.max_contexts + windows.reach),
         lines=ids(tokens),
+        context_only=ids(tokens if windows.has_context_only else 0),
         contexts=ids(pairs + windows.max_contexts),
         starts=ids(windows.chunk),
         centres=ids(count + windows.max_contexts),

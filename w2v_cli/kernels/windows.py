@@ -11,7 +11,7 @@ from w2v_cli.kernels.compiler.jit import helper
 from w2v_cli.kernels.compiler.memory import ID_RUN, copy_ids, fill_ids
 from w2v_cli.kernels.plan import Plan
 from w2v_cli.kernels.random import below, random_bits
-from w2v_cli.kernels.state import DYNAMIC, HARMONIC, STRETCH, Examples, Stream, Windows
+from w2v_cli.kernels.state import CONTEXT_ONLY, DYNAMIC, HARMONIC, STRETCH, Examples, Stream, Windows
 
 
 @helper
@@ -62,6 +62,10 @@ def subsample(
             line += word < 0
             kept += survivors[i]
     words[kept] = 0
+    if windows.has_context_only:
+        for i in range(kept):
+            examples.context_only[i] = words[i] & CONTEXT_ONLY
+            words[i] &= CONTEXT_ONLY - 1
     return left, kept - right, kept
 
 
@@ -104,6 +108,8 @@ def form_examples(
     in_reach = 0
     expected = 0.0
     for centre in range(first, last):
+        if windows.has_context_only and examples.context_only[centre]:
+            continue
         while line_end <= centre:
             line_start = line_end
             while line_end < kept and lines[line_end] == lines[line_start]:

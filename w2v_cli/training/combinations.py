@@ -76,6 +76,8 @@ def check_combination(settings: Settings, run: RunSettings) -> None:
         raise W2VError(f"--kernel int8 cannot train with {obstacle}; drop one of them")
     if settings.traits.tree and settings.vectors != "input":
         raise W2VError(TREE_HAS_NO_OUTPUTS)
+    if run.start:
+        _check_start(settings, run)
     if run.noise_file and settings.noise != "file":
         raise W2VError("--noise-file replaces --noise; drop one of them")
     if settings.noise == "file" and not run.noise_file:
@@ -85,6 +87,21 @@ def check_combination(settings: Settings, run: RunSettings) -> None:
             f"--update cannot extend a {settings.objective} model, since new counts change its tree; start from its "
             "vectors with --init"
         )
+
+
+def _check_start(settings: Settings, run: RunSettings) -> None:
+    if run.order is None or not (run.update or run.create):
+        raise W2VError(
+            "--from tells --update which events of a table are new; pass --update MODEL, --item, --group and --order"
+        )
+    obstacles = {
+        "--repeatable": settings.repeatable,
+        "--kernel int8": settings.kernel == "int8",
+        "--window-mode exponential": settings.filters_contexts,
+        "--subwords": settings.ngram_lengths,
+    }
+    if obstacle := next((option for option, is_set in obstacles.items() if is_set), ""):
+        raise W2VError(f"--from does not work with {obstacle}; choose the new events with --where instead")
 
 
 def _exponential_window_obstacle(settings: Settings) -> str:

@@ -19,11 +19,12 @@ class HogwildScheduler(Scheduler):
         weights = state.weights
         super().__init__(weights.threads, queue, state.divergence)
         self._schedule = state.schedule
+        self._windows = state.schedule.windows._replace(has_context_only=state.corpus.earlier_events > 0)
         self._spool = spool
         self._ids = spool.mapped()
         self._kernel = hogwild_kernel(state.settings, weights.plan)
         self._hot_rows = [HotRows(weights, thread) for thread in range(weights.threads)]
-        self._buffers = [self._kernel.new_buffers(hot.network, state.schedule.windows) for hot in self._hot_rows]
+        self._buffers = [self._kernel.new_buffers(hot.network, self._windows) for hot in self._hot_rows]
         # An empty job compiles the kernel on this thread, where Ctrl-C need not wait for it.
         self._train(0, state.schedule.job(0)._replace(start=0, stop=0))
 
@@ -38,9 +39,7 @@ class HogwildScheduler(Scheduler):
     def _train(self, thread: int, job: tuple) -> Outcome:
         hot_rows = self._hot_rows[thread]
         kernel = self._kernel
-        sums = kernel.train(
-            kernel.plan, hot_rows.network, self._schedule.windows, self._ids, job, *self._buffers[thread]
-        )
+        sums = kernel.train(kernel.plan, hot_rows.network, self._windows, self._ids, job, *self._buffers[thread])
         hot_rows.merge()
         return Outcome(*sums)
 

@@ -34,6 +34,7 @@ class EncodedCorpus:
     base_rows: np.ndarray  # The new row of each word of a model that is being updated.
     tokenizer: Tokenizer  # It has decided whatever the settings left to the corpus.
     tokens: int
+    earlier_events: int  # This many further tokens came before --from, and are only context.
     lines: int
     lengths: list[int]  # The number of ids in each process's spool, line ends included.
     fingerprints: dict[str, str]  # A checkpoint recognises its corpus by these.
@@ -53,7 +54,12 @@ def read_corpus(
 ) -> EncodedCorpus:
     """Count the corpus, choose the vocabulary, and leave the corpus in `spool` as the vocabulary's ids."""
     settings = request.settings
+    if request.run.start and request.run.update:  # A model that --create starts has seen no events, so it takes all.
+        source.context = request.run.start, settings.reach
     counted = processes.count(source, settings, request.run, spool, watch)
+    if source.context:
+        counted.set_aside_earlier_events()
+        log.info(f"{counted.earlier_events:,} events from before {request.run.start} serve as context")
     # An update adds the model's counts to the tally, so this corpus's own are copied first.
     own_counts = counted.tally.counts.copy() if start.base or start.attributes else counted.tally.counts
     if start.resumed:
@@ -90,6 +96,7 @@ def read_corpus(
         base_rows=base_rows,
         tokenizer=counted.tokenizer,
         tokens=counted.tokens,
+        earlier_events=counted.earlier_events,
         lines=sum(lines),
         lengths=list(lengths),
         fingerprints=fingerprints,

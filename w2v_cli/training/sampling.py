@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from w2v_cli.corpus.spool import LINE_END, Spool
+from w2v_cli.kernels.state import CONTEXT_ONLY
 from w2v_cli.model.overlap import EventSample, keys_of, name_hashes
 from w2v_cli.training.reading import EncodedCorpus
 from w2v_cli.training.repeatable.processes import SingleProcess
@@ -37,7 +38,9 @@ def _sample_spool(spool: Spool, hashes: np.ndarray) -> EventSample:
     for ids in spool.blocks():
         if LINE_END in ids:
             finished, ids = np.split(ids, [np.flatnonzero(ids == LINE_END)[-1] + 1])
-            sample = sample.with_keys(np.concatenate(keys_of(np.concatenate([*unfinished, finished]), hashes)))
+            lines = np.concatenate([*unfinished, finished])
+            runs, wholes = keys_of(np.where(lines < 0, lines, lines % CONTEXT_ONLY), hashes)
+            sample = sample.with_keys(np.concatenate([runs[lines[lines >= 0] < CONTEXT_ONLY], wholes]))
             unfinished = []
         unfinished.append(ids)
     return sample

@@ -85,6 +85,7 @@ class Schedule:
             forward=settings.context == "forward",
             lead=0 if settings.context == "forward" else min(settings.reach, LONGEST_LEAD),
             chunk=chunk_tokens(settings, threads),
+            has_context_only=False,
         )
 
     def _jobs_in_an_epoch(self, examples: float, words: int) -> int:

@@ -69,5 +69,6 @@ def settle(request: Request, corpus: EncodedCorpus, processes: SingleProcess) ->
     parts = choose_parts(settings, words)
     processes.check_parts(parts, words // 2 if settings.traits.softmax else words)
     kept = corpus.counts * corpus.vocabulary.keep_probabilities(settings.sample)
-    settings = dataclasses.replace(settings, kernel=choose_kernel(settings, kept), parts=parts)
+    kernel = "float" if corpus.earlier_events else choose_kernel(settings, kept)  # int8 would predict those too.
+    settings = dataclasses.replace(settings, kernel=kernel, parts=parts)
     return dataclasses.replace(request, settings=settings)

@@ -9,13 +9,13 @@ from decimal import Decimal
 
 from w2v_cli.config.options import Condition, quantity
 from w2v_cli.corpus.ids import DOUBTFUL_ID, SCIENTIFIC, refuse_rounded_ids
-from w2v_cli.corpus.source import Blocks, History
+from w2v_cli.corpus.source import EARLIER, Blocks, History
 from w2v_cli.corpus.tables import times
 from w2v_cli.corpus.tables.cells import unless_missing
 from w2v_cli.corpus.tables.conditions import matching
 from w2v_cli.corpus.tables.database import Database, literal, scratch
 from w2v_cli.corpus.tables.loading import LoadedTable, TableCorpus, report_matches
-from w2v_cli.errors import W2VError, excerpt
+from w2v_cli.errors import NothingToLearn, W2VError, excerpt
 from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.tabular.cells import MAYBE_MISSING
 
@@ -30,7 +30,12 @@ class EventCorpus(TableCorpus):
     def blocks(self, tokenizer: Tokenizer) -> Blocks:
         with scratch(self.name, self.run.temp_dir, self.run.threads) as database:
             table = self._load(database)
-            order_kind = self._sort(table, table.conditions, "moment" if self.run.gap else "NULL")
+            columns = ["moment" if self.run.gap else "NULL"]
+            if self.context:
+                columns.append(f"{self._from(table, self.context[0])} AS is_new")
+            order_kind = self._sort(table, table.conditions, ", ".join(columns))
+            if self.context:
+                self._mark_earlier(database, *self.context)
             starts_line = "line <> lag(line) OVER ()"
             if self.run.gap:
                 gap = Decimal(f"{quantity('duration', self.run.gap):.9f}")
@@ -56,7 +61,7 @@ class EventCorpus(TableCorpus):
         with scratch(self.name, self.run.temp_dir, self.run.threads) as database:
             table = self._load(database)
             period = [each for each in table.conditions if order and table.sql(each.column) == table.sql(order)]
-            is_later = matching(table, [Condition(order, ">=", split_at)]) if order and split_at else "false"
+            is_later = self._from(table, split_at) if order and split_at else "false"
             self._sort(table, period, f"label, {matching(table, table.conditions)}, {is_later}")
             rows = itertools.chain.from_iterable(database.batches("SELECT * EXCLUDE (line) FROM sorted", STEP))
             self.position = 0
@@ -69,6 +74,21 @@ class EventCorpus(TableCorpus):
                     if matches:
                         (history.future if later else history.past).append(item)
                 yield history
+
+    def _from(self, table: LoadedTable, time: str) -> str:
+        return matching(table, [Condition(str(self.run.order), ">=", time)])
+
+    def _mark_earlier(self, database: Database, time: str, reach: int) -> None:
+        """Mark the events before `time`, and keep only those that are within `reach` of a new event of their group."""
+        database.run(
+            f"""CREATE OR REPLACE TABLE sorted AS
+            SELECT * REPLACE (if(is_new, '', {literal(EARLIER)}) || item AS item) FROM sorted
+            QUALIFY bool_or(is_new) OVER (PARTITION BY line ORDER BY rowid DESC ROWS {reach} PRECEDING)
+            ORDER BY rowid"""
+        )
+        (self.size,) = database.row("SELECT count(*) FROM sorted")
+        if not self.size:
+            raise NothingToLearn(f"{self.name} has no event from {time} on; check --from")
 
     def _load(self, database: Database) -> LoadedTable:
         run = self.run
