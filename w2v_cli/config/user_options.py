@@ -141,6 +141,12 @@ class UserOptions:
             chosen = LONGER_TEXT_DEFAULTS | chosen
         return records(TEXT_DEFAULTS | chosen)[0]
 
+    @property
+    def fitted(self) -> tuple[str, ...]:
+        """The options of the preset that a fresh run chooses from its events instead."""
+        applies = self.preset == "history" and self.settings.models_history
+        return tuple(name for name in ("context_decay", "window") if applies and name not in self.options)
+
     @cached_property
     def run(self) -> RunSettings:
         """The options that say where the run reads and writes, and what it may use."""

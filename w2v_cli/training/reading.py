@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 class EncodedCorpus:
     """What training needs to know about a corpus whose ids are in the spool."""
 
+    spool: Spool
     vocabulary: Vocabulary  # Its counts include those of any model that is being updated.
     counts: np.ndarray  # The counts of the vocabulary's words in this corpus alone.
     rare: Vocabulary  # With --keep-rare, the commonest tokens that were left out.
@@ -90,6 +91,7 @@ def read_corpus(
             "put each sentence or session on one line, or lower --min-count"
         )
     return EncodedCorpus(
+        spool=spool,
         vocabulary=vocabulary,
         counts=counts,
         rare=rare,

@@ -10,6 +10,7 @@ import numpy as np
 from w2v_cli.config.settings import LINE_CONTEXTS, Settings, flag
 from w2v_cli.errors import W2VError
 from w2v_cli.model.vocabulary import Vocabulary
+from w2v_cli.training.decay import SAMPLED_EVENTS, choose_context
 from w2v_cli.training.kernel_choice import choose_kernel
 from w2v_cli.training.reading import EncodedCorpus
 from w2v_cli.training.repeatable.parts import choose_parts
@@ -36,6 +37,12 @@ def sample_for(vocabulary: Vocabulary) -> float:
     return next((each for each in _SAMPLES if counts @ vocabulary.keep_probabilities(each) >= counts.sum() / 2), 0.0)
 
 
+def _with_chosen(settings: Settings, names: tuple[str, ...], suited: dict[str, Any], reason: str) -> Settings:
+    flags = " ".join(f"{flag(name)} {suited[name]:g}" for name in names)
+    log.info(f"for {reason}, training with {flags}")
+    return dataclasses.replace(settings, **{name: suited[name] for name in names})
+
+
 def _with_enough_partners(settings: Settings, corpus: EncodedCorpus) -> Settings:
     """Make up for few epochs of baskets by taking more pairs in each. Refuse them if the baskets have too few."""
     partners = min(max(settings.partners, float(math.ceil(_ENOUGH_THIN_EPOCHS / settings.epochs))), LINE_CONTEXTS)
@@ -57,12 +64,12 @@ def settle(request: Request, corpus: EncodedCorpus, processes: SingleProcess) ->
         settings = dataclasses.replace(settings, tokenize=corpus.tokenizer.mode)
     if settings.normalize_text == "auto":
         settings = dataclasses.replace(settings, normalize_text=corpus.tokenizer.form)
-    if request.unset and corpus.tokens < LARGE_CORPUS:
-        suited: dict[str, Any] = {"epochs": epochs_for(corpus.tokens), "sample": sample_for(corpus.vocabulary)}
-        chosen = {name: suited[name] for name in request.unset}
-        flags = " ".join(f"{flag(name)} {value:g}" for name, value in chosen.items())
-        log.info(f"for a corpus of this size, training with {flags}")
-        settings = dataclasses.replace(settings, **chosen)
+    if {"context_decay", "window"}.intersection(request.unset):
+        suited = choose_context(corpus.spool.head(SAMPLED_EVENTS))
+        settings = _with_chosen(settings, request.unset, suited, "these histories")
+    elif request.unset and corpus.tokens < LARGE_CORPUS:
+        suited = {"epochs": epochs_for(corpus.tokens), "sample": sample_for(corpus.vocabulary)}
+        settings = _with_chosen(settings, request.unset, suited, "a corpus of this size")
     if settings.partners and request.thins_pairs and settings.epochs < _ENOUGH_THIN_EPOCHS:
         settings = _with_enough_partners(settings, corpus)
     words = len(corpus.vocabulary)
