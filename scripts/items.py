@@ -128,7 +128,8 @@ def with_als(kind: str, ours: w2v_cli.Embeddings, lines: Lines) -> tuple[Recomme
     users, items = np.array([(user, ours.index[item]) for user, line in enumerate(lines) for item in set(line)]).T
     model = AlternatingLeastSquares(factors=128, regularization=10, alpha=10, iterations=10, random_state=1)
     started = time.perf_counter()
-    model.fit(csr_matrix((np.ones(len(users), np.float32), (users, items))), show_progress=False)
+    shape = len(lines), len(ours._model)
+    model.fit(csr_matrix((np.ones(len(users), np.float32), (users, items)), shape), show_progress=False)
     seconds, factors = time.perf_counter() - started, model.item_factors
     gram = factors.T @ factors + model.regularization * np.eye(model.factors, dtype=np.float32)
     return voting(ours, factors @ np.linalg.inv(gram), factors), seconds

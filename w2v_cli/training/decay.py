@@ -7,7 +7,9 @@ import numpy as np
 SAMPLED_EVENTS = 1_000_000
 _WINDOWS = {0.65: 20, 0.5: 20, 0.8: 25, 0.9: 50, 0.97: 100}  # The window of each decay. The first is the preset's.
 _NEAR = 3  # Two items count as a pair if they are at most this far apart.
-_POPULARITY = 0.3  # This share of a prediction comes from popularity, since most pairs are never seen.
+# A prediction takes one of these shares from popularity, since most pairs are never seen. Each decay gets its best
+# share, or else the slowest would win merely by averaging away the noise in the counts.
+_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 1])
 _LEAST_GAIN = 0.02  # In nats. Counts only approximate the model, so a smaller gain does not outweigh the preset.
 
 
@@ -41,7 +43,10 @@ def _log_likelihoods(ids: np.ndarray) -> np.ndarray:
         weight = np.array([[decay**distance * (distance <= window)] for decay, window in _WINDOWS.items()])
         sums[:, has] += weight * (pairs.searchsorted(keys, "right") - pairs.searchsorted(keys)) / totals[given]
         weights[:, has] += weight
-    return np.log((1 - _POPULARITY) * sums / weights + _POPULARITY * totals[ids[lasts]] / totals.sum())
+    popularity = np.outer(_SHARES, totals[ids[lasts]] / totals.sum())
+    return np.array(
+        [max(np.log(np.outer(1 - _SHARES, chances) + popularity), key=np.sum) for chances in sums / weights]
+    )
 
 
 def _keys(high: np.ndarray, low: np.ndarray) -> np.ndarray:
