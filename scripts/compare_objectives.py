@@ -11,51 +11,43 @@ import sys
 import tempfile
 from pathlib import Path
 from statistics import mean, stdev
+from typing import Any
 
 from bench import evaluation_file
 from matplotlib.figure import Figure
 
 import w2v_cli
 from w2v_cli.config.objectives import OBJECTIVES
-from w2v_cli.config.settings import NOISES, OPTIONS, RunSettings
-from w2v_cli.corpus.inputs import FileCorpus
-from w2v_cli.evaluation.analogies import score_analogies
-from w2v_cli.evaluation.kinds import read_benchmark
-from w2v_cli.evaluation.likelihood import score_likelihood
-from w2v_cli.model.tokens import Tokenizer
-from w2v_cli.tabular.benchmarks import read_questions
-from w2v_cli.tabular.reader import open_lines
+from w2v_cli.config.settings import NOISES, OPTIONS
+from w2v_cli.files.sources import open_source
 
 SAMPLED_OBJECTIVES = [name for name, objective in OBJECTIVES.items() if objective.sampled]
 DIGITS = {"Seconds": 1, "Analogies (%)": 1, "WordSim-353": 3, "Perplexity": 0, "Mean log Z": 2, "S.d. of log Z": 2}
+# Defaults depend on the corpus and the objective, and the int8 kernel draws more negative samples for NCE.
+PINNED: dict[str, Any] = {"epochs": 5, "weight_decay": 0, "row_rates": False, "kernel": "float"}
 Setting = tuple[str, str, int]  # objective, noise, k
 Results = dict[Setting, list[list[float]]]  # for each seed, the figures that DIGITS names
 
 
 def split(corpus: str, folder: Path) -> None:
-    with open_lines(corpus) as source, open(folder / "train", "wb") as train, open(folder / "held", "wb") as held:
+    with open_source(corpus) as source, open(folder / "train", "wb") as train, open(folder / "held", "wb") as held:
         for number, line in enumerate(source.stream, 1):
             (train if number % 50 else held).write(line)
 
 
 def compare(args: argparse.Namespace, folder: Path) -> Results:
-    with open_lines(str(evaluation_file("questions-words.txt"))) as source:
-        questions = read_questions(source)
-    wordsim, results = (
-        read_benchmark(str(evaluation_file("wordsim353.tsv")), RunSettings(), Tokenizer()).score,
-        Results(),
-    )
+    results = Results()
     for seed, objective, noise, k in itertools.product(range(1, args.seeds + 1), args.objectives, args.noises, args.k):
         if objective not in SAMPLED_OBJECTIVES and (noise, k) != (args.noises[0], args.k[0]):
             continue  # these draw no noise
         options = {"objective": objective, "noise": noise, "negative": k, "seed": seed}
-        trained = w2v_cli.train(folder / "train", config=args.config, **options)
+        trained = w2v_cli.train(folder / "train", config=args.config, **PINNED, **options)
         assert trained.report
-        held = score_likelihood(trained._model, FileCorpus([str(folder / "held")], "utf-8", "strict"), args.positions)
+        held = trained.eval_likelihood(folder / "held", positions=args.positions)
         figures = [
             trained.report["training_seconds"],
-            100 * score_analogies(trained._model, questions, 30_000)["accuracy"],
-            wordsim(trained)["spearman"] or 0,
+            100 * trained.eval_analogies(evaluation_file("questions-words.txt"), restrict=30_000)["accuracy"],
+            trained.eval_similarity(evaluation_file("wordsim353.tsv"))["spearman"] or 0,
             *(held[name] for name in ("perplexity", "log_z_mean", "log_z_std")),
         ]
         results.setdefault((objective, noise, k), []).append(figures)
@@ -102,7 +94,7 @@ def main() -> None:
     parser.add_argument("-k", nargs="+", type=int, default=[5, 15])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--positions", type=int, default=5000, help="held-out tokens whose windows are scored")
-    parser.add_argument("--config", help="further training options")
+    parser.add_argument("--config", help="further training options, apart from " + ", ".join(PINNED))
     parser.add_argument("--output", type=Path, default=Path(), help="folder for comparison.md and comparison.png")
     args = parser.parse_args()
     args.output.mkdir(parents=True, exist_ok=True)
