@@ -31,12 +31,13 @@ _WORDS = Tokenizer("words")
 _LOWER = Tokenizer(lowercase=True)
 # Without its marks, an id such as -7 or /shop/cart/ would be another id. Only those of a sentence may be around it.
 _MARKED_ID = re.compile(r"""["'(\[“‘]*([-+−.]\d.*?|[/_]\w.*?|\w.*?[/_])["')\]”’,.;:!?]*""")
+_DIGIT = re.compile(r"\d")
 _HAN = "[\u3400-\u9fff]"
 _SIMPLE_WORD = re.compile(r'["(]*([0-9A-Za-z]+)[").,;:!?]*')  # Most pieces are like this, and need no slower rules.
 _MOST_REMEMBERED = 1_000_000  # Distinct words or pieces of text. This bounds the memory of a long run.
 _LONGEST_REMEMBERED = 50  # Characters. A longer piece, such as a sentence of Chinese, seldom recurs.
 # These are in characters. A small or interactive input does not repay the time that Numba takes to load.
-_LARGE_INPUT = 500_000
+_LARGE_INPUT = 300_000
 _LARGE_BATCH = 20_000
 _SCANNED_AT_ONCE = 1 << 20
 _SUMMED_AT_ONCE = 2048  # Rows. More would lose precision in float32.
@@ -118,10 +119,10 @@ def _plain_splitter(model: Model) -> Splitter:
             if segments and piece not in index and re.search(_HAN * 2, piece):
                 require_extra("zh", "segmenting Chinese text")
                 words += Tokenizer("jieba").split(piece)
-            elif spelling(piece) in index or model.word_features or re.search(r"\d", piece):  # It may be an id.
+            elif spelling(piece) in index or model.word_features or _DIGIT.search(piece):  # It may be an id.
                 words.append(piece)
             else:
-                words += [run for part in re.split("['’]", piece) for run in _WORDS.split(part)] or [piece]
+                words += [run for part in piece.replace("’", "'").split("'") for run in _WORDS.split(part)] or [piece]
         return list(map(spelling, words))
 
     if not re.search(_HAN, "".join(model.words[:1000])):
@@ -168,9 +169,10 @@ class Embedder:
             self._members.extend(map(self._numbers.__getitem__, self._split.words_of(piece)))
             self._starts.append(len(self._members))
         starts = np.asarray(self._starts)
-        sizes = starts[ids + 1] - starts[ids]
+        stops = starts[1:].take(ids)
+        sizes = stops - starts.take(ids)
         ends = sizes.cumsum()
-        numbers = np.asarray(self._members)[np.arange(ends[-1]) + np.repeat(starts[ids + 1] - ends, sizes)]
+        numbers = np.asarray(self._members).take(np.arange(ends[-1]) + np.repeat(stops - ends, sizes))
         return np.split(numbers, ends[ids == NEWLINE_ID][:-1])
 
     def _all_numbered(self, documents: Sequence[Document]) -> list[np.ndarray]:
