@@ -59,7 +59,7 @@ def _cosines(lexicon: Lexicon, words: Sequence[Sequence[str]]) -> tuple[np.ndarr
         words = [[_ENDS_IN_TAG.sub("", word) for word in pair] for pair in words]
     found = lexicon.look_up(words, 2)
     cosines = neighbours.row_cosines(found.rows[:, 0], found.rows[:, 1])
-    return cosines, found.usable.all(axis=1), found.guessed.any(axis=1)
+    return cosines, found.usable.min(axis=1), found.guessed.max(axis=1)
 
 
 def _spearman(one: np.ndarray, other: np.ndarray) -> tuple[float | None, np.ndarray]:
