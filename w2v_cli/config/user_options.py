@@ -32,6 +32,7 @@ from w2v_cli.config.settings import (
     RunSettings,
     Settings,
     checked,
+    flag,
     records,
 )
 from w2v_cli.errors import W2VError, excerpt
@@ -39,7 +40,7 @@ from w2v_cli.files.sources import open_source
 from w2v_cli.files.targets import open_target
 
 _MAX_CHARACTERS = 1 << 20
-_NAMES_BY_KEY = {name.replace("_", "-"): name for name in OPTIONS}
+_NAMES_BY_KEY = {flag(name).removeprefix("--"): name for name in OPTIONS}
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,12 @@ class UserOptions:
         if suits_row_rates and "row_rates" not in chosen and asked.rate <= DEFAULT_RATE:
             chosen = LONGER_TEXT_DEFAULTS | chosen
         return records(TEXT_DEFAULTS | chosen)[0]
+
+    @property
+    def fitted(self) -> tuple[str, ...]:
+        """The options of the preset that a fresh run chooses from its events instead."""
+        applies = self.preset == "history" and self.settings.models_history
+        return tuple(name for name in ("context_decay", "window") if applies and name not in self.options)
 
     @cached_property
     def run(self) -> RunSettings:

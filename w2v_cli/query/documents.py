@@ -1,11 +1,14 @@
 """Vectors for documents, each of which is the mean of its words' vectors."""
 
-import functools
+import dataclasses
+import itertools
 import logging
 import re
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,6 +19,9 @@ from w2v_cli.model.tokens import Tokenizer, as_text
 from w2v_cli.query.lookup import with_guesses
 from w2v_cli.query.ranking import query_slices
 
+if TYPE_CHECKING:
+    from w2v_cli.corpus.tally import Tally
+
 log = logging.getLogger(__name__)
 SIF_SMOOTHING = 1e-3
 Document = str | Iterable[object]  # Text, or a list of tokens.
@@ -25,7 +31,16 @@ _WORDS = Tokenizer("words")
 _LOWER = Tokenizer(lowercase=True)
 # Without its marks, an id such as -7 or /shop/cart/ would be another id. Only those of a sentence may be around it.
 _MARKED_ID = re.compile(r"""["'(\[“‘]*([-+−.]\d.*?|[/_]\w.*?|\w.*?[/_])["')\]”’,.;:!?]*""")
+_DIGIT = re.compile(r"\d")
 _HAN = "[\u3400-\u9fff]"
+_SIMPLE_WORD = re.compile(r'["(]*([0-9A-Za-z]+)[").,;:!?]*')  # Most pieces are like this, and need no slower rules.
+_MOST_REMEMBERED = 1_000_000  # Distinct words or pieces of text. This bounds the memory of a long run.
+_LONGEST_REMEMBERED = 50  # Characters. A longer piece, such as a sentence of Chinese, seldom recurs.
+# These are in characters. A small or interactive input does not repay the time that Numba takes to load.
+_LARGE_INPUT = 300_000
+_LARGE_BATCH = 20_000
+_SCANNED_AT_ONCE = 1 << 20
+_SUMMED_AT_ONCE = 2048  # Rows. More would lose precision in float32.
 
 
 class Means(NamedTuple):
@@ -51,24 +66,52 @@ def word_weights(model: Model, weighting: str) -> np.ndarray | None:
     return (SIF_SMOOTHING / (SIF_SMOOTHING + counts / counts.sum())).astype(np.float32)
 
 
-def splitter(model: Model) -> Callable[[str], list[str]]:
-    """Return the function that splits a text as the model's corpus was split.
+class Splitter(NamedTuple):
+    """Splits a text in two steps, so that the second need be done only once for each distinct piece."""
 
-    A plain vector file does not say how that was. Each token is then tried as typed, without its punctuation, in lower
-    case, and as its runs of letters. Chinese is segmented if the vectors are of Chinese words.
+    pieces: Callable[[str], list[str]]
+    words_of: Callable[[str], list[str]]
+    scanner: Tokenizer | None = None  # The tokenizer whose tokens are the pieces, if there is one.
+
+    def __call__(self, text: str) -> list[str]:
+        return [word for piece in self.pieces(text) for word in self.words_of(piece)]
+
+
+def splitter(model: Model) -> Splitter:
+    """Return the function that splits a text as the model's corpus was split."""
+    tokenizer = model.tokenizer
+    if tokenizer.mode == "auto":
+        return _plain_splitter(model)
+    cased = dataclasses.replace(tokenizer, lowercase=False)
+    return Splitter(cased.split, lambda piece: [tokenizer.lower(piece)], cased)
+
+
+def _between_spaces(text: str) -> list[str]:
+    return text.replace("\ufeff", " ").split()
+
+
+def _plain_splitter(model: Model) -> Splitter:
+    """Return the splitter for a plain vector file, which does not say how its corpus was split.
+
+    Each token is tried as typed, without its punctuation, in lower case, and as its runs of letters. Chinese is
+    segmented if the vectors are of Chinese words.
     """
-    if model.tokenizer.mode != "auto":
-        return model.tokenizer.split
     index = model.index
-    is_chinese = bool(re.search(_HAN, "".join(model.words[:1000])))
 
     def spelling(word: str) -> str:
         return lower if word not in index and (lower := _LOWER.fold(word)) in index else word
 
-    @functools.cache
-    def words_of(token: str, segments: bool) -> list[str]:
+    def chinese_pieces(text: str) -> list[str]:
+        """Return the tokens, each with a space after it if the text needs segmenting."""
+        segments = re.search(_HAN * 5, text) or not re.search(f"{_HAN} {_HAN}", text)
+        return [f"{token} " for token in _between_spaces(text)] if segments else _between_spaces(text)
+
+    def words_of(spaced: str) -> list[str]:
+        token, segments, _ = spaced.partition(" ")
         if token in index:
             return [token]
+        if simple := _SIMPLE_WORD.fullmatch(token):
+            return [spelling(simple[1])]
         if marked := _MARKED_ID.fullmatch(token):
             return [marked[1]]
         words = []
@@ -76,44 +119,102 @@ def splitter(model: Model) -> Callable[[str], list[str]]:
             if segments and piece not in index and re.search(_HAN * 2, piece):
                 require_extra("zh", "segmenting Chinese text")
                 words += Tokenizer("jieba").split(piece)
-            elif spelling(piece) in index or model.word_features or re.search(r"\d", piece):  # It may be an id.
+            elif spelling(piece) in index or model.word_features or _DIGIT.search(piece):  # It may be an id.
                 words.append(piece)
             else:
-                words += [run for part in re.split("['’]", piece) for run in _WORDS.split(part)] or [piece]
+                words += [run for part in piece.replace("’", "'").split("'") for run in _WORDS.split(part)] or [piece]
         return list(map(spelling, words))
 
-    def split(text: str) -> list[str]:
-        segments = is_chinese and bool(re.search(_HAN * 5, text) or not re.search(f"{_HAN} {_HAN}", text))
-        return [word for token in _AS_TYPED.split(text) for word in words_of(token, segments)]
+    if not re.search(_HAN, "".join(model.words[:1000])):
+        return Splitter(_between_spaces, words_of, _AS_TYPED)
+    cached = lru_cache(_MOST_REMEMBERED)(words_of)
+    return Splitter(chinese_pieces, lambda piece: (cached if len(piece) <= _LONGEST_REMEMBERED else words_of)(piece))
 
-    return split
 
+class Embedder:
+    """Turns batches of documents into vectors. Words are numbered as they are met, and each is looked up once."""
 
-def mean_vectors(model: Model, documents: Sequence[Document], weights: np.ndarray | None = None) -> Means:
-    """Return the mean of each document's word vectors, each times its weight, or zeros if no word has a vector."""
-    split = splitter(model)
-    numbers: dict[str, int] = {}  # Each distinct word gets a number, so that it is looked up once.
-    numbered = []
-    for document in documents:
+    def __init__(self, model: Model, weighting: str) -> None:
+        self._model = model
+        self._weights = word_weights(model, weighting)
+        self._split = splitter(model)
+        self._characters = 0
+        self._forget()
+
+    def _forget(self) -> None:
+        self._numbers: dict[str, int] = defaultdict(itertools.count().__next__)
+        self._places = np.zeros(0, np.int32)  # For each number, the word's place in the next two arrays, or -1.
+        self._rows = np.zeros((0, self._model.dim), np.float32)
+        self._guessed = np.zeros(0, bool)
+        self._pieces: Tally | None = None
+        # The words of piece i have the numbers members[starts[i] : starts[i + 1]]. Piece 0 ends a line, and has none.
+        self._starts, self._members = array("q", [0, 0]), array("i")
+
+    def _numbered(self, document: Document) -> np.ndarray:
         if isinstance(document, str):
-            tokens = split(document)
-        else:
-            tokens = [word if word in model.index else model.tokenizer.fold(word) for word in map(as_text, document)]
-        numbered.append([numbers.setdefault(token, len(numbers)) for token in tokens])
-    found = with_guesses(model, list(numbers), list(map(model.index.get, numbers)))
-    if weights is not None:  # An unseen word is as rare as can be.
-        found.rows[:] *= np.where(found.ids >= 0, weights[found.ids], 1)[:, None]
-    usable = found.usable.tolist()
-    means = Means(np.zeros((len(documents), model.dim), np.float32), [], [], Counter())
-    for mean, words in zip(means.matrix, numbered, strict=True):
-        known = [word for word in words if usable[word]]
-        parts = query_slices(len(known), model.dim)
-        mean[:] = sum(found.rows[known[part]].sum(axis=0, dtype=np.float64) for part in parts) / max(1, len(known))
-        means.known.append(len(known))
-        means.guessed.append(int(found.guessed[known].sum()) if model.word_features else 0)
-    total = sum(map(len, numbered))
-    means.coverage.update(tokens=total, known=sum(means.known), guessed=sum(means.guessed), empty=means.known.count(0))
-    return means
+            return np.array([self._numbers[word] for word in self._split(document)], np.int32)
+        index, fold = self._model.index, self._model.tokenizer.fold
+        words = [word if word in index else fold(word) for word in map(as_text, document)]
+        return np.array(list(map(self._numbers.__getitem__, words)), np.int32)
+
+    def _scanned(self, texts: Sequence[str], scanner: Tokenizer) -> list[np.ndarray]:
+        """Do the work of `_numbered` for many texts, with the compiled scanner that reads a corpus."""
+        from w2v_cli.corpus.counts import NEWLINE_ID, new_tally
+        from w2v_cli.corpus.scanning import _find_tokens
+
+        tally = self._pieces = self._pieces or new_tally()
+        lines = "".join(scanner.prepare(text).replace("\n", " ") + "\n" for text in texts)
+        ids = tally.add(tally.look_up(_find_tokens(bytearray(lines, "utf-8", "replace"), scanner.classes)))
+        for piece in tally.vocabulary(np.arange(len(self._starts) - 1, tally.size)).words:
+            self._members.extend(map(self._numbers.__getitem__, self._split.words_of(piece)))
+            self._starts.append(len(self._members))
+        starts = np.asarray(self._starts)
+        stops = starts[1:].take(ids)
+        sizes = stops - starts.take(ids)
+        ends = sizes.cumsum()
+        numbers = np.asarray(self._members).take(np.arange(ends[-1]) + np.repeat(stops - ends, sizes))
+        return np.split(numbers, ends[ids == NEWLINE_ID][:-1])
+
+    def _all_numbered(self, documents: Sequence[Document]) -> list[np.ndarray]:
+        texts = [document for document in documents if isinstance(document, str)]
+        size = sum(map(len, texts))
+        self._characters += size
+        is_large = size >= _LARGE_BATCH and self._characters >= _LARGE_INPUT
+        if not (is_large and self._split.scanner and len(texts) == len(documents)):
+            return list(map(self._numbered, documents))
+        parts = query_slices(len(texts), 1 + size // len(texts), _SCANNED_AT_ONCE)
+        return [numbers for part in parts for numbers in self._scanned(texts[part], self._split.scanner)]
+
+    def _look_up_new_words(self) -> None:
+        new = list(itertools.islice(reversed(self._numbers), len(self._numbers) - len(self._places)))[::-1]
+        found = with_guesses(self._model, new, list(map(self._model.index.get, new)))
+        if self._weights is not None:  # An unseen word is as rare as can be.
+            found.rows[:] *= np.where(found.ids >= 0, self._weights[found.ids], 1)[:, None]
+        usable, size = found.usable, len(self._rows)
+        self._places = np.append(self._places, np.where(usable, size + usable.cumsum() - 1, -1).astype(np.int32))
+        self._guessed = np.append(self._guessed, found.guessed[usable])
+        self._rows.resize((len(self._guessed), self._model.dim), refcheck=False)  # Appending would copy every row.
+        self._rows[size:] = found.rows[usable]
+
+    def means(self, documents: Sequence[Document]) -> Means:
+        """Return the mean of each document's word vectors, each times its weight, or zeros if no word has a vector."""
+        if max(len(self._starts), len(self._numbers)) > _MOST_REMEMBERED:
+            self._forget()
+        numbered = self._all_numbered(documents)
+        self._look_up_new_words()
+        means = Means(np.zeros((len(documents), self._model.dim), np.float32), [], [], Counter())
+        for mean, numbers in zip(means.matrix, numbered, strict=True):
+            places = self._places.take(numbers)
+            known = places[places >= 0]
+            shares = np.full(len(known), 1 / max(1, len(known)), np.float32)
+            for start in range(0, len(known), _SUMMED_AT_ONCE):
+                part = slice(start, start + _SUMMED_AT_ONCE)
+                mean += shares[part] @ self._rows.take(known[part], axis=0)
+            means.known.append(len(known))
+            means.guessed.append(int(self._guessed[known].sum()) if self._model.word_features else 0)
+        means.coverage.update(tokens=sum(map(len, numbered)), known=sum(means.known))
+        means.coverage.update(guessed=sum(means.guessed), empty=means.known.count(0))
+        return means
 
 
 def report_coverage(coverage: Counter[str], noun: str) -> None:
