@@ -25,7 +25,7 @@ TYPES = {
 HEADER = '''"""The options as typed keywords, for editors. scripts/write_keywords.py generates this file."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Literal, TypedDict
 
 Path = str | os.PathLike[str]'''
@@ -40,6 +40,8 @@ def declaration(name: str, option: Option) -> str:
     """Return the line that declares one keyword, laid out as the formatter would lay it out."""
     choices = json.dumps(option.choices)[1:-1]
     annotation = f"Literal[{choices}]" if choices else TYPES.get(option.kind, "str")
+    if name == "update":  # It may also be Embeddings or gensim's KeyedVectors.
+        annotation += " | Container[str]"
     if option.default is None:
         annotation += " | None"
     line = f"    {name}: {annotation}"

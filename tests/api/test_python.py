@@ -81,8 +81,6 @@ def test_a_model_in_memory_updates_as_its_file_does(model, vectors):
     updated = vectors.update(new, threads=1)
     assert np.array_equal(updated.matrix, w2v_cli.load("updated.npz").matrix) and "g8w0" in updated
     assert np.array_equal(vectors.matrix, before) and "g8w0" not in vectors
-    with pytest.raises(w2v_cli.W2VError, match="vectors alone"):
-        vectors.converted(center=True).update(new)
 
 
 def test_progress_shows_only_when_asked(corpus, capsys):

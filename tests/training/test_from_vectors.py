@@ -77,3 +77,11 @@ def test_init_says_how_many_words_it_drops(published):
 def test_a_model_in_memory_may_be_the_update(model):
     updated = train(NEW_LINES, update=w2v_cli.load(model))
     assert np.array_equal(updated.matrix, train(NEW_LINES, update=model).matrix)
+
+
+def test_vectors_in_memory_update_as_their_file_does(published):
+    vectors, kept = w2v_cli.Embeddings.from_vectors(*published), []
+    expected = w2v_cli.train(NEW_LINES, update=saved(*published), **OPTIONS).matrix
+    vectors.update(NEW_LINES, progress=lambda report: report.vectors and kept.append(report.vectors()), **OPTIONS)
+    assert len(kept) == 5 and isinstance(kept[-1], w2v_cli.Embeddings) and np.array_equal(kept[-1].matrix, expected)
+    assert np.array_equal(w2v_cli.train(NEW_LINES, update=vectors.to_gensim(), **OPTIONS).matrix, expected)

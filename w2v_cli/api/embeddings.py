@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from w2v_cli.api import arguments, queries
 from w2v_cli.api.arguments import Corpus, ItemOptions, as_names, as_source, is_several, table_options, take_rules, whole
-from w2v_cli.api.display import ShowProgress, showing
+from w2v_cli.api.display import ShowProgress, giving, showing
 from w2v_cli.api.keywords import Options, Path, ReadingOptions, RuleOptions
 from w2v_cli.api.queries import Basket, Candidates, Names, Recommendations, Term, Terms, using
 from w2v_cli.config import settings
@@ -422,8 +422,8 @@ class Embeddings:
         if options.get("update") or options.get("mpi"):
             raise W2VError("a model in memory takes neither update= nor mpi=; pass them to train, with its file")
         user = arguments.as_user_options({**options, "update": "the model in memory"}, config)
-        with showing(progress) as watch, using(self._model, "update") as model:
-            result = run.train(as_source(corpus), user, watch, model)
+        with showing(progress) as watch, using(self._model) as model:
+            result = run.train(as_source(corpus), user, giving(Embeddings, watch), model)
         assert result
         return Embeddings(*result)
 

@@ -1,7 +1,7 @@
 """The options as typed keywords, for editors. scripts/write_keywords.py generates this file."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Literal, TypedDict
 
 Path = str | os.PathLike[str]
@@ -98,7 +98,7 @@ class Options(ReadingOptions, total=False):
     checkpoint: Path | None
     checkpoint_every: str
     resume: bool
-    update: Path | None
+    update: Path | Container[str] | None
     create: bool
     start: object | None
     init: Path | None

@@ -396,8 +396,8 @@ class RunSettings:
         "Continue from the --checkpoint file if it exists, and otherwise start afresh."
     )
     update: str | None = Option("path", None, "Continuing", for_tuning=False).field(
-        "Continue training this .npz model on the corpus, adding any new words. Its settings are kept, except --seed "
-        "and --inertia, and for words --epochs and --lr. The result goes to --output, which may be this same file."
+        "Continue training this model or vector file on the corpus, adding any new words. A model's settings are kept, "
+        "except --seed and --inertia, and for words --epochs and --lr, and --output may be this same model."
     )
     create: bool = Option("bool", False, "Continuing", for_tuning=False).field(
         "For a scheduled job: update the --update model in place. If it does not exist yet, create it. If there is "
@@ -408,7 +408,8 @@ class RunSettings:
         "context, and are neither predicted nor counted again."
     )
     init: str | None = Option("path", None, "Continuing").field(
-        "Start from the word vectors in this file, and from random vectors for any other words."
+        "Start from the word vectors in this file, and from random vectors for any other words. Words that the corpus "
+        "lacks are dropped; --update keeps them."
     )
     eval: tuple[str, ...] = Option("paths", (), "Scoring").field(
         "Score the model on this file while it trains. The file may hold analogies, rated word pairs, held-out "

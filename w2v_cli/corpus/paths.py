@@ -27,7 +27,7 @@ def _files_under(path: str, tables: bool, parents: tuple[str, ...]) -> list[str]
     if path != "-" and not os.access(path, os.R_OK):
         cause = "Permission denied" if os.path.exists(path) else "No such file or directory"
         is_sentence = len(path.split()) > 2  # Sentences that are passed in Python are taken for paths.
-        hint = "; in Python, text must be split into lists of tokens" if is_sentence else ""
+        hint = "; in Python, pass text as a list of strings, or as lists of tokens" if is_sentence else ""
         raise W2VError(f"cannot read {path}: {cause}; check the path{hint}")
     if path == "-" or not os.path.isdir(path):
         return [path]
