@@ -139,7 +139,7 @@ def test_a_nightly_job_is_one_command():
     assert "starts afresh" in w2v("train", "e.csv", *flags, "--create").stderr
     assert "0 new items join" in w2v("train", "e.csv", *flags, "--create").stderr
     saved = w2v_cli.load("m.npz").matrix
-    for empty in ("", "user,item,time\n", "user,item,time\n1,b0i0,1\n"):
+    for empty in ("", "user,item,time\n"):
         assert "nothing to learn" in w2v("train", write("none.csv", empty), *flags, "--create").stderr
         assert np.array_equal(w2v_cli.load("m.npz").matrix, saved)
     w2v("train", "none.csv", *flags, status=2)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from w2v_cli.api import arguments, queries
-from w2v_cli.api.arguments import Corpus, ItemOptions, as_names, as_source, is_several, table_options, take_rules, whole
+from w2v_cli.api.arguments import Corpus, as_names, as_source, is_several, table_options, take_rules, whole
 from w2v_cli.api.display import ShowProgress, giving, showing
 from w2v_cli.api.keywords import Options, Path, ReadingOptions, RuleOptions
 from w2v_cli.api.queries import Basket, Candidates, Names, Recommendations, Term, Terms, using
@@ -40,6 +40,10 @@ Score = dict[str, Any]
 class RecommendOptions(RuleOptions, total=False):
     only: Names
     exclude: Names
+
+
+class ItemTestOptions(RuleOptions, ReadingOptions):
+    """The keywords of `eval_items`."""
 
 
 class UserRecommendOptions(RecommendOptions, ReadingOptions):
@@ -360,7 +364,7 @@ class Embeddings:
         hide: str | None = None,
         baselines: Corpus = None,
         start: object = None,
-        **options: Unpack[ItemOptions],
+        **options: Unpack[ItemTestOptions],
     ) -> Score:
         """Return how often `recommend` finds the item that is hidden from each basket or session of `held_out`.
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Decorator = Callable[[Any], Any]
 FILE = click.Path(allow_dash=True, readable=False, path_type=PathName)  # The readers check the files.
 _TYPES = {"int": int, "float": float, "path": FILE, "paths": FILE}
+_SPELLINGS = {"output": "-o --output", "start": "--from start"}
 _METAVARS = {
     **dict.fromkeys(["path", "paths"], "FILE"),
     **dict.fromkeys(["name", "names"], "COLUMN"),
@@ -26,7 +27,7 @@ _METAVARS = {
     "int": "N",
     "float": "X",
     "codec": "NAME",
-    "duration": "TIME",
+    **dict.fromkeys(["duration", "time"], "TIME"),
     "size": "SIZE",
     "conditions": "CONDITION",
     "lengths": "MIN-MAX",
@@ -87,7 +88,7 @@ def setting_flags(*names: str, use_default: bool = False) -> Decorator:
     for name in names:
         option = OPTIONS.get(name) or RULE_OPTIONS[name]
         spellings = f"{flag(name)}/{flag('no_' + name)}" if option.kind == "bool" else flag(name)
-        flags.append(declare("-o --output" if name == "output" else spellings, option, use_default))
+        flags.append(declare(_SPELLINGS.get(name, spellings), option, use_default))
     return together(*flags)
 
 

@@ -439,6 +439,11 @@ class RunSettings:
         return [path for path in (self.vocab, self.noise_file, self.init, self.attributes, *self.eval) if path]
 
     @property
+    def adds_events(self) -> bool:
+        """Whether the run updates a model from a table of events, whose counts are worth keeping even with no pair."""
+        return bool(self.update) and self.item is not None
+
+    @property
     def reads_table(self) -> bool:
         """Whether the corpus is a table of text or of events."""
         return bool(self.column) or self.item is not None
@@ -499,7 +504,7 @@ VERSION_3_RULES = {"tokenize": "whitespace", "normalize_text": "off", "fold_dott
 
 def flag(name: str) -> str:
     """Return the command-line spelling of an option's name."""
-    return "--" + name.replace("_", "-")
+    return "--from" if name == "start" else "--" + name.replace("_", "-")  # Python reserves the word `from`.
 
 
 def checked(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -66,7 +66,7 @@ class Fitting:
             if checkpoint and self._is_checkpoint_due() and state.progress.jobs_done < state.schedule.total:
                 save_checkpoint(state, checkpoint)
                 self._last_saved = time.monotonic()
-        if state.progress.pairs == 0:
+        if state.progress.pairs == 0 and not self._request.run.adds_events:
             raise W2VError(
                 f"no pair to train: --sample {state.settings.sample:g} left no two words on a line; pass --sample 0"
             )

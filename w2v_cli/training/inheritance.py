@@ -114,7 +114,7 @@ def _reporting_overruled(settings: Settings, user: UserOptions, path: str) -> Se
     changes = [
         f"{flag(name)} {_shown(kept[name])} (not {_shown(value)})"
         for name, value in (preset | _asked_for(user)).items()
-        if name not in user.flags and value not in (None, kept[name])
+        if name not in (*user.flags, *user.fitted) and value not in (None, kept[name])
     ]
     if changes:
         log.warning(f"{path} wins over --config {user.named_preset or user.config_path}: keeping {', '.join(changes)}")

@@ -85,7 +85,12 @@ def read_corpus(
     fingerprints = {"corpus": checksum, "spool": str(sum(lengths))}
     if start.resumed and start.resumed.checkpoint:
         _require_same_corpus(start.resumed.checkpoint.state, fingerprints, counted.name, request.run)
-    if not any(has_pairs):
+    if not any(has_pairs) and request.run.adds_events:
+        log.warning(
+            f"no group of {counted.name} has two events, so only their counts, items and attributes are added; "
+            "to learn from them, include earlier events and pass --from"
+        )
+    elif not any(has_pairs):
         raise NothingToLearn(
             f"no pair to train: no line of {counted.name} holds two {request.noun}s of the vocabulary; "
             "put each sentence or session on one line, or lower --min-count"

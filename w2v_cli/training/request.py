@@ -41,7 +41,7 @@ class Request:
     outputs: list[Output]
     benchmarks: list[Benchmark]
     thins_pairs: bool = False  # Whether the user chose the epochs, and may not know how few pairs each has.
-    unset: tuple[str, ...] = ()  # The options that are to follow from the size of the corpus.
+    unset: tuple[str, ...] = ()  # The options that are to follow from the corpus.
     from_vectors: bool = False  # Whether --update names vectors alone.
 
     @property
@@ -132,7 +132,7 @@ def resolve(user: UserOptions, source: Corpus, base: Model | None = None) -> tup
         outputs=outputs,
         benchmarks=[read_benchmark(path, settings, run, source) for path in run.eval],
         thins_pairs=not resumed and "epochs" in user.flags and "partners" not in user.options,
-        unset=() if (base and not from_vectors) or resumed or user.trains_ids else _unset(user),
+        unset=() if (base and not from_vectors) or resumed else _unset(user, bool(base)),
         from_vectors=from_vectors,
     )
     return request, StartingPoint(allowed, noise_weights, attributes, init, base, resumed, fingerprints)
@@ -144,7 +144,9 @@ def _with_estimated_counts(vectors: Model) -> Model:
     return dataclasses.replace(vectors, vocabulary=Vocabulary(vectors.words, counts), tokens=int(counts.sum()))
 
 
-def _unset(user: UserOptions) -> tuple[str, ...]:
+def _unset(user: UserOptions, updating: bool) -> tuple[str, ...]:
+    if user.trains_ids:
+        return () if updating else user.fitted
     return tuple(name for name in ("epochs", "sample") if name not in user.defaults | user.options)
 
 
