@@ -184,14 +184,15 @@ def vocab(
 def phrases(
     corpus: Corpus,
     *,
-    scoring: str = "mikolov",
+    scoring: str | None = None,
     threshold: float | None = None,
     progress: ShowProgress = False,
     **options: Unpack[Options],
 ) -> Iterator[list[str]]:
     """Yield each line's tokens, with collocations joined by _. Given an `output`, write them there instead.
 
-    A pair is joined if its `scoring`, mikolov or npmi, is above `threshold`. The other parameters are those of `train`.
+    They are found as `train` finds them, or as the pairs whose `scoring`, mikolov or npmi, is above `threshold`. The
+    other parameters are those of `train`.
     """
     from w2v_cli.corpus.inputs import open_corpus
     from w2v_cli.corpus.phrases import with_phrases

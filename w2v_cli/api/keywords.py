@@ -80,6 +80,7 @@ class Options(ReadingOptions, total=False):
     normalize_text: Literal["auto", "off", "nfc", "nfkc"]
     lowercase: bool
     fold_dotted_i: bool
+    phrases: bool
     freeze: bool
     walks: int | None
     walk_length: int | None

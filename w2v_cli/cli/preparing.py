@@ -34,17 +34,17 @@ def vocab(corpus: tuple[str, ...], **flags: Any) -> None:
 @click.command(cls=GroupedOptions)
 @options.files_argument("corpus")
 @options.output()
-@options.value("--scoring", "|".join(THRESHOLDS), "mikolov", "The formula that scores a pair.")
-@options.value(
-    "--threshold", "float", None, "Join pairs above this.  [default: {mikolov:g}; {npmi} for npmi]".format(**THRESHOLDS)
-)
+@options.value("--scoring", "|".join(THRESHOLDS), None, "Join only pairs, scored by this formula.")
+@options.value("--threshold", "float", None, "Join pairs above this.  [default: 300; 100 for mikolov; 0.5 for npmi]")
 @options.setting_flags("column", "plain_text", "delimiter", "header", "encoding", "encoding_errors", *_COUNTING)
 def phrases(corpus: tuple[str, ...], **flags: Any) -> None:
     """Write a corpus with its collocations joined by _.
 
-    In N tokens, a pair seen at least --min-count times scores (n(ab) - min-count) * N / (n(a) * n(b)), or with
-    npmi, ln(n(ab) * N / (n(a) * n(b))) / ln(N / n(ab)), which lies between -1 and 1. Run it twice for longer
-    phrases.
+    In N tokens, a pair seen n >= --min-count times scores the odds ratio (n - min-count + 1) * N / ((a - n + 1) *
+    (b - n + 1)), where a and b are its words' counts. To keep out the commonest words, that is divided by 1 + 10,000 *
+    max(a - 2n, b - 2n, 0) / N. A second round gives phrases of up to four words.
+
+    mikolov scores (n - min-count) * N / (a * b), and npmi ln(n * N / (a * b)) / ln(N / n), from -1 to 1.
 
     \b
     Example:

@@ -194,6 +194,10 @@ class Settings:
     fold_dotted_i: bool = Option("bool", True, "Tokens", fixed=True).field(
         "With --lowercase, turn İ into a plain i. Unicode's own rule gives an i with a second dot."
     )
+    phrases: bool = Option("bool", False, "Vocabulary", fixed=True).field(
+        "Find names and terms of up to four words, and train each as one word, such as New_York. Queries and updates "
+        "then join them too."
+    )
     freeze: bool = Option("bool", False, "Continuing", inherited=False).field(
         "Do not train the vectors that come from --init. Only the other words learn."
     )

@@ -1,6 +1,7 @@
 """Finding collocations among the adjacent pairs of the spool, and joining them by the rule of `Model.join_phrases`."""
 
 import contextlib
+import dataclasses
 import itertools
 import logging
 import math
@@ -76,6 +77,7 @@ def with_phrases(
     threshold = THRESHOLDS.get(scoring or "", LEAST_ODDS) if threshold is None else threshold
     if not math.isfinite(threshold) or (scoring == "npmi" and abs(threshold) > 1):
         raise W2VError(f"--threshold must be a finite number, from -1 to 1 for npmi, not {threshold}")
+    settings = dataclasses.replace(settings, phrases=not scoring)
     with contextlib.closing(Spool(run.temp_dir)) as spool:
         counted = count_with_phrases(text, settings, run, spool, watch, None, scoring, threshold)
         if not counted.exact:

@@ -178,6 +178,7 @@ class Output:
         unusual = {"tokenize": ("words", "chars"), "normalize_text": ("nfkc",)}
         options = model.tokenizer.options
         lost = [f"{flag(name)} {options[name]}" for name, values in unusual.items() if options[name] in values]
+        lost += ["--phrases"] if model.tokenizer.phrases else []
         if lost and self.format != "model":
             log.warning(
                 f"{self.path} does not record {' or '.join(lost)}, so queries to it are not tokenised as the corpus "

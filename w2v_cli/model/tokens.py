@@ -198,6 +198,7 @@ class Tokenizer:
             inner=settings.keep_inside,
             form=settings.normalize_text,
             fold_dotted_i=settings.fold_dotted_i,
+            phrases=settings.phrases,
         )
 
     @property
@@ -209,6 +210,7 @@ class Tokenizer:
             keep_inside=self.inner,
             normalize_text=self.form,
             fold_dotted_i=self.fold_dotted_i,
+            phrases=self.phrases,
         )
 
     @property

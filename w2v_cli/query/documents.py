@@ -1,6 +1,7 @@
 """Vectors for documents, each of which is the mean of its words' vectors."""
 
 import dataclasses
+import functools
 import itertools
 import logging
 import re
@@ -82,8 +83,22 @@ def splitter(model: Model) -> Splitter:
     tokenizer = model.tokenizer
     if tokenizer.mode == "auto":
         return _plain_splitter(model)
+    if tokenizer.phrases:
+        return _phrase_splitter(model)
     cased = dataclasses.replace(tokenizer, lowercase=False)
     return Splitter(cased.split, lambda piece: [tokenizer.lower(piece)], cased)
+
+
+def _phrase_splitter(model: Model) -> Splitter:
+    """Return a splitter whose pieces are already words and phrases, since joining depends on a word's neighbours."""
+    split = model.tokenizer.split_with_breaks
+    cached = functools.lru_cache(_MOST_REMEMBERED)(split)
+
+    def pieces(text: str) -> list[str]:
+        parts = ((cached if len(part) <= _LONGEST_REMEMBERED else split)(part) for part in text.split())
+        return model.join_phrases(list(itertools.chain.from_iterable(parts)))
+
+    return Splitter(pieces, lambda word: [word])
 
 
 def _between_spaces(text: str) -> list[str]:
@@ -155,7 +170,7 @@ class Embedder:
             return np.array([self._numbers[word] for word in self._split(document)], np.int32)
         index, fold = self._model.index, self._model.tokenizer.fold
         words = [word if word in index else fold(word) for word in map(as_text, document)]
-        return np.array(list(map(self._numbers.__getitem__, words)), np.int32)
+        return np.array(list(map(self._numbers.__getitem__, self._model.join_phrases(words))), np.int32)
 
     def _scanned(self, texts: Sequence[str], scanner: Tokenizer) -> list[np.ndarray]:
         """Do the work of `_numbered` for many texts, with the compiled scanner that reads a corpus."""

@@ -65,6 +65,10 @@ def check_combination(settings: Settings, run: RunSettings) -> None:
             "--repeatable" if settings.repeatable else settings.gathering_option or f"--objective {settings.objective}"
         )
         raise W2VError(f"--weight-decay does not work with {other}; pass --weight-decay 0")
+    if settings.phrases and (run.graph or run.item or run.separator or run.attributes or settings.suits_items):
+        raise W2VError("--phrases joins the words of a text, and not items or nodes; drop it")
+    if settings.phrases and run.mpi:
+        raise W2VError("--phrases does not work with --mpi; train on the output of `w2v phrases` instead")
     if run.mpi and not settings.repeatable:
         raise W2VError("--mpi runs the repeatable schedule; drop --no-repeatable")
     if settings.repeatable and (obstacle := shared_rows_obstacle(settings)):

@@ -1,5 +1,6 @@
 """The reading stage: from a corpus to the run's vocabulary, and a spool of the corpus's ids."""
 
+import contextlib
 import logging
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from zlib_ng.zlib_ng import crc32, crc32_combine
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus.counting import count_corpus
 from w2v_cli.corpus.counts import NEWLINE_ID, TokenCounts
+from w2v_cli.corpus.phrases import count_with_phrases
 from w2v_cli.corpus.selection import adopt_vocabulary, choose_words, rare_words
 from w2v_cli.corpus.source import Corpus
 from w2v_cli.corpus.spool import Spool
@@ -57,7 +59,11 @@ def read_corpus(
     settings = request.settings
     if request.run.start and request.run.update:  # A model that --create starts has seen no events, so it takes all.
         source.context = request.run.start, settings.reach
-    counted = processes.count(source, settings, request.run, spool, watch)
+    if settings.phrases:
+        known = start.base.words if start.base else None
+        counted = count_with_phrases(source, settings, request.run, spool, watch, known)
+    else:
+        counted = processes.count(source, settings, request.run, spool, watch)
     if source.context:
         counted.set_aside_earlier_events()
         log.info(f"{counted.earlier_events:,} events from before {request.run.start} serve as context")
@@ -116,9 +122,13 @@ def read_corpus(
 
 
 def count_words(source: Corpus, settings: Settings, run: RunSettings, watch: Watcher) -> Vocabulary:
-    """Return the vocabulary that a run would have, without spooling the corpus."""
+    """Return the vocabulary that a run would have. Only phrases need the corpus to be spooled."""
     allowed = read_word_list(run.vocab, Tokenizer.of(settings), run.encoding) if run.vocab else None
-    counted = count_corpus(source, settings, run, None, watch)
+    if settings.phrases:
+        with contextlib.closing(Spool(run.temp_dir)) as spool:
+            counted = count_with_phrases(source, settings, run, spool, watch)
+    else:
+        counted = count_corpus(source, settings, run, None, watch)
     return counted.tally.vocabulary(choose_words(counted, settings, run, allowed))
 
 
