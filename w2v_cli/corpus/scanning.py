@@ -185,7 +185,7 @@ def _scan_block(tally: Tally, splitter: Tokenizer, block: Utf8Block) -> _Scanned
     if splitter.prepares:
         text = bytearray(splitter.prepare(text.decode()).encode())
     checksum, length = zlib_ng.crc32(text), len(text)
-    tokens = tally.look_up(_find_tokens(text, splitter.classes), MAX_TOKEN_BYTES)
+    tokens = tally.look_up(token_spans(text, splitter.classes), MAX_TOKEN_BYTES)
     tally.count_known(tokens.ids)
     missed = np.flatnonzero(tokens.ids == MISSING)
     new = replace(tokens, starts=tokens.starts[missed], ends=tokens.ends[missed], ids=tokens.ids[missed])
@@ -218,7 +218,7 @@ def _scanner_transitions() -> np.ndarray:
 _TRANSITIONS = _scanner_transitions()
 
 
-def _find_tokens(text: bytearray, classes: np.ndarray) -> Strings:
+def token_spans(text: bytearray, classes: np.ndarray) -> Strings:
     text += bytes(PADDING)
     data = np.frombuffer(text, np.uint8)
     starts = np.empty(len(text), np.uint32)
@@ -249,7 +249,7 @@ def fold_tokens(counts: TokenCounts) -> None:
     sizes = [np.ones(1, np.int64)]
     members = [np.full(1, NEWLINE_ID, np.int32)]
     with ThreadPoolExecutor(counts.threads) as pool:
-        for found in pool.map(functools.partial(_find_tokens, classes=classes), map(folded_text, ranges)):
+        for found in pool.map(functools.partial(token_spans, classes=classes), map(folded_text, ranges)):
             words = folded.add(folded.look_up(found), increment=0)
             sizes.append(np.diff(np.flatnonzero(words == NEWLINE_ID), prepend=-1) - 1)
             members.append(words[words != NEWLINE_ID])

@@ -175,11 +175,11 @@ class Embedder:
     def _scanned(self, texts: Sequence[str], scanner: Tokenizer) -> list[np.ndarray]:
         """Do the work of `_numbered` for many texts, with the compiled scanner that reads a corpus."""
         from w2v_cli.corpus.counts import NEWLINE_ID, new_tally
-        from w2v_cli.corpus.scanning import _find_tokens
+        from w2v_cli.corpus.scanning import token_spans
 
         tally = self._pieces = self._pieces or new_tally()
         lines = "".join(scanner.prepare(text).replace("\n", " ") + "\n" for text in texts)
-        ids = tally.add(tally.look_up(_find_tokens(bytearray(lines, "utf-8", "replace"), scanner.classes)))
+        ids = tally.add(tally.look_up(token_spans(bytearray(lines, "utf-8", "replace"), scanner.classes)))
         for piece in tally.vocabulary(np.arange(len(self._starts) - 1, tally.size)).words:
             self._members.extend(map(self._numbers.__getitem__, self._split.words_of(piece)))
             self._starts.append(len(self._members))
