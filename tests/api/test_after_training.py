@@ -11,8 +11,11 @@ from support import DIM, objects, refusal, rows, train, w2v, write, write_lines
 
 import w2v_cli
 from w2v_cli import Embeddings, W2VError
+from w2v_cli.api.evaluations import read_known
+from w2v_cli.config.settings import RunSettings
 from w2v_cli.evaluation import links
 from w2v_cli.query import neighbours
+from w2v_cli.query.links import KnownLinks
 from w2v_cli.tabular.names import read_split
 from w2v_cli.tabular.reader import Lines
 
@@ -80,14 +83,41 @@ def test_links_are_scored_beside_adamic_adar():
     vectors = train("train.txt", graph=True, eval="held.txt", output="m.npz")
     (result,) = objects(w2v("eval", "links", "m.npz", "held.txt", "--known=train.txt", "--json"))
     assert result["auc"] == pytest.approx(vectors.report["evaluations"][0]["auc"]) and result["auc"] > 0.99
-    assert (result["answered"], result["total"], result["baselines"]) == (39, 40, {"adamic_adar": {"auc": 1}})
+    baseline = result["baselines"]["adamic_adar"]
+    assert (result["answered"], result["total"], baseline["auc"]) == (39, 40, 1)
+    # Only the stranger is missed, both as a neighbour of node 0 and as a node to rank for.
+    nodes = result["ranked_nodes"]
+    assert nodes == len({node for edge in edges[::7] for node in edge}) + 1
+    hidden_of_zero = 1 + sum("0" in edge for edge in edges[::7])
+    assert result["recall"] == baseline["recall"] == pytest.approx((nodes - 1 - 1 / hidden_of_zero) / nodes)
+
+
+def test_suggested_links_leave_out_the_known_ones():
+    Embeddings.from_vectors(list("abcde"), np.array([[1, step / 4] for step in range(5)])).save("v.txt")
+    write_lines("known.csv", [["x,y"], ["b,a"], ["a,d"], ["a,stranger"]])
+    printed = w2v("recommend", "v.txt", "a", "--known", "known.csv", "--source=x", "--target=y").stdout
+    assert [line.split("\t")[1] for line in printed.splitlines()] == ["c", "e"]
+    vectors = w2v_cli.load("v.txt")
+    assert [node for node, _ in vectors.recommend("a", known=[("b", "a"), ("a", "d")])] == ["c", "e"]
+    with pytest.raises(W2VError, match="no node of the known edges"):
+        vectors.recommend("a", known=[("p", "q")])
+
+
+def test_a_bipartite_graph_gets_links_of_the_other_kind():
+    vectors = Embeddings.from_vectors(["1:a", "1:b", "2:x", "2:y"], np.eye(4) + 1)
+    suggested = vectors.recommend("1:a", known=[("a", "x"), ("b", "y")], bipartite=True)
+    assert [node for node, _ in suggested] == ["2:y"]
 
 
 def test_auc_and_adamic_adar():
     scores = np.random.default_rng(0).integers(5, size=50)
     assert links._auc(scores, 20) == pytest.approx(roc_auc_score(np.arange(50) < 20, scores))
-    keys = links._keys(np.array([[0, 2], [1, 2], [2, 3], [0, 4], [1, 4]]))
-    assert np.allclose(links._adamic_adar(keys, 5, np.array([[0, 1], [3, 4]])), [1 / np.log(3) + 1 / np.log(2), 0])
+    model = Embeddings.from_vectors(list("0134"), np.eye(4))._model  # Node 2 has no vector, and still counts.
+    edges = read_known(model, [("0", "2"), ("1", "2"), ("2", "3"), ("0", "4"), ("1", "4")], RunSettings())
+    known = KnownLinks(model, edges)
+    expected = [1 / np.log(3) + 1 / np.log(2), 1 / np.log(3), 0]
+    assert np.allclose([known.adamic_adar(0, other) for other in (1, 2, 3)], expected)
+    assert np.allclose(known.adamic_adar_votes(np.array([0]))[0, 1:], expected)
 
 
 def test_a_fixed_split_reports_accuracy_and_writes_predictions(model):

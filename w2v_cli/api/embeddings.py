@@ -28,6 +28,7 @@ from w2v_cli.model.matrix import ArrayMatrix
 from w2v_cli.model.model import Model
 from w2v_cli.query import clusters, documents, lookup, neighbours
 from w2v_cli.query.comparing import Alignment
+from w2v_cli.query.links import KnownLinks
 from w2v_cli.query.probabilities import Predictor
 from w2v_cli.query.ranking import Ranked, named
 from w2v_cli.query.recommending import Recommender
@@ -37,17 +38,14 @@ Table = Path | Iterable[Sequence[object]]  # A file, or its rows.
 Score = dict[str, Any]
 
 
-class RecommendOptions(RuleOptions, total=False):
+class RecommendOptions(RuleOptions, ReadingOptions, total=False):
     only: Names
     exclude: Names
+    known: Corpus | None
 
 
 class ItemTestOptions(RuleOptions, ReadingOptions):
     """The keywords of `eval_items`."""
-
-
-class UserRecommendOptions(RecommendOptions, ReadingOptions):
-    """The keywords of `Embeddings.recommend_users`."""
 
 
 class Embeddings:
@@ -268,20 +266,26 @@ class Embeddings:
             ids = lookup.ids_of(model, as_names(words))
             return named(self.words, *self._predictor.likeliest(np.array(ids), whole("n", n))) if ids else []
 
-    def recommendations(
-        self, n: int = 10, *, separator: str | None = None, **options: Unpack[RecommendOptions]
-    ) -> Recommendations:
+    def recommendations(self, n: int = 10, **options: Unpack[RecommendOptions]) -> Recommendations:
         """Return an object whose `answer(baskets)` recommends under these options, as a server would.
 
         separator: what splits a basket that is given as text, in place of spaces.
         last: use only this many of a basket's last items.
         repeats: allow the basket's own items as answers.
         decay: each item weighs this much as the one after it. The default depends on the model.
+        known: a graph's edges, with any options of reading. The given nodes' neighbours in it are left out.
         """
         allowed = self.candidates(options.pop("only", None), options.pop("exclude", None))
         rules = take_rules(options)
-        arguments.refuse_unused(options.keys())
-        return Recommendations(self._recommender, whole("n", n), rules, allowed, separator)
+        separator, known, recommender = options.pop("separator", None), options.pop("known", None), self._recommender
+        if known is None:
+            arguments.refuse_unused(options.keys())
+        else:
+            from w2v_cli.api.evaluations import read_known
+
+            edges = read_known(self._model, known, table_options(options))
+            recommender = dataclasses.replace(recommender, links=KnownLinks(self._model, edges))
+        return Recommendations(recommender, whole("n", n), rules, allowed, separator)
 
     def recommend(self, items: Basket, n: int = 10, **options: Unpack[RecommendOptions]) -> Ranked:
         """Rank the items that best follow `items`, a basket or a session, under the `options` of `recommendations`."""
@@ -294,7 +298,7 @@ class Embeddings:
         return self.recommendations(n, **options).answer(baskets)
 
     def recommend_users(
-        self, events: Corpus, n: int = 10, *, progress: ShowProgress = False, **options: Unpack[UserRecommendOptions]
+        self, events: Corpus, n: int = 10, *, progress: ShowProgress = False, **options: Unpack[RecommendOptions]
     ) -> Iterator[tuple[str, Ranked]]:
         """Yield each user of the table `events` with a ranking of items.
 
@@ -409,7 +413,7 @@ class Embeddings:
             return score_labels(model, labelled, whole("splits", splits), share, fixed_split, output, run)
 
     def eval_links(self, held_out: Corpus, known: Corpus, **reading: Unpack[ReadingOptions]) -> Score:
-        """Return the AUC of the `held_out` edges against non-edges, given the `known` edges that were trained on."""
+        """Return the AUC and the recall at 10 of the `held_out` edges, given the `known` edges that were trained on."""
         from w2v_cli.api.evaluations import score_links
 
         with using(self._model) as model:

@@ -12,6 +12,7 @@ from w2v_cli.api.arguments import as_names, as_rows, as_source, one_of, refuse_u
 from w2v_cli.api.tables import TableOutput
 from w2v_cli.config.options import Option
 from w2v_cli.config.settings import RunSettings, in_sections
+from w2v_cli.corpus.graphs.edges import Edges
 from w2v_cli.corpus.inputs import open_corpus, open_graph
 from w2v_cli.corpus.source import History, TextCorpus
 from w2v_cli.errors import W2VError, excerpt
@@ -139,11 +140,17 @@ def score_labels(
     return scores
 
 
-def score_links(model: Model, held_out: Any, known: Any, run: RunSettings) -> dict[str, Any]:
+def read_known(model: Model, known: Any, run: RunSettings) -> Edges:
     _require_only(run, EDGES)
+    return open_graph(as_source(known), run).edges(model.settings)
+
+
+def score_links(model: Model, held_out: Any, known: Any, run: RunSettings) -> dict[str, Any]:
+    graph = read_known(model, known, run)
     source = open_graph(as_source(held_out), run)
-    graph = open_graph(as_source(known), run).edges(model.settings)
-    result = links.score_links(model, links.links_of(source.edges(model.settings)), graph)
+    hidden = links.links_of(source.edges(model.settings))
+    result = links.score_links(model, hidden, graph)
+    links.add_recall(result, model, hidden, graph)
     if not warn_if_unscored(source.name, "links", result) and (skipped := result["total"] - result["answered"]):
         log.warning(f"skipped {skipped:,} of the {result['total']:,} edges of {source.name}, for a node with no vector")
     if result["also_known"]:

@@ -226,18 +226,22 @@ def labels(model: str, path: str, as_json: bool, **flags: Any) -> None:
 @options.setting_flags(*in_sections("Edges", "Rows"), "temp_dir")
 @_table_layout
 def links(model: str, held_out: Sequence[str], as_json: bool, **flags: Any) -> None:
-    """Score link prediction by cosine, beside Adamic-Adar.
+    """Score link prediction, beside Adamic-Adar.
 
-    HELD_OUT is an edge list that was kept out of training. The AUC is the chance that one of its edges scores higher
-    than a random pair of nodes with no edge. Edges that are known, or have an unknown node, are left out.
+    HELD_OUT is an edge list that was kept out of training. The AUC is the chance that one of its edges has a higher
+    cosine than a random pair of nodes with no edge. The recall is the mean share of a node's held-out neighbours that
+    are among the first 10 of `w2v recommend --known`. Edges that are also known are left out.
 
     \b
     Example:
       w2v eval links model.npz held-out-edges.txt --known edges.txt
     """
     result = options.load(model, flags).eval_links(held_out, **flags)
-    note = "Scored {answered:,} of {total:,} edges against {non_edges:,} non-edges.".format(**result)
-    _report(result, as_json, [["method", "auc"], *_method_rows(result, ["{auc:.4f}"])], note)
+    note = (
+        "Scored {answered:,} of {total:,} edges against {non_edges:,} non-edges, and ranked for {ranked_nodes:,} nodes."
+    )
+    rows = _method_rows(result, ["{auc:.4f}", "{recall:.4f}"])
+    _report(result, as_json, [["method", "auc", "recall@10"], *rows], note.format(**result))
 
 
 def _method_rows(result: dict[str, Any], cells: Sequence[str]) -> list[list[str]]:

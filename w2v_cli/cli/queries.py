@@ -12,7 +12,8 @@ from w2v_cli.config.settings import RULE_OPTIONS, in_sections
 from w2v_cli.files.sources import lines_as_they_arrive, open_source
 
 _ROWS_AT_ONCE = 1 << 16
-_EVENTS = ("item", "group", "order", "delimiter", "header", *in_sections("Rows"))
+_EVENT_COLUMNS = ("item", "group", "order")
+_EVENTS = (*_EVENT_COLUMNS, "delimiter", "header", *in_sections("Rows"))
 _how_many = options.count("-n", 10, "How many answers to give for each query.")
 _answers = options.together(
     _how_many,
@@ -141,10 +142,13 @@ def predict(model: str, words: Sequence[str], n: int, **flags: Any) -> None:
 @options.model_command(options.model_encoding, options.text_encoding)
 @click.argument("items", nargs=-1, metavar="[ITEM]...")
 @options.value("--events", "paths", (), "Recommend for every user of this table, with --item and --group; repeatable.")
-@options.setting_flags(*_EVENTS, "separator", "temp_dir", *RULE_OPTIONS)
+@options.value("--known", "paths", (), "Suggest new links: leave out a node's neighbours in these edges; repeatable.")
+@options.setting_flags(*_EVENTS, *in_sections("Edges"), "separator", "temp_dir", *RULE_OPTIONS)
 @_answers
-def recommend(model: str, items: Sequence[str], events: Sequence[str], n: int, **flags: Any) -> None:
-    """Recommend items for a basket, a session or every user.
+def recommend(
+    model: str, items: Sequence[str], events: Sequence[str], known: Sequence[str], n: int, **flags: Any
+) -> None:
+    """Recommend items for a basket or a user, or links for a node.
 
     For some ITEMs, or for each line of standard input, prints line, item and score, best first. With --events, prints
     group, rank, item and score for every user, and leaves out what the user has already had. The score is the model's
@@ -155,15 +159,20 @@ def recommend(model: str, items: Sequence[str], events: Sequence[str], n: int, *
       w2v recommend model.npz bread butter -n 5
       w2v recommend model.npz --last 3 --only in-stock.txt < sessions.txt
       w2v recommend model.npz --events ratings.csv --item movie --group user --order time -o top.csv
+      w2v recommend papers.npz 633 --known edges.txt
     """
-    if events and items:
-        raise click.UsageError("--events asks by itself; drop the items")
-    if not events and any(flags[name] is not None for name in _EVENTS):
+    if events and (items or known):
+        raise click.UsageError(f"--events asks by itself; drop {'the items' if items else '--known'}")
+    if not known and any(flags[name] is not None for name in in_sections("Edges")):
+        raise click.UsageError("--source, --target and the like describe edges; name their file with --known EDGES")
+    if not events and any(flags[name] is not None for name in (_EVENT_COLUMNS if known else _EVENTS)):
         raise click.UsageError("--item, --group, --order and --where describe a table; name it with --events FILE")
     ask = Asking(model, flags, reads_stdin=not (items or events))
     rules: dict[str, Any] = {name: flags[name] for name in (*RULE_OPTIONS, "separator")}
+    table = {name: flags[name] for name in (*_EVENTS, *in_sections("Edges"), "encoding", "encoding_errors", "temp_dir")}
+    if known:
+        rules |= table | {"known": known}
     if events:
-        table = {name: flags[name] for name in (*_EVENTS, "encoding", "encoding_errors", "temp_dir")}
         users = ask.vectors.recommend_users(events, n, only=ask.allowed, progress=ask.progress, **rules, **table)
         ask.print("group rank item score", _in_batches(users, n), ".6g")
         return

@@ -1,23 +1,30 @@
-"""Link prediction: how well cosines tell held-out edges from pairs of nodes that have no edge.
+"""Link prediction: whether cosines tell held-out edges from non-edges, and whether `recommend` finds those edges.
 
-The score is the area under the ROC curve, which is the chance that an edge outscores a non-edge. Direction and weights
-are ignored. An edge is one 64-bit key, with the lower node's number in its high half.
+The area under the ROC curve is the chance that an edge outscores a non-edge. Direction and weights are ignored.
+An edge is one 64-bit key, with the lower node's number in its high half.
 """
 
+import collections
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from w2v_cli.config.settings import Rules
 from w2v_cli.corpus.graphs.edges import Edges
 from w2v_cli.errors import W2VError
 from w2v_cli.evaluation.pairs import mean_ranks
 from w2v_cli.model.matrix import tile_slices
 from w2v_cli.model.model import Model
+from w2v_cli.query.links import KnownLinks
 from w2v_cli.query.neighbours import row_cosines
+from w2v_cli.query.recommending import Recommender
 
 Links = list[tuple[str, str]]
 SEED = 0
+RECALL_AT = 10
+_MOST_RANKED = 5_000  # Each ranked node scores the whole graph, so a larger test is sampled.
 _MOST_DRAWS = 100  # The graph counts as complete if this many rounds of sampling find no non-edge.
 
 
@@ -61,8 +68,43 @@ def score_links(model: Model, held_out: Links, known: Edges) -> dict[str, Any]:
     cosines = np.concatenate(
         [row_cosines(*map(model.rows, ids[pairs[part]].T)) for part in tile_slices(len(pairs), model.dim)]
     )
-    baselines = {"adamic_adar": {"auc": _auc(_adamic_adar(known_keys, len(names), pairs), len(edges))}}
+    links = KnownLinks(model, known)
+    shared = np.array([links.adamic_adar(one, other) for one, other in ids[pairs].tolist()])
+    baselines = {"adamic_adar": {"auc": _auc(shared, len(edges))}}
     return {"auc": _auc(cosines, len(edges))} | counts | {"non_edges": len(non_edges), "baselines": baselines}
+
+
+def add_recall(score: dict[str, Any], model: Model, held_out: Links, known: Edges) -> None:
+    """Add to the result of `score_links` the mean share of a node's held-out neighbours that are among its suggestions.
+
+    A node with no vector is a miss for both methods.
+    """
+    baseline = score["baselines"]["adamic_adar"]
+    score["recall"] = baseline["recall"] = None
+    score["ranked_nodes"] = 0
+    if not score["answered"]:
+        return
+    links = KnownLinks(model, known)
+    hidden = collections.defaultdict[str, set[str]](set)
+    for one, other in held_out:
+        first, second = model.find(one), model.find(other)
+        if first is None or second is None or second not in links.neighbours(first):
+            hidden[one].add(other)
+            hidden[other].add(one)
+    nodes = np.random.RandomState(SEED).permutation(np.array(sorted(hidden), object))[:_MOST_RANKED]
+    askers = [node for node in nodes if model.find(node) is not None]
+    recommender = replace(Recommender.of(model), links=links)
+    queries = [recommender.query([node], Rules()) for node in askers]
+    for result, method in (
+        (score, recommender),
+        (baseline, replace(recommender, votes=links.adamic_adar_votes, history=None)),
+    ):
+        found = (
+            len(set(ids.tolist()).intersection(map(model.find, hidden[node]))) / len(hidden[node])
+            for node, (ids, _) in zip(askers, method.rank(queries, RECALL_AT), strict=True)
+        )
+        result["recall"] = sum(found) / len(nodes)
+    score["ranked_nodes"] = len(nodes)
 
 
 def _keys(ends: np.ndarray) -> np.ndarray:
@@ -85,21 +127,6 @@ def _non_edges(sides: Sequence[np.ndarray], edge_keys: np.ndarray, count: int) -
     if not len(found):
         raise W2VError("every two nodes of the graph have an edge, so there are no non-edges to score against")
     return found[:count]
-
-
-def _adamic_adar(edge_keys: np.ndarray, size: int, pairs: np.ndarray) -> np.ndarray:
-    """Return, for each pair, the sum of 1 / log(degree) over the neighbours that its nodes share."""
-    ends = _ends(edge_keys)
-    ends = ends[ends[:, 0] != ends[:, 1]]
-    sources, neighbours = _ends(np.sort(np.concatenate([_keys(ends), ends[:, 1] << 32 | ends[:, 0]]))).T
-    starts = sources.searchsorted(np.arange(size + 1))
-    weights = 1 / np.log(np.maximum(np.diff(starts), 2))
-    scores = np.empty(len(pairs))
-    for index, (one, other) in enumerate(pairs.tolist()):
-        of_one = neighbours[starts[one] : starts[one + 1]]
-        of_other = neighbours[starts[other] : starts[other + 1]]
-        scores[index] = weights[np.intersect1d(of_one, of_other, assume_unique=True)].sum()
-    return scores
 
 
 def _auc(scores: np.ndarray, positives: int) -> float:

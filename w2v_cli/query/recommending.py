@@ -17,6 +17,7 @@ from w2v_cli.config.settings import Rules
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.model.matrix import unit_rows
 from w2v_cli.model.model import Model
+from w2v_cli.query.links import KnownLinks
 from w2v_cli.query.probabilities import Predictor
 from w2v_cli.query.ranking import best_of, query_slices
 
@@ -38,6 +39,7 @@ class Query(NamedTuple):
     weights: dict[int, float]  # The weight of each known item. They sum to 1.
     excluded: list[int]  # The items that must not be recommended.
     unknown: list[str]  # The given items that the model does not know.
+    linked: Sequence[np.ndarray] = ()  # In a graph, further nodes that must not be recommended.
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Recommender:
     decay: float = 1.0  # Each given item weighs this much as the next.
     # A model that was trained on the mean of a user's recent items scores whole queries with this, in place of votes.
     history: Predictor | None = None
+    links: KnownLinks | None = None
 
     @classmethod
     def of(cls, model: Model) -> "Recommender":
@@ -91,6 +94,7 @@ class Recommender:
             weights={i: weight / total for i, weight in weights.items()},
             excluded=[] if rules.repeats else excluded,
             unknown=[item for item, i in zip(items, ids, strict=True) if i is None],
+            linked=self.links.ruled_out(known) if self.links else (),
         )
 
     def rank(self, queries: Sequence[Query], n: int, excluded: np.ndarray | None = None) -> Iterator[Ranking]:
@@ -103,8 +107,8 @@ class Recommender:
                 asked = queries[part]
                 mixed = self._score_histories(asked) if self.history else self._mix(asked, pool, threads)
                 for query, scores in zip(asked, mixed, strict=True):
-                    scores[query.excluded] = -np.inf
-                    scores[omitted] = -np.inf
+                    for ids in (query.excluded, omitted, *query.linked):
+                        scores[ids] = -np.inf
                     yield best_of(scores, n)
 
     def _score_histories(self, queries: Sequence[Query]) -> np.ndarray:
