@@ -227,8 +227,9 @@ def main() -> None:
     limits = dict(args.runs)
     results: dict[str, list[Run]] = {}
     for name in tools:
-        if name.startswith("w2v") and int(limits.get(name, 1)) and not args.cold:  # warm the compile cache
-            measure([*tools[name](1), "--epochs", 1, "--sample", 1e-7])
+        if name.startswith("w2v") and int(limits.get(name, 1)) and not args.cold:
+            # This warms the compile cache. A shorter run would have other defaults, and so another kernel.
+            measure([*tools[name](1), "--epochs", 3])
     for seed in range(1, args.rounds + 1):
         for name, command in tools.items():
             if seed <= int(limits.get(name, args.rounds)):
