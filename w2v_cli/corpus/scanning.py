@@ -83,7 +83,8 @@ def count_text(
     with contextlib.closing(text), ThreadPoolExecutor(threads) as pool:
         opening = _take(text, SAMPLE_BYTES)
         start = b"".join(block.load()[:SAMPLE_BYTES] for block in opening)[:SAMPLE_BYTES].decode(errors="ignore")
-        start = "" if "\0" in start else re.sub("\r\n?", "\n", start)  # A worker will report a NUL, with its line.
+        has_nul = "\0" in start and not source.itemised  # A worker will report it, with its line.
+        start = "" if has_nul else re.sub("\r\n?", "\n", start)
         if not run.plain_text:
             require_plain_text(start, source, tokenizer, run)
         counts = TokenCounts(source.name, _settled_by_start(tokenizer, start, source, run))
