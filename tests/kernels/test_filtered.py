@@ -5,6 +5,7 @@ import pytest
 import reference
 from support import DIM, group_precision, grouped_lines, refusal, train
 
+from w2v_cli import W2VError
 from w2v_cli.config.settings import Settings
 from w2v_cli.kernels.filtered import FILTER_TILE, INPUT_RATE
 from w2v_cli.kernels.train import Job
@@ -113,6 +114,13 @@ def test_weight_decay_is_the_default_only_for_fresh_neg_on_text(corpus):
     assert decay() == decay(architecture="cbow") == 0.03
     assert decay(objective="nce") == decay(config="reference") == decay(config="graph") == 0
     assert decay(weight_decay=0, output="m.npz") == decay(update="m.npz") == 0
+
+
+def test_an_update_keeps_the_weight_decay_unless_a_flag_rules_it_out(corpus, model):
+    for options, decay in [({}, 0.03), ({"repeatable": True}, 0), ({"optimizer": "adagrad"}, 0)]:
+        assert train(corpus, update=model, epochs=1, **options).report["settings"]["weight_decay"] == decay
+    with pytest.raises(W2VError, match="--weight-decay does not work with --repeatable"):
+        train(corpus, update=model, repeatable=True, weight_decay=0.01)
 
 
 @pytest.mark.parametrize("objective", ["neg", "nce"])

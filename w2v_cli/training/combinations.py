@@ -60,11 +60,8 @@ def check_combination(settings: Settings, run: RunSettings) -> None:
         raise W2VError("--freeze cannot hold items still while --attributes trains their parts; drop one of them")
     if settings.filters_contexts and (obstacle := _exponential_window_obstacle(settings)):
         raise W2VError(f"--window-mode exponential does not work with {obstacle}; change one of them")
-    if settings.weight_decay and (settings.repeatable or not settings.traits.sampled or settings.gathering_option):
-        other = (
-            "--repeatable" if settings.repeatable else settings.gathering_option or f"--objective {settings.objective}"
-        )
-        raise W2VError(f"--weight-decay does not work with {other}; pass --weight-decay 0")
+    if settings.weight_decay and (obstacle := weight_decay_obstacle(settings)):
+        raise W2VError(f"--weight-decay does not work with {obstacle}; pass --weight-decay 0")
     if settings.phrases and (run.graph or run.item or run.separator or run.attributes or settings.suits_items):
         raise W2VError("--phrases joins the words of a text, and not items or nodes; drop it")
     if settings.phrases and run.mpi:
@@ -104,6 +101,13 @@ def _check_start(settings: Settings, run: RunSettings) -> None:
     }
     if obstacle := next((option for option, is_set in obstacles.items() if is_set), ""):
         raise W2VError(f"--from does not work with {obstacle}; choose the new events with --where instead")
+
+
+def weight_decay_obstacle(settings: Settings) -> str:
+    """Return the option whose kernel has no weight decay, if there is one."""
+    if not settings.traits.sampled:
+        return f"--objective {settings.objective}"
+    return "--repeatable" if settings.repeatable else settings.gathering_option
 
 
 def _exponential_window_obstacle(settings: Settings) -> str:

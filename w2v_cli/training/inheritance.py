@@ -14,6 +14,7 @@ from w2v_cli.errors import W2VError
 from w2v_cli.model.features import FeatureScheme
 from w2v_cli.model.model import Model
 from w2v_cli.model.subwords import CharacterNgrams
+from w2v_cli.training.combinations import weight_decay_obstacle
 from w2v_cli.training.repeatable.parts import default_parts
 
 log = logging.getLogger(__name__)
@@ -44,7 +45,10 @@ def for_update(user: UserOptions, base: Settings, words: int, path: str) -> Sett
     lacking = [*WALKING, "attribute_weight"] if user.item_preset else [*WALKING, "attribute_weight", "epochs", "lr"]
     defaults = {name: value for name, value in user.defaults.items() if name in lacking}
     fixed = {name: stored[name] for name in _FIXED_BY_MODEL}
-    return _reporting_overruled(Settings(**defaults | inherited | asked | fixed), user, path)
+    settings = Settings(**defaults | inherited | asked | fixed)
+    if "weight_decay" not in asked and weight_decay_obstacle(settings):  # A fresh run would have none either.
+        settings = dataclasses.replace(settings, weight_decay=0.0)
+    return _reporting_overruled(settings, user, path)
 
 
 def for_vectors(user: UserOptions, vectors: Model, path: str) -> Settings:
