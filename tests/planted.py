@@ -30,7 +30,8 @@ def planted(window):
 
 def fit(**options):
     """F, Q and the predicted probabilities, with rows and columns in the chain's order."""
-    model = w2v_cli.train([walk()], dim=DIM, sample=0, epochs=24, lr=0.007, **{"threads": 1} | options)._model
+    options = {"threads": 1, "weight_decay": 0, "row_rates": False} | options  # Weight decay moves the optimum.
+    model = w2v_cli.train([walk()], dim=DIM, sample=0, epochs=24, lr=0.007, **options)._model
     order = [model.vocabulary.words.index(str(state)) for state in range(len(CHAIN))]
     scores = model.inputs[order] @ model.outputs[order].T + model.biases[order]
     predicted = np.exp(Predictor(model).log_probabilities(model.inputs[order])[0][order].T)

@@ -35,7 +35,7 @@ def write_texts(lines):
     """Write the stand-ins for corpora, and for tests of word vectors."""
     for name in ("corpus.txt", "wikipedia.txt", "today.txt", "texts/a.txt", "baskets.txt"):
         write_lines(name, lines)
-    write_lines("later.txt", lines[:100])
+    write_lines("later.txt", grouped_lines(np.random.default_rng(1), 100))
     write("新闻.txt.gz", gzip.compress(("我们在北京学习中文。\n" * 300).encode("gb18030")))
     write("新闻.txt", "我们在北京学习中文。\n" * 300)
     write("reviews.jsonl.gz", gzip.compress("\n".join(json.dumps({"text": " ".join(x)}) for x in lines).encode()))
@@ -44,13 +44,16 @@ def write_texts(lines):
     questions = [[f"g{a}w2", f"g{b}w2", f"g{a}w{i}", f"g{b}w{i}"] for a in (3, 4) for b in (5, 6) for i in range(3, 9)]
     write_lines("questions-words.txt", [[": capital-world"], *questions[:9], [": gram9-plural-verbs"], *questions[9:]])
     write("rated-pairs.csv", "a,b,mean,sd\nking,man,9,1\nking,queen,5,2\nking,bread,1,1\n")
-    write("wordsim353.tsv", "king\tman\t9\nking\tqueen\t5\nking\tbread\t1\n")
+    for name in ("wordsim353.tsv", "simlex999.txt"):
+        write(name, "king\tman\t9\nking\tqueen\t5\nking\tbread\t1\n")
 
 
 def write_events(lines):
     """Write the stand-ins for tables of events."""
     events = pd.DataFrame([(item, group) for group, line in enumerate(lines) for item in line], columns=["a", "b"])
-    columns = dict.fromkeys(["product", "product_id", "page", "item"], events.a) | {"time": events.index}
+    columns = dict.fromkeys(["product", "product_id", "page", "item"], events.a) | {
+        "time": 1_700_000_000 + events.index
+    }
     events = pd.DataFrame(columns | dict.fromkeys(["basket", "basket_id", "user"], events.b))
     events["step"] = events.groupby("user").cumcount()
     events["steps_left"] = events.groupby("user").cumcount(ascending=False)

@@ -53,7 +53,7 @@ def events(names=WORDS):
 )
 def test_prose_is_split_alike_in_training_and_in_queries(text, tokens):
     assert Tokenizer("prose").split(text) == tokens.split()
-    assert list(w2v_cli.phrases(write("c.txt", text + "\n"), tokenize="prose")) == [tokens.split()]
+    assert list(w2v_cli.phrases(write("c.txt", text + "\n"), tokenize="prose", scoring="npmi")) == [tokens.split()]
 
 
 def test_raw_prose_trains_as_its_bare_words_do():

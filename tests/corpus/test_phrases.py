@@ -5,9 +5,9 @@ import json
 
 import numpy as np
 import pytest
+from support import refusal, train, w2v, write
 
 import w2v_cli
-from tests.support import refusal, train, w2v, write
 from w2v_cli.config.settings import RunSettings, Settings
 from w2v_cli.corpus import spool
 from w2v_cli.query.documents import splitter

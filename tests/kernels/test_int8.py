@@ -129,10 +129,11 @@ def test_its_perplexity_is_that_of_the_float_kernel(corpus, objective):
 
 def test_the_choice_follows_the_settings_the_vocabulary_and_the_cpu(monkeypatch):
     monkeypatch.setattr(integers, "usable_instructions", lambda: [integers.VNNI_256])
-    many = np.ones(5000)
+    many = np.full(5000, 1000)
     assert kernel_choice.choose_kernel(Settings(), many) == "int8"
     assert kernel_choice.choose_kernel(Settings(kernel="float"), many) == "float"
-    assert kernel_choice.choose_kernel(Settings(), np.ones(50)) == "float"
+    assert kernel_choice.choose_kernel(Settings(), np.full(50, 100_000)) == "float"
+    assert kernel_choice.choose_kernel(Settings(), np.ones(5000)) == "float"
     for options in ({"repeatable": True}, {"partners": 1}, {"window_mode": "line"}, {"objective": "sampled-softmax"}):
         assert kernel_choice.choose_kernel(Settings(**options), many) == "float"
     monkeypatch.setattr(integers, "usable_instructions", lambda: [integers.PORTABLE])

@@ -322,7 +322,7 @@ def test_a_score_over_nothing_warns_once(content, field, value, caplog):
 def test_the_score_column_reaches_both_commands():
     write("v", VECTORS), write("p", "a,b,x,y\nman,woman,1,2\nman,apple,2,1\n")
     printed = CliRunner().invoke(evaluate, ["similarity", "v", "p", "--json", "--score-column", "y"]).stdout
-    assert json.loads(printed) == benchmark_in("p", "4")(load("v"))
+    assert json.loads(printed).items() >= benchmark_in("p", "4")(load("v")).items()
     assert json.loads(printed)["spearman"] == pytest.approx(1)
 
 

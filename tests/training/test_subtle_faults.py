@@ -9,7 +9,7 @@ from support import DIM, write, write_lines
 
 import w2v_cli
 from w2v_cli.config.settings import LINE_CONTEXTS, RunSettings, Settings
-from w2v_cli.corpus import counting
+from w2v_cli.corpus import scanning
 from w2v_cli.corpus.inputs import FileCorpus
 from w2v_cli.evaluation.kinds import read_benchmark
 from w2v_cli.evaluation.likelihood import score_likelihood
@@ -81,7 +81,7 @@ def test_a_long_basket_pairs_an_item_with_all_others_and_never_itself():
         lr=1e-7,
         epochs=2,
     )
-    met = trained._model.outputs[list(map(trained.id_of, items))]
+    met = trained._model.outputs[list(map(trained.index.get, items))]
     assert np.array_equal(met > 1e-3 * met.mean(), start == 0)
 
 
@@ -104,7 +104,7 @@ def test_biases_start_at_the_frequencies_that_training_sees():
 def test_an_update_keeps_the_models_shape_and_not_its_rate_epochs_or_seed(corpus):
     train(corpus, window=3, lr=0.001, epochs=1, seed=7, output="m.npz")
     report = train(corpus, update="m.npz").report
-    assert report["settings"] == train(corpus, window=3, epochs=5).report["settings"]
+    assert report["settings"] == train(corpus, window=3, epochs=5, row_rates=False).report["settings"]
     assert len(report["losses"]) == Settings().epochs
 
 
@@ -144,7 +144,7 @@ def test_forward_likelihood_predicts_the_next_word(architecture):
 def test_words_keep_their_counts_when_forgetting_renumbers_them(monkeypatch):
     """Each frequent word arrives behind rare ones, whose removal changes its id while later blocks still hold it."""
     monkeypatch.setattr("w2v_cli.corpus.text.BLOCK", 1 << 14)
-    monkeypatch.setattr(counting, "BLOCK", 1 << 14)
+    monkeypatch.setattr(scanning, "BLOCK", 1 << 14)
     lines = [[f"once{i}", f"often{i // 2000}", f"only{i}", "always"] for i in range(30_000)]
     trained = train(
         write_lines("c.txt", lines), min_count=5, count_memory="1M", threads=4, epochs=1, lr=STILL, window=1
