@@ -177,7 +177,7 @@ def vocab(
         counts = dict(zip(vocabulary.words, vocabulary.counts.tolist(), strict=True))
     if output:
         with open_target(output) as stream:
-            stream.writelines(f"{word}\t{count}\n".encode() for word, count in counts.items())
+            stream.write("".join([f"{word}\t{count}\n" for word, count in counts.items()]).encode())
     return counts
 
 

@@ -53,6 +53,7 @@ _PICTOGRAPH = "[{}]".format("".join(f"{chr(first)}-{chr(last)}" for first, last 
 _EMOJI = re.compile(
     f"{_PICTOGRAPH}(?:(?<=[🇦-🇿])[🇦-🇿])?(?:[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]|\u200d{_PICTOGRAPH})*"
 )
+_SOME_LINES = re.compile(r".{1,500}[^\n]*", re.DOTALL)
 _AS_TYPED = ("auto", "whitespace")  # Until counting has decided, and in a plain vector file, tokens are as typed.
 
 # jieba would cut other scripts into single letters, so it sees only these. Its words may hold ASCII, as T恤 does.
@@ -228,7 +229,9 @@ class Tokenizer:
         """Return text in the chosen Unicode normal form, if there is one."""
         if self.form == "off":
             return text
-        return unicodedata.normalize("NFKC" if self.form == "nfkc" else "NFC", text)
+        # Text that is already normal passes a quick check, but one combining mark makes all of it take the slow way.
+        parts = _SOME_LINES.findall(text) if len(text) > 1000 else [text]
+        return "".join([unicodedata.normalize("NFKC" if self.form == "nfkc" else "NFC", part) for part in parts])
 
     def lower(self, text: str) -> str:
         """Return text in lower case, if that is the rule."""
