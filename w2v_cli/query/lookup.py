@@ -15,17 +15,14 @@ import numpy as np
 from w2v_cli.errors import UnknownWord, excerpt
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import MAX_TOKEN_BYTES
-from w2v_cli.query.ranking import top
 
 log = logging.getLogger(__name__)
 
 TAG = r"[-_/|#.]([A-Z]+|[nvjar]|noun|verb|adj|adv)(\.\d+)?"  # A part of speech, as it may follow a word.
 _MOST_GUESSES_ANNOUNCED = 20  # For each model.
 _WORDS_SEARCHED_FOR_SPELLINGS = 200_000
-_LETTER_BUCKETS = 251  # Letters are hashed to one byte, modulo this prime.
 
 _announced_guesses: "weakref.WeakKeyDictionary[Model, set[str]]" = weakref.WeakKeyDictionary()
-_letter_cache: "weakref.WeakKeyDictionary[Model, tuple[np.ndarray, np.ndarray]]" = weakref.WeakKeyDictionary()
 
 
 class Found(NamedTuple):
@@ -102,36 +99,15 @@ def unknown(model: Model, word: str) -> UnknownWord:
 
 
 def close_spellings(model: Model, word: str) -> list[str]:
-    """Return up to three known words that are spelt like `word`.
+    """Return up to three known words that are spelt like `word`. One with a tag, as `cat_NOUN` has, is best."""
+    from rapidfuzz import fuzz, process
 
-    The word itself with a tag, as in `cat_NOUN` or `/c/en/cat`, is best. difflib is too slow for a whole vocabulary,
-    so it sees only the 100 words that share the most letter pairs.
-    """
-    import difflib
-
+    commonest = list(itertools.islice(model.index, _WORDS_SEARCHED_FOR_SPELLINGS))
     tagged = re.compile(rf"(.*/)?(?i:{re.escape(word[:MAX_TOKEN_BYTES])})({TAG})?")
-    with_tags = filter(tagged.fullmatch, itertools.islice(model.index, _WORDS_SEARCHED_FOR_SPELLINGS))
-    if found := [each for each in with_tags if len(each) > len(word)]:
+    if found := [each for each in filter(tagged.fullmatch, commonest) if len(each) > len(word)]:
         return found[:3]
-    letters, starts = _hashed_letters(model)
-    lowered = word.lower()[:40]
-    codes = [ord(character) % _LETTER_BUCKETS for character in f"\n{lowered}\n"]
-    pair_matches = np.zeros(len(letters) - 1, bool)
-    for first, second in set(itertools.pairwise(codes)):
-        pair_matches |= (letters[:-1] == first) & (letters[1:] == second)
-    matching_words = starts.searchsorted(np.flatnonzero(pair_matches), "right") - 1
-    shared_pairs = np.bincount(matching_words, minlength=len(starts) - 1)
-    likeness = shared_pairs / (np.diff(starts) + len(codes))
-    likely, _ = top(likeness[:, None], 100)
-    # The commonest word comes last, and so stands for all its case variants.
-    spellings = {model.words[i].lower(): model.words[i] for i in np.sort(likely[0])[::-1] if model.trained[i]}
-    return [spellings[match] for match in difflib.get_close_matches(lowered, spellings, cutoff=0.7)]
-
-
-def _hashed_letters(model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """Return the letters of the commonest words, hashed to bytes, and the position of the newline before each word."""
-    if model not in _letter_cache:
-        text = "\n".join(["", *model.words[:_WORDS_SEARCHED_FOR_SPELLINGS], ""]).lower()
-        codes = np.frombuffer(text.encode("utf-32-le"), "<u4")
-        _letter_cache[model] = (codes % _LETTER_BUCKETS).astype(np.uint8), np.flatnonzero(codes == ord("\n"))
-    return _letter_cache[model]
+    alike = process.extract(word[:40], commonest, scorer=fuzz.ratio, processor=str.lower, limit=20, score_cutoff=70)
+    spellings: dict[str, str] = {}
+    for each, _, _ in alike:  # The commonest word comes first, and stands for all its case variants.
+        spellings.setdefault(each.lower(), each)
+    return list(spellings.values())[:3]
