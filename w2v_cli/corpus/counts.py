@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from w2v_cli.corpus.source import EARLIER
-from w2v_cli.corpus.spool import DROPPED, Spool, take_lists
+from w2v_cli.corpus.spool import DROPPED, Spool
 from w2v_cli.corpus.tally import Tally
-from w2v_cli.model.features import RaggedLists
 from w2v_cli.model.tokens import Tokenizer
-from w2v_cli.model.vocabulary import PackedWords
+from w2v_cli.model.vocabulary import PackedWords, RaggedLists
 
 NEWLINE_ID = 0  # The end of a line is counted as a token, and is the first entry of every tally of tokens.
 
@@ -56,5 +55,5 @@ class TokenCounts:
         else:
             new_ids = RaggedLists(np.arange(len(mapping) + 1), mapping)
         if self.merged_ids is not None:
-            new_ids = take_lists(new_ids, self.merged_ids)
+            new_ids = new_ids.take(self.merged_ids)
         spool.renumber(new_ids.only(new_ids.members != DROPPED), self.growth, self.threads)

@@ -32,8 +32,8 @@ from w2v_cli.files.machine import usable_cpus
 from w2v_cli.files.sources import not_text
 from w2v_cli.kernels.hash_table import MISSING, PADDING, TOO_LONG
 from w2v_cli.kernels.scan import BEGINS, ENDS, check_text, find_tokens
-from w2v_cli.model.features import RaggedLists
 from w2v_cli.model.tokens import LETTER, MARK, MAX_TOKEN_BYTES, NEWLINE, SEPARATOR, SOLO, Tokenizer, character_classes
+from w2v_cli.model.vocabulary import RaggedLists
 from w2v_cli.progress import Progress, Watcher
 
 log = logging.getLogger(__name__)

@@ -13,8 +13,7 @@ import numpy as np
 
 from w2v_cli.errors import W2VError
 from w2v_cli.kernels.hash_table import translate
-from w2v_cli.model.features import RaggedLists
-from w2v_cli.model.vocabulary import PackedWords
+from w2v_cli.model.vocabulary import RaggedLists
 
 LINE_END, DROPPED = -1, -2
 _BLOCK = 1 << 18  # This many ids are read at a time.
@@ -142,12 +141,6 @@ def _renumbered(mapping: np.ndarray, lists: RaggedLists, ids: np.ndarray) -> tup
     ids = ids[: translate(ids, mapping, DROPPED)]
     places = np.flatnonzero(ids < DROPPED)
     if len(places):
-        chosen = take_lists(lists, DROPPED - 1 - ids[places])
+        chosen = lists.take(DROPPED - 1 - ids[places])
         ids = np.insert(np.delete(ids, places), (places - np.arange(len(places)))[chosen.owners], chosen.members)
     return ids, int(np.count_nonzero(ids == LINE_END))
-
-
-def take_lists(lists: RaggedLists, which: np.ndarray) -> RaggedLists:
-    """Return the lists with these numbers."""
-    packed = PackedWords(lists.members, lists.starts).take(which)
-    return RaggedLists(packed.offsets, packed.data)

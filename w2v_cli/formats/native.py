@@ -13,12 +13,12 @@ from w2v_cli.files.sources import Source
 from w2v_cli.files.watching import WatchedFile
 from w2v_cli.formats.archive import Archive, Writer, reporting_damage, require
 from w2v_cli.model.attributes import AttributeLists, Attributes
-from w2v_cli.model.features import FeatureVectors, RaggedLists
+from w2v_cli.model.features import FeatureVectors
 from w2v_cli.model.model import Checkpoint, Model, RunState
 from w2v_cli.model.overlap import EventSample
 from w2v_cli.model.subwords import CharacterNgrams
 from w2v_cli.model.tokens import Tokenizer
-from w2v_cli.model.vocabulary import PackedWords, Vocabulary
+from w2v_cli.model.vocabulary import PackedWords, RaggedLists, Vocabulary
 
 FORMAT_VERSION = 4
 _MAX_WORD_BYTES = 0xFFFF  # The counting table holds no longer word.

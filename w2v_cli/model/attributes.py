@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v_cli.model.features import RaggedLists
 from w2v_cli.model.matrix import Matrix, multiplied
+from w2v_cli.model.vocabulary import RaggedLists
 
 
 @dataclass(frozen=True)

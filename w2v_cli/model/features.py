@@ -1,72 +1,26 @@
 """Vectors that are composed from other rows.
 
 A feature is something that several words share, and that has a row of its own. The vector of a word is the mean of
-its own row and its features' rows. A `FeatureScheme` says which features a word has; character n-grams are one scheme.
+its own row and its features' rows. The features are character n-grams.
 """
 
 import dataclasses
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from w2v_cli.model.matrix import ArrayMatrix, Matrix, multiplied, tile_slices
-from w2v_cli.model.vocabulary import PackedWords
-
-
-class RaggedLists(NamedTuple):
-    """Lists of integers stored end to end: list i is members[starts[i] : starts[i + 1]]."""
-
-    starts: np.ndarray
-    members: np.ndarray
-
-    @classmethod
-    def from_sizes(cls, sizes: np.ndarray, members: np.ndarray) -> "RaggedLists":
-        return cls(np.concatenate([[0], np.cumsum(sizes)]), members)
-
-    @property
-    def sizes(self) -> np.ndarray:
-        return np.diff(self.starts)
-
-    @property
-    def owners(self) -> np.ndarray:
-        """For each member, the number of the list that holds it."""
-        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.sizes)
-
-    def only(self, kept: np.ndarray) -> "RaggedLists":
-        """Return the same lists with only the members that `kept` flags."""
-        return RaggedLists(np.concatenate([[0], np.cumsum(kept)])[self.starts], self.members[kept])
-
-    def sums(self, table: np.ndarray) -> np.ndarray:
-        """Return, for each list, the sum of the rows of `table` that it names."""
-        sizes = self.sizes
-        totals = np.zeros((len(sizes), table.shape[1]), np.float32)
-        for size in np.unique(sizes[sizes > 0]):  # Lists of one size make a rectangular block.
-            alike = np.flatnonzero(sizes == size)
-            for part in tile_slices(len(alike), size * table.shape[1]):
-                members = self.members[self.starts[alike[part], None] + np.arange(size)]
-                totals[alike[part]] = table[members].sum(axis=1)
-        return totals
-
-
-class FeatureScheme(Protocol):
-    """A rule that gives each word its features, as integer keys. Equal schemes give equal keys."""
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """The training options that choose this scheme."""
-
-    def keys_of(self, words: PackedWords) -> RaggedLists:
-        """Return the keys of each word's features."""
+from w2v_cli.model.subwords import CharacterNgrams
+from w2v_cli.model.vocabulary import PackedWords, RaggedLists
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureVectors:
     """The trained rows of a model's features."""
 
-    scheme: FeatureScheme
+    scheme: CharacterNgrams
     matrix: Matrix
     keys: np.ndarray | None = None  # The key of each row. None means that a key is its own row number.
     offset: np.ndarray | float = 0.0  # The mean that centring subtracted from words, and that a guess loses too.
@@ -119,7 +73,7 @@ class Composition:
     in memory. Methods take the matrix of those rows as `feature_rows`.
     """
 
-    def __init__(self, scheme: FeatureScheme, words: PackedWords) -> None:
+    def __init__(self, scheme: CharacterNgrams, words: PackedWords) -> None:
         keys = scheme.keys_of(words)
         used, first_uses, positions = np.unique(keys.members, return_index=True, return_inverse=True)
         order = np.argsort(first_uses)

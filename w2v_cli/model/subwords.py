@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from w2v_cli.config.settings import Settings
-from w2v_cli.model.features import RaggedLists
-from w2v_cli.model.vocabulary import PackedWords
+from w2v_cli.model.vocabulary import PackedWords, RaggedLists
 
 _FNV_START = 2166136261
 _FNV_PRIME = np.uint32(16777619)

@@ -4,8 +4,53 @@ import functools
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+
+from w2v_cli.model.matrix import tile_slices
+
+
+class RaggedLists(NamedTuple):
+    """Lists of integers stored end to end: list i is members[starts[i] : starts[i + 1]]."""
+
+    starts: np.ndarray
+    members: np.ndarray
+
+    @classmethod
+    def from_sizes(cls, sizes: np.ndarray, members: np.ndarray) -> "RaggedLists":
+        return cls(np.concatenate([[0], np.cumsum(sizes)]), members)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """For each member, the number of the list that holds it."""
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.sizes)
+
+    def take(self, which: np.ndarray | slice) -> "RaggedLists":
+        """Return the lists with these numbers."""
+        firsts = self.starts[:-1][which]
+        sizes = self.starts[1:][which] - firsts
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        return RaggedLists(starts, self.members.take(np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], sizes)))
+
+    def only(self, kept: np.ndarray) -> "RaggedLists":
+        """Return the same lists with only the members that `kept` flags."""
+        return RaggedLists(np.concatenate([[0], np.cumsum(kept)])[self.starts], self.members[kept])
+
+    def sums(self, table: np.ndarray) -> np.ndarray:
+        """Return, for each list, the sum of the rows of `table` that it names."""
+        sizes = self.sizes
+        totals = np.zeros((len(sizes), table.shape[1]), np.float32)
+        for size in np.unique(sizes[sizes > 0]):  # Lists of one size make a rectangular block.
+            alike = np.flatnonzero(sizes == size)
+            for part in tile_slices(len(alike), size * table.shape[1]):
+                members = self.members[self.starts[alike[part], None] + np.arange(size)]
+                totals[alike[part]] = table[members].sum(axis=1)
+        return totals
 
 
 @dataclass(frozen=True)
@@ -29,10 +74,8 @@ class PackedWords:
 
     def take(self, which: np.ndarray | slice) -> "PackedWords":
         """Return the words with these numbers."""
-        starts = self.offsets[:-1][which]
-        sizes = self.offsets[1:][which] - starts
-        offsets = np.concatenate([[0], np.cumsum(sizes)])
-        return PackedWords(self.data[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)], offsets)
+        offsets, data = RaggedLists(self.offsets, self.data).take(which)
+        return PackedWords(data, offsets)
 
     def decode(self) -> list[str]:
         """Return the words as strings. No word holds a line break, so all are decoded at once with one between them."""

@@ -17,6 +17,7 @@ from w2v_cli.config.extras import require_extra
 from w2v_cli.errors import W2VError
 from w2v_cli.model.model import Model
 from w2v_cli.model.tokens import Tokenizer, as_text
+from w2v_cli.model.vocabulary import RaggedLists
 from w2v_cli.query.lookup import with_guesses
 from w2v_cli.query.ranking import query_slices
 
@@ -183,12 +184,8 @@ class Embedder:
         for piece in tally.vocabulary(np.arange(len(self._starts) - 1, tally.size)).words:
             self._members.extend(map(self._numbers.__getitem__, self._split.words_of(piece)))
             self._starts.append(len(self._members))
-        starts = np.asarray(self._starts)
-        stops = starts[1:].take(ids)
-        sizes = stops - starts.take(ids)
-        ends = sizes.cumsum()
-        numbers = np.asarray(self._members).take(np.arange(ends[-1]) + np.repeat(stops - ends, sizes))
-        return np.split(numbers, ends[ids == NEWLINE_ID][:-1])
+        starts, numbers = RaggedLists(np.asarray(self._starts), np.asarray(self._members)).take(ids)
+        return np.split(numbers, starts[1:][ids == NEWLINE_ID][:-1])
 
     def _all_numbered(self, documents: Sequence[Document]) -> list[np.ndarray]:
         texts = [document for document in documents if isinstance(document, str)]

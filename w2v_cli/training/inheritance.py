@@ -11,7 +11,6 @@ from typing import Any
 from w2v_cli.config.settings import MODEL_OPTIONS, WALKING, Settings, flag
 from w2v_cli.config.user_options import UserOptions, read_preset
 from w2v_cli.errors import W2VError
-from w2v_cli.model.features import FeatureScheme
 from w2v_cli.model.model import Model
 from w2v_cli.model.subwords import CharacterNgrams
 from w2v_cli.training.combinations import weight_decay_obstacle
@@ -86,7 +85,7 @@ def for_init(user: UserOptions, settings: Settings, init: Model, path: str, upda
     return settings
 
 
-def _with_subwords(user: UserOptions, settings: Settings, scheme: FeatureScheme, path: str) -> Settings:
+def _with_subwords(user: UserOptions, settings: Settings, scheme: CharacterNgrams, path: str) -> Settings:
     """Carry on training the n-grams of an --init file, unless the options rule that out."""
     if settings.traits.sampled and not settings.freeze:
         adopted = {name: value for name, value in scheme.options.items() if name not in user.options}

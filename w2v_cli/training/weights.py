@@ -10,10 +10,10 @@ from w2v_cli.kernels.plan import EVERY_WORD, SAMPLED, TREE_PATH, Plan
 from w2v_cli.kernels.random import alias_table
 from w2v_cli.kernels.state import Network, aligned_zeros
 from w2v_cli.model.attributes import AttributeLists
-from w2v_cli.model.features import Composition, RaggedLists
+from w2v_cli.model.features import Composition
 from w2v_cli.model.huffman import huffman_tree, path_table
 from w2v_cli.model.subwords import CharacterNgrams
-from w2v_cli.model.vocabulary import Vocabulary
+from w2v_cli.model.vocabulary import RaggedLists, Vocabulary
 from w2v_cli.training.kernel_choice import choose_plan, chunk_tokens
 from w2v_cli.training.repeatable.parts import Parts
 
