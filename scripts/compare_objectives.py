@@ -18,9 +18,10 @@ from matplotlib.figure import Figure
 
 import w2v_cli
 from w2v_cli.config.objectives import OBJECTIVES
-from w2v_cli.config.settings import NOISES, OPTIONS
+from w2v_cli.config.settings import OPTIONS
 from w2v_cli.files.sources import open_source
 
+NOISES = ("unigram", "log-uniform", "uniform")
 SAMPLED_OBJECTIVES = [name for name, objective in OBJECTIVES.items() if objective.sampled]
 DIGITS = {"Seconds": 1, "Analogies (%)": 1, "WordSim-353": 3, "Perplexity": 0, "Mean log Z": 2, "S.d. of log Z": 2}
 # Defaults depend on the corpus and the objective, and the int8 kernel draws more negative samples for NCE.

@@ -12,7 +12,8 @@ import pytest
 from support import DIM, ROOT, commands, objects, refusal, rows, start, w2v, write
 
 import w2v_cli
-from w2v_cli.config.settings import LONGER_TEXT_DEFAULTS, OPTIONS, Settings, flag
+from w2v_cli.config.settings import OPTIONS, Settings, flag
+from w2v_cli.config.user_options import LONGER_TEXT_DEFAULTS
 
 VECTORS = "5 2\nking 1 0\nqueen 1 1\nman 0 -1\n猫 -1 0.5\n$x^$ -2 -1\n"
 

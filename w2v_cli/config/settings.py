@@ -15,7 +15,6 @@ from w2v_cli.config.objectives import OBJECTIVES, Objective
 from w2v_cli.config.options import Option, options_of, parse_lengths
 from w2v_cli.errors import W2VError
 
-NOISES = ("unigram", "log-uniform", "uniform")
 DEFAULT_MODEL = "model.npz"
 # Each format has its own default file name, so that one format never overwrites another by default.
 DEFAULT_OUTPUTS = {
@@ -484,26 +483,6 @@ WALKING = in_sections("Walks")
 # The options that functions other than training may take for their files.
 READING = (*in_sections("Layout", "Rows", "Corpus", "Edges"), "score_column", "label_column", "temp_dir", "force")
 NOT_FOR_TUNING = tuple(name for name, option in OPTIONS.items() if not option.for_tuning)
-AS_TYPED = {"tokenize": "whitespace", "normalize_text": "off"}  # Ids are never changed.
-# A fresh run of neg on text has weight decay. With enough epochs, skip-gram also has row rates and a lower rate.
-TEXT_DEFAULTS = {"weight_decay": 0.03}
-LONGER_TEXT_DEFAULTS = {"row_rates": True, "lr": 0.035}
-FEWEST_EPOCHS_FOR_ROW_RATES = 3
-EXPONENTIAL_WINDOW_DEFAULTS = {"context_decay": 0.75}
-# --subwords changes these defaults.
-SUBWORD_DEFAULTS = {"row_rates": True}
-# So does --attributes. For items, plain SGD diverges, since an attribute's row is trained so often.
-ITEM_ATTRIBUTE_DEFAULTS = {"optimizer": "adagrad"}
-# For nodes, more walks, less noise and a lower rate keep those with similar features closer together.
-NODE_ATTRIBUTE_DEFAULTS = {"walks": 80, "negative": 1}
-# The best rate then falls as the walks get more or longer. This is the rate times the steps from each node.
-NODE_ATTRIBUTE_TRAINING = 0.006 * 80 * 80
-# A model of format version 1 does not store these options, and was trained with these values.
-VERSION_1_RULES = {"inertia": 0.0, "self_noise": 0.0}
-# Likewise, a model from before version 3 was trained with these.
-VERSION_2_RULES = {"kernel": "float"}
-# And one from before version 4 with these.
-VERSION_3_RULES = {"tokenize": "whitespace", "normalize_text": "off", "fold_dotted_i": False}
 
 
 def flag(name: str) -> str:

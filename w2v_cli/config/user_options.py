@@ -16,18 +16,9 @@ from typing import Any
 from w2v_cli.config.gensim import GENSIM_NAMES
 from w2v_cli.config.presets import PRESETS
 from w2v_cli.config.settings import (
-    AS_TYPED,
     DEFAULT_ATTRIBUTE_WEIGHT,
     DEFAULT_RATE,
-    EXPONENTIAL_WINDOW_DEFAULTS,
-    FEWEST_EPOCHS_FOR_ROW_RATES,
-    ITEM_ATTRIBUTE_DEFAULTS,
-    LONGER_TEXT_DEFAULTS,
-    NODE_ATTRIBUTE_DEFAULTS,
-    NODE_ATTRIBUTE_TRAINING,
     OPTIONS,
-    SUBWORD_DEFAULTS,
-    TEXT_DEFAULTS,
     WALKING,
     RunSettings,
     Settings,
@@ -39,6 +30,20 @@ from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.files.sources import open_source
 from w2v_cli.files.targets import open_target
 
+AS_TYPED = {"tokenize": "whitespace", "normalize_text": "off"}  # Ids are never changed.
+# A fresh run of neg on text has weight decay. With enough epochs, skip-gram also has row rates and a lower rate.
+TEXT_DEFAULTS = {"weight_decay": 0.03}
+LONGER_TEXT_DEFAULTS = {"row_rates": True, "lr": 0.035}
+FEWEST_EPOCHS_FOR_ROW_RATES = 3
+EXPONENTIAL_WINDOW_DEFAULTS = {"context_decay": 0.75}
+# --subwords changes these defaults.
+SUBWORD_DEFAULTS = {"row_rates": True}
+# So does --attributes. For items, plain SGD diverges, since an attribute's row is trained so often.
+ITEM_ATTRIBUTE_DEFAULTS = {"optimizer": "adagrad"}
+# For nodes, more walks, less noise and a lower rate keep those with similar features closer together.
+NODE_ATTRIBUTE_DEFAULTS = {"walks": 80, "negative": 1}
+# The best rate then falls as the walks get more or longer. This is the rate times the steps from each node.
+NODE_ATTRIBUTE_TRAINING = 0.006 * 80 * 80
 _MAX_CHARACTERS = 1 << 20
 _NAMES_BY_KEY = {flag(name).removeprefix("--"): name for name in OPTIONS}
 

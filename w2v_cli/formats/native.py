@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from w2v_cli.config.settings import MODEL_OPTIONS, VERSION_1_RULES, VERSION_2_RULES, VERSION_3_RULES, Settings, checked
+from w2v_cli.config.settings import MODEL_OPTIONS, Settings, checked
 from w2v_cli.errors import W2VError
 from w2v_cli.files.sources import Source
 from w2v_cli.files.watching import WatchedFile
@@ -21,6 +21,12 @@ from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vocabulary import PackedWords, RaggedLists, Vocabulary
 
 FORMAT_VERSION = 4
+# A model of each earlier version, or of one before that, was trained with these options unless it stores others.
+_EARLIER_RULES: dict[int, dict[str, Any]] = {
+    3: {"tokenize": "whitespace", "normalize_text": "off", "fold_dotted_i": False},
+    2: {"kernel": "float"},
+    1: {"inertia": 0.0, "self_noise": 0.0},
+}
 _MAX_WORD_BYTES = 0xFFFF  # The counting table holds no longer word.
 
 
@@ -113,8 +119,8 @@ def _read_version(archive: Archive) -> int:
 
 def _read_settings(archive: Archive, version: int) -> Settings:
     stored = _read_json(archive, "settings")
-    for rules in (VERSION_3_RULES, VERSION_2_RULES, VERSION_1_RULES)[: FORMAT_VERSION - version]:
-        stored = rules | stored
+    for later in range(version, FORMAT_VERSION):
+        stored = _EARLIER_RULES[later] | stored
     require(stored.keys() <= MODEL_OPTIONS.keys(), "its settings hold options that no model stores")
     try:
         return Settings(**checked(stored))

@@ -5,8 +5,8 @@ from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from w2v_cli.config.settings import EXPONENTIAL_WINDOW_DEFAULTS, Settings
-from w2v_cli.config.user_options import read_preset
+from w2v_cli.config.settings import Settings
+from w2v_cli.config.user_options import EXPONENTIAL_WINDOW_DEFAULTS, read_preset
 from w2v_cli.evaluation.kinds import KINDS
 
 Space = dict[str, BaseDistribution]
