@@ -11,8 +11,8 @@ from w2v_cli.api.keywords import Options, Path, RuleOptions
 from w2v_cli.config.options import Option
 from w2v_cli.config.settings import OPTIONS, READING, RULE_OPTIONS, Rules, RunSettings, checked, records
 from w2v_cli.config.user_options import UserOptions
-from w2v_cli.corpus.path_name import PathName
 from w2v_cli.errors import W2VError
+from w2v_cli.files.targets import PathName
 
 Corpus = Path | Iterable[Path] | Iterable[Iterable[object]] | Any  # A data frame may come from any library.
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -9,9 +9,8 @@ from w2v_cli.api.display import say
 from w2v_cli.cli.help import GroupedOptions
 from w2v_cli.config.options import Option
 from w2v_cli.config.settings import DEFAULT_RECOMMENDATIONS, OPTIONS, RULE_OPTIONS, flag
-from w2v_cli.corpus.path_name import PathName
 from w2v_cli.files.sources import one_stdin
-from w2v_cli.files.targets import check_targets
+from w2v_cli.files.targets import PathName, check_targets
 
 if TYPE_CHECKING:
     from w2v_cli.api.embeddings import Embeddings

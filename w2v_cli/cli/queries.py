@@ -58,8 +58,8 @@ def similar(model: str, words: Sequence[str], vector: str | None, every: bool, n
     vectors = ask.vectors
 
     def for_vectors(path: str) -> Iterator[Answers]:
+        from w2v_cli.formats.loading import read_query_vectors
         from w2v_cli.formats.origins import known_origin
-        from w2v_cli.formats.query_vectors import read_query_vectors
 
         with open_source(path, interactive=True) as source:
             for queries, rows in read_query_vectors(source, vectors.dim, *ask.encoding, known_origin(vectors._model)):

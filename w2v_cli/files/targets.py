@@ -32,6 +32,13 @@ LAYOUT_SUFFIX = re.compile(r"@(delimiter=(?P<delimiter>[^@]+)|columns=(?P<column
 _to_keep: set[str] = set()  # Named outputs whose last check found a file that must not be lost.
 
 
+class PathName(str):
+    """A string that is known to be a path, and so is never taken for a document."""
+
+    def __fspath__(self) -> str:
+        return str(self)
+
+
 class KeepOld(str):
     """The path of an output that the user did not name. Writing it keeps any earlier file, under a numbered name."""
 

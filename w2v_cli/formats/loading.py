@@ -5,7 +5,7 @@ import dataclasses
 import io
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from w2v_cli.files.sources import ZIP_MAGIC, Source, open_source
 from w2v_cli.formats import binary, fasttext, npy
 from w2v_cli.formats.native import open_native
 from w2v_cli.formats.text import TextRows
-from w2v_cli.model.matrix import ArrayMatrix, all_finite
+from w2v_cli.model.matrix import ArrayMatrix, all_finite, tiles_of
 from w2v_cli.model.model import Model
 
 log = logging.getLogger(__name__)
@@ -88,6 +88,24 @@ def read(source: Source, limit: int | None = None, encoding: str = "utf-8", mapp
         return _read_text(source, limit, encoding)
     except UnicodeError as error:  # The UTF-16 and UTF-32 codecs insist on a byte order mark.
         raise W2VError(f"{source.name} is not {encoding} ({error}); try another --model-encoding") from None
+
+
+def read_query_vectors(
+    source: Source, dim: int, encoding: str, errors: str, origin: str = ""
+) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Yield the names and vectors that `w2v embed` wrote, as they arrive. One without a name gets its number, from 1."""
+    batches: Iterator[tuple[list[str], np.ndarray]]
+    if source.head.startswith(npy.MAGIC):
+        matrix = npy.read_matrix(source)
+        if matrix.shape[1] != dim or not all_finite(matrix):
+            raise W2VError(f"{source.name} has shape {matrix.shape}; give rows of {dim} numbers, none NaN or infinite")
+        batches = (([""] * len(tile), tile) for _, tile in tiles_of(matrix))
+    else:
+        batches = TextRows(source.name, source.blocks(encoding, errors), dim, origin).read()
+    count = 0
+    for names, rows in batches:
+        yield [name or str(number) for number, name in enumerate(names, count + 1)], rows
+        count += len(rows)
 
 
 def _read_text(source: Source, limit: int | None, encoding: str) -> Model:
