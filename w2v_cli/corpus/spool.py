@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from w2v_cli.errors import W2VError
+from w2v_cli.files.machine import in_order
 from w2v_cli.kernels.hash_table import translate
 from w2v_cli.model.vocabulary import RaggedLists
 
@@ -69,16 +70,12 @@ class Spool:
         end = self._end
         self._end = written = end + growth
         for start, size, packed in reversed([(self._start, 0, np.zeros(0, np.uint8)), *self._evictions]):
-            stops = range(end, start, -_BLOCK)
+            blocks = (self._read(max(start, stop - _BLOCK), stop) for stop in range(end, start, -_BLOCK))
             with ThreadPoolExecutor(threads) as pool:
-                for first in range(0, len(stops), 2 * threads):
-                    blocks = (
-                        self._read(max(start, stop - _BLOCK), stop) for stop in stops[first : first + 2 * threads]
-                    )
-                    for ids, lines in pool.map(functools.partial(_renumbered, mapping, new_ids), blocks):
-                        written -= len(ids)
-                        self.lines += lines
-                        self._write(written, ids)
+                for ids, lines in in_order(pool, functools.partial(_renumbered, mapping, new_ids), blocks, 2 * threads):
+                    written -= len(ids)
+                    self.lines += lines
+                    self._write(written, ids)
             survivors = np.flatnonzero(np.unpackbits(packed))
             earlier = np.full(size, DROPPED, np.int32)
             earlier[survivors] = mapping[: len(survivors)]

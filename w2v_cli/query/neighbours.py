@@ -3,15 +3,13 @@
 The matrix is not copied to normalise it. It is scored a tile at a time, and the rows' lengths are divided out there.
 """
 
-import collections
-import itertools
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from w2v_cli.errors import W2VError
-from w2v_cli.files.machine import usable_cpus
+from w2v_cli.files.machine import in_order, usable_cpus
 from w2v_cli.model.matrix import ArrayMatrix, unit_rows
 from w2v_cli.model.model import Model
 from w2v_cli.progress import Stopwatch, Watcher
@@ -82,14 +80,9 @@ def all_nearest(
 
     stopwatch = Stopwatch("searching", watch)
     threads = usable_cpus()
-    waiting = collections.deque[Future[tuple[slice, np.ndarray, np.ndarray]]]()
     parts = query_slices(len(model), max(n, _WORDS_IN_A_TILE), _SCORES_IN_A_TILE)
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        while True:
-            waiting.extend(pool.submit(search, part) for part in itertools.islice(parts, 2 * threads - len(waiting)))
-            if not waiting:
-                return
-            result = waiting.popleft().result()
+        for result in in_order(pool, search, parts, 2 * threads):
             yield result
             done = min(result[0].stop, len(model))
             stopwatch.report(done / len(model), done)

@@ -1,9 +1,8 @@
 """Random walks over a graph. They are made on all threads, and depend only on the graph and the settings."""
 
-import collections
 import hashlib
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.corpus.graphs.graph import Graph
 from w2v_cli.corpus.tally import Tally
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.files.machine import usable_cpus
+from w2v_cli.files.machine import in_order, usable_cpus
 from w2v_cli.kernels.walks import ENDED, Bias, walk
 from w2v_cli.model.vocabulary import PackedWords
 
@@ -37,16 +36,11 @@ class Walks:
         cancelled = np.zeros(1, np.int64)
         # An empty call compiles the kernel on this thread, where Ctrl-C need not wait for it.
         self._walk(0, self.graph.walked[:0], cancelled)
-        waiting = collections.deque[Future[np.ndarray]]()
-        first = 0
         with ThreadPoolExecutor(self._threads) as pool:
             try:
-                for nodes in self._start_nodes():
-                    waiting.append(pool.submit(self._walk, first, nodes, cancelled))
-                    first += len(nodes)
-                    if len(waiting) > 2 * self._threads:
-                        yield waiting.popleft().result()
-                yield from (block.result() for block in waiting)
+                yield from in_order(
+                    pool, lambda start: self._walk(*start, cancelled), self._starts(), 2 * self._threads
+                )
             finally:
                 cancelled[0] = 1
 
@@ -73,8 +67,8 @@ class Walks:
             gaps = np.where(between_nodes, np.uint8(0xFF), np.uint8(0))  # UTF-8 never has this byte.
             yield tally.join(ids, gaps).tobytes().replace(b"\xff", (separator or " ").encode())
 
-    def _start_nodes(self) -> Iterator[np.ndarray]:
-        """Yield the first node of every walk, in pieces of a suitable size for one call of the kernel."""
+    def _starts(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield, for each call of the kernel, the number of its first walk and the first node of each of its walks."""
         random = np.random.RandomState(self._key % 2**32)  # Its stream is the same in every NumPy version.
         nodes = self.graph.walked
         piece = max(1, _STEPS_AT_ONCE // self._length)
@@ -82,7 +76,7 @@ class Walks:
         for done in range(0, self._rounds, rounds_at_once):
             rounds = min(rounds_at_once, self._rounds - done)
             order = np.concatenate([random.permutation(nodes) for _ in range(rounds)])
-            yield from (order[start : start + piece] for start in range(0, len(order), piece))
+            yield from ((done * len(nodes) + at, order[at : at + piece]) for at in range(0, len(order), piece))
 
     def _walk(self, first: int, nodes: np.ndarray, cancelled: np.ndarray) -> np.ndarray:
         """Return the walks that start at `nodes`, of which the first is walk number `first`."""
