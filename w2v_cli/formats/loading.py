@@ -93,7 +93,7 @@ def read(source: Source, limit: int | None = None, encoding: str = "utf-8", mapp
 def read_query_vectors(
     source: Source, dim: int, encoding: str, errors: str, origin: str = ""
 ) -> Iterator[tuple[list[str], np.ndarray]]:
-    """Yield the names and vectors that `w2v embed` wrote, as they arrive. One without a name gets its number, from 1."""
+    """Yield the names and vectors that `w2v embed` wrote, as they arrive. One with no name gets its number, from 1."""
     batches: Iterator[tuple[list[str], np.ndarray]]
     if source.head.startswith(npy.MAGIC):
         matrix = npy.read_matrix(source)

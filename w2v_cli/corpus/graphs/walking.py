@@ -1,5 +1,6 @@
 """Random walks over a graph. They are made on all threads, and depend only on the graph and the settings."""
 
+import functools
 import hashlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -35,12 +36,10 @@ class Walks:
         """Yield the walks in order, as arrays of node numbers with a 0 after each walk."""
         cancelled = np.zeros(1, np.int64)
         # An empty call compiles the kernel on this thread, where Ctrl-C need not wait for it.
-        self._walk(0, self.graph.walked[:0], cancelled)
+        self._walk(cancelled, (0, self.graph.walked[:0]))
         with ThreadPoolExecutor(self._threads) as pool:
             try:
-                yield from in_order(
-                    pool, lambda start: self._walk(*start, cancelled), self._starts(), 2 * self._threads
-                )
+                yield from in_order(pool, functools.partial(self._walk, cancelled), self._starts(), 2 * self._threads)
             finally:
                 cancelled[0] = 1
 
@@ -78,8 +77,8 @@ class Walks:
             order = np.concatenate([random.permutation(nodes) for _ in range(rounds)])
             yield from ((done * len(nodes) + at, order[at : at + piece]) for at in range(0, len(order), piece))
 
-    def _walk(self, first: int, nodes: np.ndarray, cancelled: np.ndarray) -> np.ndarray:
-        """Return the walks that start at `nodes`, of which the first is walk number `first`."""
+    def _walk(self, cancelled: np.ndarray, start: tuple[int, np.ndarray]) -> np.ndarray:
+        first, nodes = start
         walks = np.zeros((len(nodes), self._length + 1), np.int32)
         walks[:, 0] = nodes
         walk(self.graph.adjacency, self._bias, self._key, first, walks, self._length, cancelled)
