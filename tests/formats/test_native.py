@@ -23,7 +23,8 @@ def test_every_field_of_the_native_format_is_documented(name):
 @pytest.mark.parametrize(
     "name",
     [f"{kind}-v{n}.npz" for kind in ("model", "checkpoint", "tree", "vectors") for n in (1, 2)]
-    + [f"{kind}-v3.npz" for kind in ("checkpoint", "attributes-checkpoint", "float16")],
+    + [f"{kind}-v3.npz" for kind in ("checkpoint", "attributes-checkpoint", "float16")]
+    + ["model-v4.npz", "checkpoint-v4.npz"],
 )
 def test_released_files_open_whole(name):
     loaded = w2v_cli.load(FIXTURES / name)
@@ -37,6 +38,11 @@ def test_released_files_open_whole(name):
                 assert np.array_equal(old[field], new[field])
 
 
+def test_a_released_model_still_joins_its_phrases():
+    model = w2v_cli.load(FIXTURES / "phrases-v4.npz")
+    assert [model.words[i] for i in model.known_ids("a dog saw the 猫, sat")] == ["a_dog_saw", "the_猫", "sat"]
+
+
 def test_a_released_tree_still_predicts_its_corpus():
     """The tree is rebuilt from the counts, so any change in its construction would scramble this."""
     tree = w2v_cli.load(FIXTURES / "tree-v1.npz")
@@ -44,13 +50,22 @@ def test_a_released_tree_still_predicts_its_corpus():
     assert [tree.words[i] for i in best[:, 0]] == ["sat", "on", "the", "dog"]
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_released_checkpoint_resumes(version):
     write("c.npz", (FIXTURES / f"checkpoint-v{version}.npz").read_bytes())
     options = {"dim": DIM, "sample": 0, "objective": "nce", "lr": 0.05, "epochs": 4}
     report = w2v_cli.train(FIXTURES / "corpus.txt", checkpoint="c.npz", resume=True, **options).report
     assert report["resumed_at"] == 0.5 and report["losses"][-1] < report["losses"][0]
     assert report["kernel"] == ("int8" if version == 3 else "float")
+
+
+@pytest.mark.parametrize("name", ["model-v1.npz", "model-v2.npz", "float16-v3.npz", "model-v4.npz"])
+def test_a_released_model_updates(name):
+    old = w2v_cli.load(FIXTURES / name)
+    new = w2v_cli.train(write("new.txt", "the fox sat on the mat\n" * 50), update=FIXTURES / name)
+    assert set(new.words) == {*old.words, "fox"} and new.counts["mat"] == old.counts["mat"] + 50
+    for setting in ("tokenize", "normalize_text", "phrases", "window_mode", "weight_decay"):
+        assert new.info()["settings"][setting] == old.info()["settings"][setting]
 
 
 @pytest.mark.slow
