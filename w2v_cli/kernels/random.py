@@ -57,7 +57,8 @@ def alias_table(probabilities: np.ndarray, starts: np.ndarray | None = None) -> 
     sizes = np.diff(starts)
     share = probabilities * np.repeat(sizes, sizes)
     alias = np.arange(starts[-1]) - np.repeat(starts[:-1], sizes)
-    _pair_slots(share, alias, starts)
+    if (share < 1).any():  # Otherwise every slot is full, and the kernel need not be compiled.
+        _pair_slots(share, alias, starts)
     thresholds = np.clip(np.rint(share * 2**32), 0, 2**32 - 1).astype(np.uint64)
     return thresholds << np.uint64(32) | alias.view(np.uint64)
 

@@ -19,7 +19,8 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.corpus.source import Corpus
 from w2v_cli.files.machine import usable_cpus
 from w2v_cli.kernels.compiler.jit import awaits_compiling
-from w2v_cli.kernels.train import Job
+from w2v_cli.kernels.random import alias_table
+from w2v_cli.kernels.train import Job, merge_rows
 from w2v_cli.model.vocabulary import PackedWords, Vocabulary
 from w2v_cli.training.kernel_choice import HogwildKernel, choose_kernel, choose_plan, hogwild_kernel
 from w2v_cli.training.request import Request
@@ -53,6 +54,10 @@ class Precompiler(contextlib.AbstractContextManager):
     def wait_if_useful(self, request: Request) -> None:
         """Wait for the process, if it is compiling the kernel that the settled request needs."""
         if self._process and _kernel_of(request).plan == self._kernel.plan:
+            # Meanwhile, this process compiles the two small kernels that training also needs.
+            alias_table(np.array([0.25, 0.75]))
+            rows = np.zeros((0, 1), np.float32)
+            merge_rows(rows, rows, rows, np.zeros(0, np.float32))
             self._process.wait()
 
     def __exit__(self, *_: object) -> None:
