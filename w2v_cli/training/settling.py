@@ -9,7 +9,6 @@ import numpy as np
 
 from w2v_cli.config.settings import LINE_CONTEXTS, Settings, flag
 from w2v_cli.errors import W2VError
-from w2v_cli.model.vocabulary import Vocabulary
 from w2v_cli.training.decay import SAMPLED_EVENTS, choose_context
 from w2v_cli.training.kernel_choice import choose_kernel
 from w2v_cli.training.reading import EncodedCorpus
@@ -26,15 +25,16 @@ _ENOUGH_THIN_EPOCHS = 100
 _FEWEST_PAIRS_OF_AN_ITEM = 500
 
 
-def epochs_for(tokens: int) -> int:
-    """Return the epochs that suit a small corpus, by a power law fitted to word similarity. Many more overfit."""
-    return round(13 * (tokens / 1e6) ** -0.15)
+def _for_small_corpus(settings: Settings, corpus: EncodedCorpus) -> dict[str, Any]:
+    """Return the epochs, by a power law fitted to word similarity, and the heaviest subsampling that keeps enough.
 
-
-def sample_for(vocabulary: Vocabulary) -> float:
-    """Return the heaviest subsampling that keeps half of the tokens. In a small vocabulary every word is frequent."""
-    counts = vocabulary.counts
-    return next((each for each in _SAMPLES if counts @ vocabulary.keep_probabilities(each) >= counts.sum() / 2), 0.0)
+    Many more epochs overfit, though later with row rates and weight decay.
+    """
+    factor, power, least_kept = (17, -0.3, 0.4) if settings.row_rates and settings.weight_decay else (13, -0.15, 0.5)
+    vocabulary = corpus.vocabulary
+    kept = {each: np.average(vocabulary.keep_probabilities(each), weights=vocabulary.counts) for each in _SAMPLES}
+    sample = next((each for each, share in kept.items() if share >= least_kept), 0.0)
+    return {"epochs": round(factor * (corpus.tokens / 1e6) ** power), "sample": sample}
 
 
 def _with_chosen(settings: Settings, names: tuple[str, ...], suited: dict[str, Any], reason: str) -> Settings:
@@ -68,7 +68,7 @@ def settle(request: Request, corpus: EncodedCorpus, processes: SingleProcess) ->
         suited = choose_context(corpus.spool.head(SAMPLED_EVENTS))
         settings = _with_chosen(settings, request.unset, suited, "these histories")
     elif request.unset and corpus.tokens < LARGE_CORPUS:
-        suited = {"epochs": epochs_for(corpus.tokens), "sample": sample_for(corpus.vocabulary)}
+        suited = _for_small_corpus(settings, corpus)
         settings = _with_chosen(settings, request.unset, suited, "a corpus of this size")
     if settings.partners and request.thins_pairs and settings.epochs < _ENOUGH_THIN_EPOCHS:
         settings = _with_enough_partners(settings, corpus)
