@@ -113,7 +113,7 @@ class Settings:
         "The number of passes over the corpus.  [default: 5, or more for a small corpus]"
     )
     lr: float | None = Option("float", None, "Learning", low=1e-12, inherited=False).field(
-        "The learning rate at the start. It falls linearly to nearly 0 by the end.  [default: 0.05, or 0.03 for "
+        "The learning rate at the start. It falls linearly to nearly 0 by the end.  [default: 0.05, or 0.033 for "
         "text with the default --row-rates]"
     )
     optimizer: str = Option("sgd|adagrad", "sgd", "Learning").field(

@@ -33,7 +33,7 @@ from w2v_cli.files.targets import open_target
 AS_TYPED = {"tokenize": "whitespace", "normalize_text": "off"}  # Ids are never changed.
 # A fresh run of neg on text has weight decay. With enough epochs, skip-gram also has row rates and a lower rate.
 TEXT_DEFAULTS = {"weight_decay": 0.03}
-LONGER_TEXT_DEFAULTS = {"row_rates": True, "lr": 0.03}
+LONGER_TEXT_DEFAULTS = {"row_rates": True, "lr": 0.033}
 FEWEST_EPOCHS_FOR_ROW_RATES = 3
 EXPONENTIAL_WINDOW_DEFAULTS = {"context_decay": 0.75}
 # --subwords changes these defaults.
