@@ -173,9 +173,11 @@ def test_an_older_model_tokenises_as_it_did():
 def test_epochs_and_subsampling_follow_the_counts(corpus, caplog, monkeypatch):
     caplog.set_level(logging.INFO)
     fresh = train(corpus, output="m.npz")
-    assert (settings(fresh)["epochs"], settings(fresh)["sample"]) == (22, 3e-3)
-    assert "--epochs 22 --sample 0.003" in caplog.text
-    assert (settings(train(corpus, epochs=2))["sample"], settings(train(corpus, sample=0))["epochs"]) == (3e-3, 22)
+    assert (settings(fresh)["epochs"], settings(fresh)["sample"]) == (60, 1e-3)
+    assert "--epochs 60 --sample 0.001" in caplog.text
+    without_decay = settings(train(corpus, objective="nce"))
+    assert (without_decay["epochs"], without_decay["sample"]) == (22, 3e-3)
+    assert (settings(train(corpus, epochs=2))["sample"], settings(train(corpus, sample=0))["epochs"]) == (3e-3, 60)
     assert settings(train(corpus, update="m.npz"))["epochs"] == 5
     assert settings(train(corpus, config="reference"))["epochs"] == 5
     monkeypatch.setattr(settling, "LARGE_CORPUS", fresh.report["tokens"])

@@ -107,7 +107,7 @@ class Settings:
     )
     sample: float = Option("float", 1e-4, "Context", low=0, high=1).field(
         "word2vec's threshold t for subsampling frequent words: a word with frequency f keeps a share sqrt(t/f) + t/f "
-        "of its occurrences. 0 keeps all.  [default: 1e-4, or more for a small corpus]"
+        "of its occurrences. 0 keeps all.  [default: 1e-4, or from the counts of a small corpus]"
     )
     epochs: int = Option("int", 5, "Options", low=1, high=1_000_000, inherited=False).field(
         "The number of passes over the corpus.  [default: 5, or more for a small corpus]"

@@ -25,14 +25,15 @@ _ENOUGH_THIN_EPOCHS = 100
 _FEWEST_PAIRS_OF_AN_ITEM = 500
 
 
-def _for_small_corpus(settings: Settings, corpus: EncodedCorpus) -> dict[str, Any]:
+def _for_small_corpus(settings: Settings, corpus: EncodedCorpus, sets_epochs: bool) -> dict[str, Any]:
     """Return the epochs, by a power law fitted to word similarity, and the heaviest subsampling that keeps enough.
 
     Many more epochs overfit, though later with row rates and weight decay.
     """
-    factor, power, least_kept = (17, -0.3, 0.4) if settings.row_rates and settings.weight_decay else (13, -0.15, 0.5)
+    is_long = sets_epochs and settings.row_rates and settings.weight_decay
+    factor, power, least_kept, samples = (20, -0.3, 0.3, (5e-5, *_SAMPLES)) if is_long else (13, -0.15, 0.5, _SAMPLES)
     vocabulary = corpus.vocabulary
-    kept = {each: np.average(vocabulary.keep_probabilities(each), weights=vocabulary.counts) for each in _SAMPLES}
+    kept = {each: np.average(vocabulary.keep_probabilities(each), weights=vocabulary.counts) for each in samples}
     sample = next((each for each, share in kept.items() if share >= least_kept), 0.0)
     return {"epochs": round(factor * (corpus.tokens / 1e6) ** power), "sample": sample}
 
@@ -68,7 +69,7 @@ def settle(request: Request, corpus: EncodedCorpus, processes: SingleProcess) ->
         suited = choose_context(corpus.spool.head(SAMPLED_EVENTS))
         settings = _with_chosen(settings, request.unset, suited, "these histories")
     elif request.unset and corpus.tokens < LARGE_CORPUS:
-        suited = _for_small_corpus(settings, corpus)
+        suited = _for_small_corpus(settings, corpus, "epochs" in request.unset)
         settings = _with_chosen(settings, request.unset, suited, "a corpus of this size")
     if settings.partners and request.thins_pairs and settings.epochs < _ENOUGH_THIN_EPOCHS:
         settings = _with_enough_partners(settings, corpus)
