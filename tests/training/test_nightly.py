@@ -93,3 +93,18 @@ def test_from_is_refused_where_it_cannot_work(flags, message):
     train(table(PAST), **EVENTS, config="clicks", output="m.npz")
     table(PAST + NIGHT).to_csv("e.csv", index=False)
     assert message in w2v("train", "e.csv", *flags, status=2).stderr
+
+
+def test_a_night_is_not_counted_twice():
+    night = [(user, f"new{user}", 6) for user in range(100)]
+    first = train(table(PAST), **EVENTS).update(table(PAST + night), **EVENTS, start=6)
+    with pytest.raises(w2v_cli.W2VError, match="counted twice; give a later --from"):
+        first.update(table(PAST + night), **EVENTS, start=6)
+
+
+@pytest.mark.parametrize("start", ["1d", "yesterday", "$TODAY"])
+def test_times_are_not_compared_with_other_text(start):
+    events = table([(user, item, f"2024-03-0{day + 1} 09:00") for user, item, day in PAST])
+    with pytest.raises(w2v_cli.W2VError, match="holds times, and .* is not one"):
+        train(events, **EVENTS).update(events, **EVENTS, start=start)
+    assert sum(w2v_cli.vocab(events, **EVENTS, where="time < 2024-04").values()) == len(PAST)

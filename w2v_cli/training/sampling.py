@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from w2v_cli.corpus.spool import LINE_END, Spool
+from w2v_cli.errors import W2VError
 from w2v_cli.kernels.state import CONTEXT_ONLY
 from w2v_cli.model.overlap import EventSample, keys_of, name_hashes
 from w2v_cli.training.reading import EncodedCorpus
@@ -23,6 +24,11 @@ def sample_events(
     elif request.noun == "item" or tests or earlier:
         own = _sample_spool(spool, name_hashes(corpus.vocabulary.words))
         sample = functools.reduce(EventSample.merged, processes.allgather(own))
+        if earlier and request.run.start and earlier.was_trained_on(sample.keys, sample.keys):
+            raise W2VError(
+                f"{request.run.update} has already learnt from events from {request.run.start} on, which would be "
+                "counted twice; give a later --from, or to train on them again, choose them with --where instead"
+            )
         sample = earlier.updated(sample) if earlier else sample
     else:
         sample = None

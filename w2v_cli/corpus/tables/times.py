@@ -99,7 +99,7 @@ def _seconds(time: str) -> str:
 
 
 def units_in_a_second(database: Database, numbers: str, rows: str, name: str, purpose: str) -> int:
-    """Return the unit that puts every number of a column between 1980 and 2100. `purpose` is the flag that asks."""
+    """Return the unit that puts every number of a column between 1980 and 2100. `purpose` says what asks."""
     lowest, highest = database.row(f"SELECT min({numbers}), max({numbers}) FROM {rows}")
     for power, unit in enumerate(UNITS.values()):
         if lowest >= 315_532_800 * 1000**power and highest < 4_102_444_800 * 1000**power:
