@@ -91,3 +91,17 @@ def test_items_and_nodes_have_no_phrases(flags):
 def test_phrases_are_refused_across_processes():
     with pytest.raises(w2v_cli.W2VError, match="--phrases does not work with --mpi"):
         check_combination(Settings(phrases=True, repeatable=True), RunSettings(mpi=True))
+
+
+def test_a_phrase_that_the_vocabulary_leaves_out_stays_as_words(model):
+    listed = write("v.txt", "New\nYork\nRio_Grande_do_Sul\n")
+    counts = train("c.txt", phrases=True, tokenize="prose", epochs=1, vocab=listed).counts
+    assert counts["York"] == prose().count("York") and counts["Rio_Grande_do_Sul"] == prose().count("Rio")
+    few = train("c.txt", phrases=True, tokenize="prose", epochs=1, max_vocab=4)
+    assert few.counts["York"] == prose().count("York") and not joined(few)
+
+
+@pytest.mark.parametrize(("word", "reason"), [("new york", "case matters.*New_York"), ("Rio", "outside phrases")])
+def test_the_reason_for_an_unknown_name_is_given(model, word, reason):
+    with pytest.raises(w2v_cli.UnknownWord, match=reason):
+        model[word]

@@ -34,10 +34,14 @@ def count_with_phrases(
     spool: Spool,
     watch: Watcher,
     known: Iterable[str] | None = None,
+    allowed: Iterable[str] | None = None,
     scoring: str | None = None,
     threshold: float = LEAST_ODDS,
 ) -> TokenCounts:
-    """Do as `count_corpus` does, with phrases joined. They are those among the `known` words, or else are found."""
+    """Do as `count_corpus` does, with phrases joined. They are those among the `known` words, or else are found.
+
+    A phrase that the vocabulary would leave out, by its counts or as not `allowed`, stays as separate words.
+    """
     with contextlib.closing(Spool(run.temp_dir)) as words:
         counted = count_corpus(source, settings, run, words, watch)
         if not isinstance(source, TextCorpus) or source.itemised:
@@ -54,9 +58,10 @@ def count_with_phrases(
                 phrases |= _collocations(tally, paired, settings, run, scoring, threshold)
             # A model joins just the words of its vocabulary that hold a _, so the phrases must become those.
             phrases |= {word for word in _frequent(tally, settings).values() if "_" in word}
+            listed = None if allowed is None else set(allowed)
             while True:
                 _join(tally, words, phrases, None, watch)
-                if not (rare := phrases.difference(_frequent(tally, settings).values())):
+                if not (rare := phrases.difference(_kept(tally, settings, listed))):
                     break
                 phrases -= rare
         _join(tally, words, phrases, spool, watch)
@@ -79,7 +84,7 @@ def with_phrases(
         raise W2VError(f"--threshold must be a finite number, from -1 to 1 for npmi, not {threshold}")
     settings = dataclasses.replace(settings, phrases=not scoring)
     with contextlib.closing(Spool(run.temp_dir)) as spool:
-        counted = count_with_phrases(text, settings, run, spool, watch, None, scoring, threshold)
+        counted = count_with_phrases(text, settings, run, spool, watch, scoring=scoring, threshold=threshold)
         if not counted.exact:
             raise W2VError(f"phrases must keep every token of {counted.name} to write it out; raise --count-memory")
         for ids in spool.blocks(overlap=1):
@@ -135,6 +140,13 @@ def _frequent(tally: Tally, settings: Settings) -> dict[int, str]:
     """Return the words that reach --min-count, by id."""
     ids = np.flatnonzero(tally.counts[1:] >= settings.min_count) + 1  # The end of a line is no word.
     return dict(zip(ids.tolist(), tally.vocabulary(ids).words, strict=True))
+
+
+def _kept(tally: Tally, settings: Settings, listed: set[str] | None) -> list[str]:
+    """Return the words that the vocabulary would keep."""
+    frequent = _frequent(tally, settings)
+    ids = [i for i, word in frequent.items() if word != PHRASE_BREAK and (listed is None or word in listed)]
+    return [frequent[i] for i in tally.commonest(np.array(ids, int), settings.max_vocab).tolist()]
 
 
 def _join(tally: Tally, words: Spool, phrases: set[str], joined: Spool | None, watch: Watcher) -> None:

@@ -86,14 +86,19 @@ def unknown(model: Model, word: str) -> UnknownWord:
     """Return the error for a word that has no vector, with the reason and close spellings if there are any."""
     tokenizer = model.tokenizer
     tokens = tokenizer.split(word)
-    if len(tokens) > 1 and tokenizer.mode != "whitespace" and not tokenizer.phrases:
+    if len(tokens) > 1 and tokenizer.mode not in ("auto", "whitespace") and not tokenizer.phrases:
         return UnknownWord(word, f"--tokenize {tokenizer.mode} splits it into {' '.join(tokens)}")
     hints = [model.why_absent(tokenizer.as_token(word))]
     if len(tokens) > 1 and tokenizer.phrases:
         hints = ["--phrases did not join these words"]
     elif model.word_features and not model.word_features.guess(tokens[:1])[1].any():
         hints.append("none of its n-grams was trained")
-    if spellings := close_spellings(model, tokenizer.as_token(word) if tokenizer.phrases else word):
+    elif tokenizer.phrases and (phrase := next((each for each in model.index if word in each.split("_")), "")):
+        hints = [f"it is rare outside phrases such as {phrase}"]
+    token = tokenizer.as_token(word) if tokenizer.phrases else word
+    if spellings := close_spellings(model, token):
+        if spellings[0].lower() == token.lower() and not hints[0].startswith("it was seen"):
+            hints = ["case matters"]
         hints.append(f"close spellings: {', '.join(spellings)}")
     return UnknownWord(word, "; ".join(filter(None, hints)))
 

@@ -61,7 +61,7 @@ def read_corpus(
         source.context = request.run.start, settings.reach
     if settings.phrases:
         known = start.base.words if start.base else None
-        counted = count_with_phrases(source, settings, request.run, spool, watch, known)
+        counted = count_with_phrases(source, settings, request.run, spool, watch, known, start.allowed)
     else:
         counted = processes.count(source, settings, request.run, spool, watch)
     if source.context:
@@ -92,9 +92,10 @@ def read_corpus(
     if start.resumed and start.resumed.checkpoint:
         _require_same_corpus(start.resumed.checkpoint.state, fingerprints, counted.name, request.run)
     if not any(has_pairs) and request.run.adds_events:
+        advice = "raise --gap" if request.run.gap else "include earlier events and pass --from"
         log.warning(
             f"no group of {counted.name} has two events, so only their counts, items and attributes are added; "
-            "to learn from them, include earlier events and pass --from"
+            f"to learn from them, {advice}"
         )
     elif not any(has_pairs):
         raise NothingToLearn(
@@ -126,7 +127,7 @@ def count_words(source: Corpus, settings: Settings, run: RunSettings, watch: Wat
     allowed = read_word_list(run.vocab, Tokenizer.of(settings), run.encoding) if run.vocab else None
     if settings.phrases:
         with contextlib.closing(Spool(run.temp_dir)) as spool:
-            counted = count_with_phrases(source, settings, run, spool, watch)
+            counted = count_with_phrases(source, settings, run, spool, watch, allowed=allowed)
     else:
         counted = count_corpus(source, settings, run, None, watch)
     return counted.tally.vocabulary(choose_words(counted, settings, run, allowed))
