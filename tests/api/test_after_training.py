@@ -116,8 +116,8 @@ def test_auc_and_adamic_adar():
     edges = read_known(model, [("0", "2"), ("1", "2"), ("2", "3"), ("0", "4"), ("1", "4")], RunSettings())
     known = KnownLinks(model, edges)
     expected = [1 / np.log(3) + 1 / np.log(2), 1 / np.log(3), 0]
-    assert np.allclose([known.adamic_adar(0, other) for other in (1, 2, 3)], expected)
-    assert np.allclose(known.adamic_adar_votes(np.array([0]))[0, 1:], expected)
+    assert np.allclose([known.baseline_score(0, other) for other in (1, 2, 3)], expected)
+    assert np.allclose(known.baseline_votes(np.array([0]))[0, 1:], expected)
 
 
 def test_a_fixed_split_reports_accuracy_and_writes_predictions(model):
@@ -232,3 +232,12 @@ def test_a_table_of_long_documents_also_serves_as_their_titles_and_labels(model,
     assert documents.titles("posts.csv") == dict.fromkeys(map(str, range(60)), "Hello")
     assert documents.eval_labels("posts.csv", label_column="topic", splits=1)["accuracy"] == 1
     assert "comment" not in caplog.text
+
+
+def test_bipartite_links_are_scored_beside_popularity_and_may_have_their_prefixes():
+    edges = [(f"user:{user}", f"film:{film}") for user in range(20) for film in range(2 + user % 5)]
+    hidden = [(f"user:{user}", f"film:{2 + user % 5}") for user in range(20) if user % 5 < 4]
+    vectors = w2v_cli.train(edges, graph=True, dim=DIM, walks=2, threads=1)
+    assert {node[:4] for node, _ in vectors.recommend("user:0", known=edges)} == {"film"}
+    ((name, baseline),) = vectors.eval_links(hidden, edges)["baselines"].items()
+    assert name == "popularity" and baseline["auc"] > 0.6

@@ -121,6 +121,7 @@ def _score(score: Mapping[str, Any]) -> str:
     if not score["answered"]:
         return f"{start} undefined: nothing answered"
     if field == "auc":
-        return f"{start} {score['auc']:.4f} (Adamic-Adar {score['baselines']['adamic_adar']['auc']:.4f})"
+        ((method, scores),) = score["baselines"].items()
+        return f"{start} {score['auc']:.4f} ({method.replace('adamic_adar', 'Adamic-Adar')} {scores['auc']:.4f})"
     baseline = f" (popularity {score['baselines']['popularity'][field]:.2%})" if "baselines" in score else ""
     return f"{start} {score[field]:.2%} of {score['answered']:,}{baseline}"

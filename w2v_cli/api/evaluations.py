@@ -3,10 +3,13 @@
 Each returns the fields that its command prints with --json.
 """
 
+import dataclasses
 import logging
 import os
 from collections.abc import Callable, Iterator
 from typing import Any
+
+import numpy as np
 
 from w2v_cli.api.arguments import as_names, as_rows, as_source, one_of, refuse_unused, take_rules, whole
 from w2v_cli.api.tables import TableOutput
@@ -142,7 +145,12 @@ def score_labels(
 
 def read_known(model: Model, known: Any, run: RunSettings) -> Edges:
     _require_only(run, EDGES)
-    return open_graph(as_source(known), run).edges(model.settings)
+    edges = open_graph(as_source(known), run).edges(model.settings)
+    # The ids may already have the prefixes that --bipartite gave them in training.
+    prefixes = np.array([name[: name.find(":") + 1] for name in edges.names], object)
+    first, second = (set(prefixes[np.unique(side)]) for side in edges.ends.T)
+    has_kinds = len(first) == len(second) == 1 and first != second and "" not in first | second
+    return dataclasses.replace(edges, bipartite=True) if has_kinds and run.bipartite is None else edges
 
 
 def score_links(model: Model, held_out: Any, known: Any, run: RunSettings) -> dict[str, Any]:

@@ -226,7 +226,7 @@ def labels(model: str, path: str, as_json: bool, **flags: Any) -> None:
 @options.setting_flags(*in_sections("Edges", "Rows"), "temp_dir")
 @_table_layout
 def links(model: str, held_out: Sequence[str], as_json: bool, **flags: Any) -> None:
-    """Score link prediction, beside Adamic-Adar.
+    """Score link prediction, beside Adamic-Adar or popularity.
 
     HELD_OUT is an edge list that was kept out of training. The AUC is the chance that one of its edges has a higher
     cosine than a random pair of nodes with no edge. The recall is the mean share of a node's held-out neighbours that

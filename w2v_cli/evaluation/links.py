@@ -35,7 +35,7 @@ def links_of(edges: Edges) -> Links:
 
 
 def score_links(model: Model, held_out: Links, known: Edges) -> dict[str, Any]:
-    """Score the held-out edges whose nodes both have vectors, against as many non-edges, beside Adamic-Adar.
+    """Score the held-out edges whose nodes both have vectors, against as many non-edges, beside a baseline.
 
     An edge that is also known was not held out, and is left out.
     """
@@ -58,8 +58,9 @@ def score_links(model: Model, held_out: Links, known: Edges) -> dict[str, Any]:
         "coverage": len(edges) / max(len(new_keys), 1),
         "also_known": len(held_keys) - len(new_keys),
     }
+    baseline = "popularity" if known.bipartite else "adamic_adar"  # Nodes of two kinds share no neighbours.
     if not len(edges):
-        return {"auc": None} | counts | {"non_edges": 0, "baselines": {"adamic_adar": {"auc": None}}}
+        return {"auc": None} | counts | {"non_edges": 0, "baselines": {baseline: {"auc": None}}}
 
     all_ends = np.vstack([known_ends, held_ends])
     sides = [np.unique(side) for side in all_ends.T] if known.bipartite else [np.unique(all_ends)] * 2
@@ -69,8 +70,8 @@ def score_links(model: Model, held_out: Links, known: Edges) -> dict[str, Any]:
         [row_cosines(*map(model.rows, ids[pairs[part]].T)) for part in tile_slices(len(pairs), model.dim)]
     )
     links = KnownLinks(model, known)
-    shared = np.array([links.adamic_adar(one, other) for one, other in ids[pairs].tolist()])
-    baselines = {"adamic_adar": {"auc": _auc(shared, len(edges))}}
+    shared = np.array([links.baseline_score(one, other) for one, other in ids[pairs].tolist()])
+    baselines = {baseline: {"auc": _auc(shared, len(edges))}}
     return {"auc": _auc(cosines, len(edges))} | counts | {"non_edges": len(non_edges), "baselines": baselines}
 
 
@@ -79,7 +80,7 @@ def add_recall(score: dict[str, Any], model: Model, held_out: Links, known: Edge
 
     A node with no vector is a miss for both methods.
     """
-    baseline = score["baselines"]["adamic_adar"]
+    (baseline,) = score["baselines"].values()
     score["recall"] = baseline["recall"] = None
     score["ranked_nodes"] = 0
     if not score["answered"]:
@@ -97,7 +98,7 @@ def add_recall(score: dict[str, Any], model: Model, held_out: Links, known: Edge
     queries = [recommender.query([node], Rules()) for node in askers]
     for result, method in (
         (score, recommender),
-        (baseline, replace(recommender, votes=links.adamic_adar_votes, history=None)),
+        (baseline, replace(recommender, votes=links.baseline_votes, history=None)),
     ):
         found = (
             len(set(ids.tolist()).intersection(map(model.find, hidden[node]))) / len(hidden[node])

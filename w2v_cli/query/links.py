@@ -31,6 +31,7 @@ class KnownLinks:
         keys = np.unique(np.concatenate([one << 32 | other, other << 32 | one]))
         self._neighbours = keys & 0xFFFFFFFF
         self._starts = (keys >> 32).searchsorted(np.arange(self._size + 1))
+        self._degrees = np.diff(self._starts).astype(np.float32)
         self._weights = 1 / np.log(np.maximum(np.diff(self._starts), 2))
 
     def neighbours(self, node: int) -> np.ndarray:
@@ -42,12 +43,16 @@ class KnownLinks:
         linked = (each[: each.searchsorted(self._in_model)] for each in map(self.neighbours, nodes))
         return [*linked, *(self._kinds[kind] for kind in set(self._kind_of[list(nodes)].tolist()) - {-1})]
 
-    def adamic_adar(self, one: int, other: int) -> float:
-        """Return the sum of 1 / log(degree) over the neighbours that two nodes share."""
+    def baseline_score(self, one: int, other: int) -> float:
+        """Return the sum of 1 / log(degree) over the neighbours that two nodes share, or their degrees' product."""
+        if self._kinds:
+            return self._degrees[one] * self._degrees[other]
         return self._weights[np.intersect1d(self.neighbours(one), self.neighbours(other), assume_unique=True)].sum()
 
-    def adamic_adar_votes(self, nodes: np.ndarray) -> np.ndarray:
-        """Return `adamic_adar` between each of the `nodes` and every node of the model."""
+    def baseline_votes(self, nodes: np.ndarray) -> np.ndarray:
+        """Return `baseline_score` between each of the `nodes` and every node of the model."""
+        if self._kinds:
+            return np.outer(self._degrees[nodes], self._degrees[: self._in_model])
         votes = np.zeros((len(nodes), self._in_model), np.float32)
         for row, node in zip(votes, nodes.tolist(), strict=True):
             shared = self.neighbours(node)
