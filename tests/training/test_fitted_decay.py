@@ -34,7 +34,8 @@ def test_events_that_show_nothing_keep_the_preset():
 def test_a_flag_changes_only_its_own_value():
     decay, window = context(TASTES)
     assert context(TASTES, window=7) == (decay, 7)
-    assert context(TASTES, context_decay=0.5) == (0.5, window)
+    assert context(TASTES, context_decay=0.5) == (0.5, 20)
+    assert context(CHAINS, context_decay=0.96) == (0.96, 100)
 
 
 def test_the_choice_is_told_stored_and_kept_by_an_update():

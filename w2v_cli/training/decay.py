@@ -23,6 +23,10 @@ def choose_context(ids: np.ndarray) -> dict[str, Any]:
     return {"context_decay": decay, "window": _WINDOWS[decay]}
 
 
+def window_for(decay: float) -> int:
+    return _WINDOWS[min(_WINDOWS, key=lambda each: abs(each - decay))]
+
+
 def _log_likelihoods(ids: np.ndarray) -> np.ndarray:
     """Return, for each decay and line, the log of the weighted mean of P(last item | x) over the earlier items x."""
     lines = np.cumsum(ids < 0)

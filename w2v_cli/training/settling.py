@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v_cli.config.settings import LINE_CONTEXTS, Settings, flag
 from w2v_cli.errors import W2VError
-from w2v_cli.training.decay import SAMPLED_EVENTS, choose_context
+from w2v_cli.training.decay import SAMPLED_EVENTS, choose_context, window_for
 from w2v_cli.training.kernel_choice import choose_kernel
 from w2v_cli.training.reading import EncodedCorpus
 from w2v_cli.training.repeatable.parts import choose_parts
@@ -65,7 +65,9 @@ def settle(request: Request, corpus: EncodedCorpus, processes: SingleProcess) ->
         settings = dataclasses.replace(settings, tokenize=corpus.tokenizer.mode)
     if settings.normalize_text == "auto":
         settings = dataclasses.replace(settings, normalize_text=corpus.tokenizer.form)
-    if {"context_decay", "window"}.intersection(request.unset):
+    if request.unset == ("window",):
+        settings = _with_chosen(settings, request.unset, {"window": window_for(settings.context_decay)}, "this decay")
+    elif "context_decay" in request.unset:
         suited = choose_context(corpus.spool.head(SAMPLED_EVENTS))
         settings = _with_chosen(settings, request.unset, suited, "these histories")
     elif request.unset and corpus.tokens < LARGE_CORPUS:
