@@ -41,7 +41,7 @@ def test_it_is_never_an_answer(vectors):
 
 
 def test_derived_vectors_leave_it_out(vectors):
-    for derived in (vectors.first(5), vectors.converted(), vectors.converted(normalize=True)):
+    for derived in (vectors.first(5), vectors.converted().first(5), vectors.converted(normalize=True).first(5)):
         assert derived.words[:5] == vectors.words[1:6]
         assert derived.similarity(*derived.words[:2]) == pytest.approx(vectors.similarity(*derived.words[:2]), abs=1e-5)
 
@@ -63,3 +63,12 @@ def test_an_item_that_only_ends_sessions_may_be_recommended_but_is_no_query():
     assert "exit" not in dict(model.recommend(["g0w0", "exit"], 999))
     assert "exit" not in dict(model.recommend(["g0w0"], 999, exclude="exit"))
     assert model.eval_items([["g0w0", "exit"]], 999)["hit_rate"] == 1
+
+
+@pytest.mark.parametrize("path", ["v.npz", "v.txt"])
+def test_converting_keeps_every_word_in_its_row(vectors, path):
+    unit = vectors.converted(normalize=True)
+    assert unit.words == vectors.words and "alone" not in unit and not unit.matrix[0].any()
+    assert np.allclose(unit.matrix[1:], vectors.matrix[1:] / np.linalg.norm(vectors.matrix[1:], axis=1)[:, None])
+    unit.save(path)
+    assert w2v_cli.load(path).words == vectors.words[1:]

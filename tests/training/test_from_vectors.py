@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import DIM, grouped_lines, refusal, train, w2v, write_lines
+from support import DIM, grouped_lines, refusal, train, w2v, write, write_lines
 
 import w2v_cli
 
@@ -85,3 +85,18 @@ def test_vectors_in_memory_update_as_their_file_does(published):
     vectors.update(NEW_LINES, progress=lambda report: report.vectors and kept.append(report.vectors()), **OPTIONS)
     assert len(kept) == 5 and isinstance(kept[-1], w2v_cli.Embeddings) and np.array_equal(kept[-1].matrix, expected)
     assert np.array_equal(w2v_cli.train(NEW_LINES, update=vectors.to_gensim(), **OPTIONS).matrix, expected)
+
+
+def test_a_few_markers_and_spaced_names_do_not_change_how_the_text_is_read():
+    words = [*(a + b for a in "abcdefgh" for b in "abcdefgh"), "UNK", ". . ."]
+    vectors = w2v_cli.Embeddings.from_vectors(words, np.random.default_rng(0).normal(size=(len(words), DIM)))
+    assert set(vectors.update(write("t.txt", "Ab cd EF gh\n" * 50), epochs=1).words) == set(words)
+
+
+def test_another_model_may_be_gensims():
+    pytest.importorskip("gensim")
+    vectors = w2v_cli.Embeddings.from_vectors(["a", "b", "c"], [[1, 0], [1, 1], [0, 1]])
+    rated = [("a", "b", 2), ("a", "c", 1), ("a", "a", 3)]
+    assert vectors.eval_similarity(rated, against=vectors.to_gensim())["against"]["difference"] == 0
+    with pytest.raises(w2v_cli.W2VError, match="must be a file name"):
+        vectors.eval_similarity(rated, against=3)

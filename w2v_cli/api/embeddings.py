@@ -442,12 +442,13 @@ class Embeddings:
     def converted(self, *, vectors: str | None = None, center: bool = False, normalize: bool = False) -> "Embeddings":
         """Return vectors alone: the input, output or sum `vectors`, or by default those that queries use.
 
-        `center` subtracts their mean, and `normalize` then scales each to length 1.
+        `center` subtracts their mean, and `normalize` then scales each to length 1. Each word keeps its row.
         """
         chosen = self._model.word_vectors(vectors and settings.OPTIONS["vectors"].checked("vectors", vectors))
         if center:
             chosen = chosen.centered()
-        return self._derived(chosen.normalized() if normalize else chosen, same_space=not center)
+        chosen = chosen.normalized() if normalize else chosen
+        return self._derived(chosen.with_rows_of(self._model), same_space=not center)
 
     def aligned(self, to: "Embeddings | Path") -> "Embeddings":
         """Return this model rotated into the space of the model `to`."""
@@ -529,5 +530,15 @@ class Embeddings:
         return theirs
 
 
+def in_memory(model: Any) -> Embeddings | None:
+    """Return `Embeddings` as they are, and those of gensim's vectors or models. Return None for anything else."""
+    theirs = getattr(model, "wv", model)
+    if hasattr(theirs, "index_to_key"):
+        return Embeddings.from_vectors(theirs.index_to_key, theirs.vectors[: len(theirs.index_to_key)])
+    return model if isinstance(model, Embeddings) else None
+
+
 def _opened(model: Embeddings | Path) -> Model:
-    return model._model if isinstance(model, Embeddings) else loading.load(os.fspath(model))
+    if vectors := in_memory(model):
+        return vectors._model
+    return loading.load(Option("path").checked("the other model", model))

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from w2v_cli.api import arguments
 from w2v_cli.api.arguments import Corpus, ItemOptions, as_source, as_user_options, listing_options, whole
 from w2v_cli.api.display import ShowProgress, giving, showing
-from w2v_cli.api.embeddings import Embeddings
+from w2v_cli.api.embeddings import Embeddings, in_memory
 from w2v_cli.api.keywords import Options, Path
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import Option, quantity
@@ -43,10 +43,7 @@ def train(
     """
     from w2v_cli.training import run
 
-    base: Any = options.get("update")
-    if hasattr(base, "index_to_key"):
-        base = Embeddings.from_vectors(base.index_to_key, base.vectors[: len(base.index_to_key)])
-    if isinstance(base, Embeddings):
+    if base := in_memory(options.get("update")):
         options["update"] = None
         return base.update(corpus, config=config, progress=progress, **options)
     user = as_user_options(options, config)

@@ -400,11 +400,11 @@ class RunSettings:
     )
     update: str | None = Option("path", None, "Continuing", for_tuning=False).field(
         "Continue training this model or vector file on the corpus, adding any new words. A model's settings are kept, "
-        "except --seed and --inertia, and for words --epochs and --lr, and --output may be this same model."
+        "except --seed, --inertia and (for text) --epochs and --lr. --output may be this same model."
     )
     create: bool = Option("bool", False, "Continuing", for_tuning=False).field(
-        "For a scheduled job: update the --update model in place. If it does not exist yet, create it. If there is "
-        "nothing to learn, leave it as it is."
+        "For a scheduled job: update the --update model in place. If it does not exist yet, create it. If the input "
+        "has nothing to train on, leave it as it is."
     )
     start: str | None = Option("time", None, "Continuing", for_tuning=False).field(
         "For --update on a table of events: only those from this value of --order on are new. Earlier ones serve as "

@@ -109,6 +109,8 @@ class Output:
     def write(self, model: Model) -> None:
         if not (model.has_outputs or model.origin or all_finite(model.matrix)):  # Documents may not fit in memory.
             raise W2VError(f"cannot write {self.path}: its values overflow float32; leave out --center and --vectors")
+        if not (model.has_outputs or model.trained.all()):  # A file of vectors alone cannot mark untrained words.
+            model = model.word_vectors()
         if self.dtype != "float32":
             model = self._for_shipping(model)
         if self.format not in ("model", "fasttext"):  # Only those two hold the whole model.

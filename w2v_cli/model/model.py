@@ -288,6 +288,16 @@ class Model:
             matrix = ComputedMatrix((len(kept), self.dim), lambda ids: chosen.rows(kept[ids]))
         return Model.of_vectors(words, matrix, self.tokenizer, chosen.word_features)
 
+    def with_rows_of(self, whole: "Model") -> "Model":
+        """Return these `word_vectors` of `whole` in its rows, with zeros for the words that it never trained."""
+        if whole.trained.all():
+            return self
+        trained, places = whole.trained, whole.trained.cumsum() - 1
+        matrix = ComputedMatrix((len(whole), self.dim), lambda ids: self.rows(places[ids]) * trained[ids, None])
+        return dataclasses.replace(
+            Model.of_vectors(whole.words, matrix, self.tokenizer, self.features), trained=trained
+        )
+
     def first(self, limit: int | None) -> "Model":
         """Return the vectors of the first `limit` trained words alone, or this model if it has no more words."""
         if limit is None or limit >= len(self):

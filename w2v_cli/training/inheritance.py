@@ -28,7 +28,10 @@ def for_update(user: UserOptions, base: Settings, words: int, path: str) -> Sett
     asked = _asked_for(user)
     for name in _FIXED_BY_MODEL:
         if name in user.flags and asked.get(name, stored[name]) != stored[name]:
-            raise W2VError(f"{path} has {flag(name)} {stored[name]}, which an update cannot change; drop {flag(name)}")
+            given = flag(f"no_{name}" if asked[name] is False else name)
+            raise W2VError(
+                f"{path} has {flag(name)} {_shown(stored[name])}, which an update cannot change; drop {given}"
+            )
     if "window" in user.flags and "window_mode" not in asked and not base.ordered:
         raise W2VError(f"{path} takes each basket whole, so --window has no effect; drop it")
     not_inherited = {name for name, option in MODEL_OPTIONS.items() if not option.inherited}
@@ -64,8 +67,9 @@ def for_vectors(user: UserOptions, vectors: Model, path: str) -> Settings:
     if vectors.tokenizer.mode != "auto":
         kept |= vectors.tokenizer.options
     elif not (user.trains_ids or user.run.separator or "lowercase" in user.options):
-        letters = "".join(filter(str.isalnum, vectors.words))  # This leaves out markers such as <UNK>.
-        if kept.setdefault("lowercase", letters.islower()):
+        cased = [word for word in vectors.words if word.isalnum() and word.lower() != word.upper()]
+        others = [word for word in cased if not word.islower()]  # A few may be markers such as UNK.
+        if kept.setdefault("lowercase", 20 * len(others) < len(cased) and all(map(str.isupper, others))):
             log.info(f"the words of {path} are in lower case, so the corpus is read with --lowercase")
     for name, value in kept.items():
         if name in user.flags and user.options.get(name, value) != value:

@@ -198,11 +198,11 @@ def _check_names(base: Model, run: RunSettings, source: Corpus) -> None:
     """Refuse an update that would split a model's names at their spaces, since the parts could never be removed."""
     if run.graph or run.separator or run.reads_table or not source.paths:
         return
-    name = next((word for word in base.words[:10_000] if " " in word), None)  # Some of GloVe's rare words have spaces.
-    if name:
+    names = [word for word in base.words[:10_000] if " " in word]
+    if len(names) > (0 if base.has_outputs else min(len(base), 10_000) / 10):  # Published vectors have a few such.
         raise W2VError(
-            f"{run.update} has names with spaces, such as {excerpt(name)}, which {source.name} would be split at; "
-            "pass --separator, or --item and --group, as it was trained"
+            f"{run.update} has names with spaces, such as {excerpt(names[0])}, which {source.name} would be split "
+            "at; pass --separator, or --item and --group, as it was trained"
         )
 
 
