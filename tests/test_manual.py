@@ -5,6 +5,7 @@ so only the layout is compared, unless the block is marked `text exact`.
 """
 
 import contextlib
+import csv
 import gzip
 import io
 import json
@@ -111,7 +112,7 @@ def layout(output):
     """Return what stays the same on other data: each row's cells and which are fractions, and all other words."""
     lines = []
     for line in output.splitlines():
-        cells = line.split("\t") if "\t" in line else line.split(",") if re.match(r"\d+,\d,", line) else None
+        cells = line.split("\t") if "\t" in line else next(csv.reader([line])) if re.match(r"\d+,\d,", line) else None
         if cells:
             lines.append([bool(re.fullmatch(r"-?\d\.\d+(e-\d+)?", cell)) for cell in cells])
         else:
