@@ -20,7 +20,7 @@ LAYERS = [
     {"model"},
     {"kernels"},
     {"files", "config"},
-    {"errors", "progress", "__version__"},
+    {"errors", "parallel", "progress", "__version__"},
 ]
 OWNERS = {"numba": "kernels", "llvmlite": "kernels", "click": "cli", "tqdm": "api", "matplotlib": "api"}
 

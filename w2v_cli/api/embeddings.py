@@ -530,8 +530,8 @@ class Embeddings:
         return theirs
 
 
-def in_memory(model: Any) -> Embeddings | None:
-    """Return `Embeddings` as they are, and those of gensim's vectors or models. Return None for anything else."""
+def as_embeddings(model: Any) -> Embeddings | None:
+    """Return a model in memory, ours or gensim's, as `Embeddings`. Return None for anything else, such as a path."""
     theirs = getattr(model, "wv", model)
     if hasattr(theirs, "index_to_key"):
         return Embeddings.from_vectors(theirs.index_to_key, theirs.vectors[: len(theirs.index_to_key)])
@@ -539,6 +539,6 @@ def in_memory(model: Any) -> Embeddings | None:
 
 
 def _opened(model: Embeddings | Path) -> Model:
-    if vectors := in_memory(model):
+    if vectors := as_embeddings(model):
         return vectors._model
     return loading.load(Option("path").checked("the other model", model))

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from w2v_cli.api import arguments
 from w2v_cli.api.arguments import Corpus, ItemOptions, as_source, as_user_options, listing_options, whole
 from w2v_cli.api.display import ShowProgress, giving, showing
-from w2v_cli.api.embeddings import Embeddings, in_memory
+from w2v_cli.api.embeddings import Embeddings, as_embeddings
 from w2v_cli.api.keywords import Options, Path
 from w2v_cli.config.extras import require_extra
 from w2v_cli.config.options import Option, quantity
@@ -43,7 +43,7 @@ def train(
     """
     from w2v_cli.training import run
 
-    if base := in_memory(options.get("update")):
+    if base := as_embeddings(options.get("update")):
         options["update"] = None
         return base.update(corpus, config=config, progress=progress, **options)
     user = as_user_options(options, config)

@@ -12,9 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from w2v_cli.errors import W2VError
-from w2v_cli.files.machine import in_order
 from w2v_cli.kernels.hash_table import translate
 from w2v_cli.model.vocabulary import RaggedLists
+from w2v_cli.parallel import bounded_map
 
 LINE_END, DROPPED = -1, -2
 _BLOCK = 1 << 18  # This many ids are read at a time.
@@ -71,8 +71,9 @@ class Spool:
         self._end = written = end + growth
         for start, size, packed in reversed([(self._start, 0, np.zeros(0, np.uint8)), *self._evictions]):
             blocks = (self._read(max(start, stop - _BLOCK), stop) for stop in range(end, start, -_BLOCK))
+            renumbered = functools.partial(_renumbered, mapping, new_ids)
             with ThreadPoolExecutor(threads) as pool:
-                for ids, lines in in_order(pool, functools.partial(_renumbered, mapping, new_ids), blocks, 2 * threads):
+                for ids, lines in bounded_map(pool, renumbered, blocks, 2 * threads):
                     written -= len(ids)
                     self.lines += lines
                     self._write(written, ids)

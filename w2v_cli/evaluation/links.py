@@ -70,8 +70,8 @@ def score_links(model: Model, held_out: Links, known: Edges) -> dict[str, Any]:
         [row_cosines(*map(model.rows, ids[pairs[part]].T)) for part in tile_slices(len(pairs), model.dim)]
     )
     links = KnownLinks(model, known)
-    shared = np.array([links.baseline_score(one, other) for one, other in ids[pairs].tolist()])
-    baselines = {baseline: {"auc": _auc(shared, len(edges))}}
+    baseline_scores = np.array([links.baseline_score(one, other) for one, other in ids[pairs].tolist()])
+    baselines = {baseline: {"auc": _auc(baseline_scores, len(edges))}}
     return {"auc": _auc(cosines, len(edges))} | counts | {"non_edges": len(non_edges), "baselines": baselines}
 
 

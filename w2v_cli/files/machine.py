@@ -1,18 +1,14 @@
 """The CPUs and the memory that this process may use, within the limits of any container."""
 
-import collections
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
 
 import psutil
 
 from w2v_cli.errors import W2VError
 
-Result = TypeVar("Result")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _CGROUPS = Path("/sys/fs/cgroup")
 _UNCHECKED = "W2V_NO_MEMORY_CHECK"
@@ -52,17 +48,6 @@ def usable_cpus() -> int:
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     quotas = _cgroup_limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
     return min([cpus, *(math.ceil(quota / period) for quota, period in quotas)])
-
-
-def in_order(pool: Executor, work: Callable[..., Result], calls: Iterable[Any], ahead: int) -> Iterator[Result]:
-    """Do as `pool.map` does, but begin only `ahead` calls before their results are wanted, which bounds memory."""
-    waiting = collections.deque[Future[Result]]()
-    for argument in calls:
-        waiting.append(pool.submit(work, argument))
-        if len(waiting) > ahead:
-            yield waiting.popleft().result()
-    while waiting:
-        yield waiting.popleft().result()
 
 
 def require_memory(size: int, what: str, fix: str) -> None:

@@ -21,13 +21,13 @@ from w2v_cli.model.tokens import Tokenizer
 from w2v_cli.model.vocabulary import PackedWords, RaggedLists, Vocabulary
 
 FORMAT_VERSION = 4
-# A model of each earlier version, or of one before that, was trained with these options unless it stores others.
+# In a file of this version or an earlier one, a setting that is not stored has the value given here.
 _EARLIER_RULES: dict[int, dict[str, Any]] = {
     3: {"tokenize": "whitespace", "normalize_text": "off", "fold_dotted_i": False},
     2: {"kernel": "float"},
     1: {"inertia": 0.0, "self_noise": 0.0},
 }
-_MAX_WORD_BYTES = 0xFFFF  # The counting table holds no longer word.
+_MAX_WORD_BYTES = 0xFFFF  # The table that counts words cannot hold a longer one.
 
 
 def write_native(stream: BinaryIO, model: Model, dtype: str = "float32") -> None:

@@ -289,7 +289,7 @@ class Model:
         return Model.of_vectors(words, matrix, self.tokenizer, chosen.word_features)
 
     def with_rows_of(self, whole: "Model") -> "Model":
-        """Return these `word_vectors` of `whole` in its rows, with zeros for the words that it never trained."""
+        """Return these vectors of `whole`'s trained words, with a row of zeros put back for each untrained one."""
         if whole.trained.all():
             return self
         trained, places = whole.trained, whole.trained.cumsum() - 1

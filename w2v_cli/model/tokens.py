@@ -10,7 +10,7 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -229,9 +229,11 @@ class Tokenizer:
         """Return text in the chosen Unicode normal form, if there is one."""
         if self.form == "off":
             return text
-        # Text that is already normal passes a quick check, but one combining mark makes all of it take the slow way.
-        parts = _SOME_LINES.findall(text) if len(text) > 1000 else [text]
-        return "".join([unicodedata.normalize("NFKC" if self.form == "nfkc" else "NFC", part) for part in parts])
+        form: Literal["NFC", "NFKC"] = "NFKC" if self.form == "nfkc" else "NFC"
+        if len(text) <= 1000:
+            return unicodedata.normalize(form, text)
+        # Normal text passes a quick check, and one combining mark fails it. In parts, only that mark's part is slow.
+        return "".join([unicodedata.normalize(form, part) for part in _SOME_LINES.findall(text)])
 
     def lower(self, text: str) -> str:
         """Return text in lower case, if that is the rule."""

@@ -31,8 +31,9 @@ class KnownLinks:
         keys = np.unique(np.concatenate([one << 32 | other, other << 32 | one]))
         self._neighbours = keys & 0xFFFFFFFF
         self._starts = (keys >> 32).searchsorted(np.arange(self._size + 1))
-        self._degrees = np.diff(self._starts).astype(np.float32)
-        self._weights = 1 / np.log(np.maximum(np.diff(self._starts), 2))
+        degrees = np.diff(self._starts)
+        self._degrees = degrees.astype(np.float32)
+        self._weights = 1 / np.log(np.maximum(degrees, 2))
 
     def neighbours(self, node: int) -> np.ndarray:
         """Return a node's neighbours, in ascending order."""
@@ -44,7 +45,10 @@ class KnownLinks:
         return [*linked, *(self._kinds[kind] for kind in set(self._kind_of[list(nodes)].tolist()) - {-1})]
 
     def baseline_score(self, one: int, other: int) -> float:
-        """Return the sum of 1 / log(degree) over the neighbours that two nodes share, or their degrees' product."""
+        """Return the Adamic-Adar index: the sum of 1 / log(degree) over the neighbours that two nodes share.
+
+        The two kinds of node in a bipartite graph share none, so there it is the product of their degrees.
+        """
         if self._kinds:
             return self._degrees[one] * self._degrees[other]
         return self._weights[np.intersect1d(self.neighbours(one), self.neighbours(other), assume_unique=True)].sum()

@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from w2v_cli.errors import W2VError
-from w2v_cli.files.machine import in_order, usable_cpus
+from w2v_cli.files.machine import usable_cpus
 from w2v_cli.model.matrix import ArrayMatrix, unit_rows
 from w2v_cli.model.model import Model
+from w2v_cli.parallel import bounded_map
 from w2v_cli.progress import Stopwatch, Watcher
 from w2v_cli.query.ranking import query_slices, top_of_tiles
 
@@ -82,7 +83,7 @@ def all_nearest(
     threads = usable_cpus()
     parts = query_slices(len(model), max(n, _WORDS_IN_A_TILE), _SCORES_IN_A_TILE)
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        for result in in_order(pool, search, parts, 2 * threads):
+        for result in bounded_map(pool, search, parts, 2 * threads):
             yield result
             done = min(result[0].stop, len(model))
             stopwatch.report(done / len(model), done)

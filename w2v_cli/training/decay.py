@@ -24,6 +24,7 @@ def choose_context(ids: np.ndarray) -> dict[str, Any]:
 
 
 def window_for(decay: float) -> int:
+    """Return the window that goes with the nearest of the decays that are tried."""
     return _WINDOWS[min(_WINDOWS, key=lambda each: abs(each - decay))]
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,17 +25,27 @@ _ENOUGH_THIN_EPOCHS = 100
 _FEWEST_PAIRS_OF_AN_ITEM = 500
 
 
-def _for_small_corpus(settings: Settings, corpus: EncodedCorpus, sets_epochs: bool) -> dict[str, Any]:
-    """Return the epochs, by a power law fitted to word similarity, and the heaviest subsampling that keeps enough.
+class _SizeRule(NamedTuple):
+    """The epochs and subsampling for a small corpus, as fitted to word similarity. Many more epochs overfit."""
 
-    Many more epochs overfit, though later with row rates and weight decay.
-    """
-    is_long = sets_epochs and settings.row_rates and settings.weight_decay
-    factor, power, least_kept, samples = (20, -0.3, 0.3, (5e-5, *_SAMPLES)) if is_long else (13, -0.15, 0.5, _SAMPLES)
+    epochs_at_a_million: int
+    power: float  # The epochs follow the number of tokens to this power.
+    samples: tuple[float, ...]  # The first of these is chosen that keeps `least_kept` of the tokens.
+    least_kept: float
+
+
+_USUAL_RULE = _SizeRule(epochs_at_a_million=13, power=-0.15, samples=_SAMPLES, least_kept=0.5)
+# Row rates and weight decay delay overfitting, so such a run gains from more epochs on fewer of the tokens.
+_REGULARISED_RULE = _SizeRule(epochs_at_a_million=20, power=-0.3, samples=(5e-5, *_SAMPLES), least_kept=0.3)
+
+
+def _for_small_corpus(settings: Settings, corpus: EncodedCorpus, sets_epochs: bool) -> dict[str, Any]:
+    """Return the epochs and the sample. If the user has chosen the epochs, they may be too few for a lower sample."""
+    rule = _REGULARISED_RULE if sets_epochs and settings.row_rates and settings.weight_decay else _USUAL_RULE
     vocabulary = corpus.vocabulary
-    kept = {each: np.average(vocabulary.keep_probabilities(each), weights=vocabulary.counts) for each in samples}
-    sample = next((each for each, share in kept.items() if share >= least_kept), 0.0)
-    return {"epochs": round(factor * (corpus.tokens / 1e6) ** power), "sample": sample}
+    kept = {each: np.average(vocabulary.keep_probabilities(each), weights=vocabulary.counts) for each in rule.samples}
+    sample = next((each for each, share in kept.items() if share >= rule.least_kept), 0.0)
+    return {"epochs": round(rule.epochs_at_a_million * (corpus.tokens / 1e6) ** rule.power), "sample": sample}
 
 
 def _with_chosen(settings: Settings, names: tuple[str, ...], suited: dict[str, Any], reason: str) -> Settings:

@@ -11,9 +11,10 @@ from w2v_cli.config.settings import Settings
 from w2v_cli.corpus.graphs.graph import Graph
 from w2v_cli.corpus.tally import Tally
 from w2v_cli.errors import W2VError, excerpt
-from w2v_cli.files.machine import in_order, usable_cpus
+from w2v_cli.files.machine import usable_cpus
 from w2v_cli.kernels.walks import ENDED, Bias, walk
 from w2v_cli.model.vocabulary import PackedWords
+from w2v_cli.parallel import bounded_map
 
 _STEPS_AT_ONCE = 1 << 18
 
@@ -35,11 +36,12 @@ class Walks:
     def blocks(self) -> Iterator[np.ndarray]:
         """Yield the walks in order, as arrays of node numbers with a 0 after each walk."""
         cancelled = np.zeros(1, np.int64)
+        walk_from = functools.partial(self._walk, cancelled)
         # An empty call compiles the kernel on this thread, where Ctrl-C need not wait for it.
-        self._walk(cancelled, (0, self.graph.walked[:0]))
+        walk_from((0, self.graph.walked[:0]))
         with ThreadPoolExecutor(self._threads) as pool:
             try:
-                yield from in_order(pool, functools.partial(self._walk, cancelled), self._starts(), 2 * self._threads)
+                yield from bounded_map(pool, walk_from, self._starts(), 2 * self._threads)
             finally:
                 cancelled[0] = 1
 
@@ -78,6 +80,7 @@ class Walks:
             yield from ((done * len(nodes) + at, order[at : at + piece]) for at in range(0, len(order), piece))
 
     def _walk(self, cancelled: np.ndarray, start: tuple[int, np.ndarray]) -> np.ndarray:
+        """Return the walks for one item of `_starts`."""
         first, nodes = start
         walks = np.zeros((len(nodes), self._length + 1), np.int32)
         walks[:, 0] = nodes

@@ -10,7 +10,6 @@ from w2v_cli.corpus.tables.loading import LoadedTable
 from w2v_cli.errors import W2VError, excerpt
 from w2v_cli.tabular.cells import MISSING
 
-_FLAGS = "--where or --from"
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", re.A)
 _DATE = re.compile(r"\d+[-/.]\w+[-/.]\d+|(\d\d? [A-Za-z]+|[A-Za-z]+ \d\d?,?) \d{4}")
 _TIME = re.compile(rf"({_DATE.pattern})(\b|T).*|.*\b\d\d?:\d\d\b.*")
@@ -46,12 +45,16 @@ def _operands(table: LoadedTable, condition: Condition) -> tuple[str, str]:
         text = table.database.row(f"SELECT {cell} FROM cells WHERE {written} IS NOT NULL AND {number} IS NULL")
         if text and is_number:
             raise _refusal(condition, f"{excerpt(text[0])}, which is not a number; write a time as 2024-01-31")
-        is_month = text and re.fullmatch(r"\d{4}-\d\d \d{4}-.*", f"{value} {text[0]}")  # ISO times sort as text.
-        if text and _TIME.fullmatch(text[0]) and not is_month:
+        if text and _TIME.fullmatch(text[0]) and not _sorts_as_text(value, text[0]):
             raise _refusal(condition, f"times, and {excerpt(value)} is not one; write a time as 2024-01-31")
         if not text and not is_number:
             raise _refusal(condition, f"numbers, and {excerpt(value)} is neither a number nor a time")
     return (number, f"{literal(value)}::{kind}") if is_number else (cell, literal(value))
+
+
+def _sorts_as_text(value: str, cell: str) -> bool:
+    """Whether the value is a month such as 2024-03, and the cell an ISO time. Those compare correctly as text."""
+    return bool(re.fullmatch(r"\d{4}-\d\d", value) and re.match(r"\d{4}-", cell))
 
 
 def _as_times(table: LoadedTable, condition: Condition) -> tuple[str, str]:
@@ -59,7 +62,9 @@ def _as_times(table: LoadedTable, condition: Condition) -> tuple[str, str]:
     if not database.row(f"FROM cells WHERE {table.value(condition.column)} IS NOT NULL"):
         return "NULL", "NULL"
     cell, kind = times.read_times(database, table.value(condition.column), rows, table.time_format, table.place)
-    start, value_kind = times.read_times(database, value, "(SELECT 0 AS rowid)", table.time_format, lambda _: _FLAGS)
+    start, value_kind = times.read_times(
+        database, value, "(SELECT 0 AS rowid)", table.time_format, lambda _: "--where or --from"
+    )
     scale = 1
     if kind == times.NUMBERS and value_kind == times.TIMES:
         scale = times.units_in_a_second(database, cell, rows, condition.column, "a condition")
